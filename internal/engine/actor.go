@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// Actor receives one message at a time: first [Started], last [Stopping].
+//
+// An actor that panics is stopped and never restarted; its parent decides what follows on [Terminated].
+type Actor interface {
+	Receive(c *Context, message any)
+}
+
+// Request is a message that is owed an answer. The engine refuses it if its receiver has stopped, or panics over it.
+type Request interface {
+	Refuse(err error)
+}
+
+// Started is an actor's first message.
+type Started struct{}
+
+// Stopping is an actor's last message, and its chance to answer what it still owes.
+type Stopping struct {
+	Cause error // the actor's own panic, or nil
+}
+
+// Terminated tells a parent that a child and all below it have stopped. It overtakes the child's last messages.
+type Terminated struct {
+	Child *Ref
+	Cause error // the child's panic, or nil
+}
+
+// Ref is an actor's address.
+type Ref struct {
+	box mailbox
+	pid atomic.Pointer[actor.PID]
+	// cause is written by the actor before it stops and read by its parent afterwards.
+	cause error
+}
+
+// Name returns the name given to Spawn.
+func (r *Ref) Name() string { return r.box.name }
+
+// Tell queues a message. It never blocks.
+func (r *Ref) Tell(message any) { r.box.PostUserMessage(message) }
+
+// Stop stops the actor and its children ahead of their queued messages, which are refused.
+func (r *Ref) Stop() { r.box.PostSystemMessage(&actor.Stop{}) }
+
+// Turn identifies the message that the actor is handling, and is 0 when it is idle. The same number twice means that
+// the actor has been stuck in between.
+func (r *Ref) Turn() uint64 {
+	if turn := r.box.turn.Load(); turn%2 == 1 {
+		return turn
+	}
+	return 0
+}
+
+// Context is an actor's view of the engine. It stays the same for the actor's life, and is valid during its turns.
+type Context struct {
+	*Engine
+	self     *Ref
+	proto    actor.Context
+	actor    Actor
+	children map[string]*Ref
+	timers   *Timer // a list through Timer.sibling
+	stopped  bool
+	done     *Promise[struct{}]
+}
+
+// Spawn starts a root actor. The promise resolves when it and all below it have stopped.
+func (e *Engine) Spawn(name string, a Actor) (*Ref, *Promise[struct{}]) {
+	done := NewPromise[struct{}](e, "the end of "+name)
+	c, props := e.props(name, a)
+	c.done = done
+	c.self.pid.Store(e.system.Root.Spawn(props))
+	return c.self, done
+}
+
+// Spawn starts a child.
+func (c *Context) Spawn(name string, a Actor) *Ref {
+	child, props := c.props(name, a)
+	pid := c.proto.Spawn(props)
+	child.self.pid.Store(pid)
+	if c.children == nil {
+		c.children = map[string]*Ref{}
+	}
+	c.children[pid.Id] = child.self
+	return child.self
+}
+
+func (e *Engine) props(name string, a Actor) (*Context, *actor.Props) {
+	ref := &Ref{box: mailbox{engine: e, name: name}}
+	ref.box.owner = ref
+	c := &Context{Engine: e, self: ref, actor: a}
+	e.actors.Add(1)
+	e.form.adopt(&ref.box)
+	return c, actor.PropsFromProducer(
+		func() actor.Actor { return (*adapter)(c) },
+		actor.WithMailbox(func() actor.Mailbox { return &ref.box }),
+	)
+}
+
+// Self returns the actor's own address.
+func (c *Context) Self() *Ref { return c.self }
+
+// adapter presents a Context to Proto.Actor. It lets no panic reach Proto.Actor's supervision, whose restart can revive
+// a stopping actor and which loses the notice of one that panics while stopping.
+type adapter Context
+
+func (a *adapter) Receive(proto actor.Context) {
+	c := (*Context)(a)
+	c.proto = proto
+	switch message := proto.Message().(type) {
+	case *actor.Started:
+		c.deliver(Started{})
+	case *actor.Stopping:
+		c.stop()
+	case *actor.Stopped:
+		c.actors.Add(-1)
+		if c.done != nil {
+			c.done.Resolve(struct{}{}, c.self.cause)
+		}
+	case *actor.Terminated:
+		child := c.children[message.Who.Id]
+		delete(c.children, message.Who.Id)
+		c.deliver(Terminated{Child: child, Cause: child.cause})
+	case *Timer:
+		if message.due() {
+			c.deliver(message.message)
+		}
+	default:
+		c.deliver(message)
+	}
+}
+
+func (c *Context) deliver(message any) {
+	if c.stopped {
+		return
+	}
+	defer func() {
+		if value := recover(); value != nil {
+			c.fail(message, Recovered(value))
+		}
+	}()
+	c.actor.Receive(c, message)
+}
+
+func (c *Context) fail(message any, p *PanicError) {
+	c.LogPanic("an actor panicked", p, "actor", c.self.Name(), "message", fmt.Sprintf("%T", message))
+	if c.self.cause == nil {
+		c.self.cause = p
+	}
+	if request, ok := message.(Request); ok {
+		request.Refuse(fmt.Errorf("%w: %s failed: %w", ErrOutcomeUnknown, c.self.Name(), p))
+	}
+	c.self.Stop()
+}
+
+func (c *Context) stop() {
+	c.deliver(Stopping{Cause: c.self.cause})
+	c.stopped = true
+	for c.timers != nil {
+		c.timers.Stop()
+	}
+	c.self.box.close()
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// turnsBeforeYield keeps a busy actor from holding a core against the others.
+const turnsBeforeYield = 256
+
+// mailbox replaces Proto.Actor's own, which never gives memory back, drops requests silently when its actor stops, and
+// cannot hand over one message at a time.
+//
+// Invariant: while scheduled is set, exactly one runner owns the mailbox.
+type mailbox struct {
+	engine  *Engine
+	owner   *Ref
+	name    string
+	invoker actor.MessageInvoker
+	turn    atomic.Uint64 // odd during a turn
+	task    *Task         // in a simulation
+
+	mu        sync.Mutex
+	system    fifo[any]
+	user      fifo[any]
+	scheduled bool
+	suspended bool
+	closed    bool
+}
+
+func (m *mailbox) RegisterHandlers(invoker actor.MessageInvoker, _ actor.Dispatcher) {
+	m.invoker = invoker
+}
+
+func (m *mailbox) Start() {}
+
+func (m *mailbox) UserMessageCount() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.user.len()
+}
+
+func (m *mailbox) PostUserMessage(message any) {
+	m.mu.Lock()
+	if m.closed {
+		m.mu.Unlock()
+		refuse(message)
+		return
+	}
+	m.user.push(message)
+	m.unlockAndSchedule()
+}
+
+func (m *mailbox) PostSystemMessage(message any) {
+	m.mu.Lock()
+	m.system.push(message)
+	m.unlockAndSchedule()
+}
+
+func (m *mailbox) unlockAndSchedule() {
+	wasIdle := !m.scheduled
+	m.scheduled = true
+	m.mu.Unlock()
+	if wasIdle {
+		m.engine.form.schedule(m)
+	}
+}
+
+// take returns the next message, system messages first, or gives the mailbox up.
+func (m *mailbox) take() (message any, system, ok bool) {
+	m.mu.Lock()
+	switch {
+	case m.system.len() > 0:
+		message, system, ok = m.system.pop(), true, true
+	case m.user.len() > 0 && !m.suspended:
+		message, ok = m.user.pop(), true
+	default:
+		m.scheduled = false
+	}
+	m.mu.Unlock()
+	return message, system, ok
+}
+
+// keep reports whether take would return a message, and otherwise gives the mailbox up.
+func (m *mailbox) keep() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.scheduled = m.system.len() > 0 || m.user.len() > 0 && !m.suspended
+	return m.scheduled
+}
+
+func (m *mailbox) run() {
+	for turns := 1; ; turns++ {
+		message, system, ok := m.take()
+		if !ok {
+			return
+		}
+		m.invoke(message, system)
+		if turns%turnsBeforeYield == 0 {
+			runtime.Gosched()
+		}
+	}
+}
+
+func (m *mailbox) invoke(message any, system bool) {
+	m.turn.Add(1)
+	defer func() {
+		m.turn.Add(1)
+		// Only a foreign Proto.Actor actor gets here; greenroom's own recover in their adapter.
+		if value := recover(); value != nil {
+			m.engine.LogPanic("an actor panicked", Recovered(value), "actor", m.name)
+			m.invoker.EscalateFailure(value, message)
+		}
+	}()
+	if !system {
+		m.invoker.InvokeUserMessage(message)
+		return
+	}
+	switch message.(type) {
+	case *actor.SuspendMailbox:
+		m.suspended = true
+	case *actor.ResumeMailbox:
+		m.suspended = false
+	default:
+		m.invoker.InvokeSystemMessage(message)
+	}
+}
+
+// close refuses what is queued and all that comes later.
+func (m *mailbox) close() {
+	m.mu.Lock()
+	m.closed = true
+	left := m.user
+	m.user = fifo[any]{}
+	m.mu.Unlock()
+	for left.len() > 0 {
+		refuse(left.pop())
+	}
+}
+
+func refuse(message any) {
+	if request, ok := message.(Request); ok {
+		request.Refuse(ErrStopped)
+	}
+}

@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+var errCrashed = fmt.Errorf("%w: the runtime crashed", ErrOutcomeUnknown)
+
+// simNode is the simulated form of an engine.
+type simNode struct {
+	sim     *Sim
+	engine  *Engine
+	boxes   []*mailbox
+	crashed bool
+}
+
+func (n *simNode) now() time.Time  { return simEpoch.Add(n.sim.elapsed) }
+func (n *simNode) random() uint64  { return n.sim.random.Uint64() }
+func (n *simNode) disarm(t *Timer) { n.sim.timers.remove(t) }
+func (n *simNode) close()          {}
+
+func (n *simNode) newTask(name string) *Task {
+	n.sim.tasks++
+	return &Task{ID: n.sim.tasks, Name: name, node: n}
+}
+
+func (n *simNode) adopt(m *mailbox) {
+	m.task = n.newTask(m.name)
+	m.task.box = m
+	n.boxes = append(n.boxes, m)
+}
+
+func (n *simNode) schedule(m *mailbox) {
+	if !n.crashed {
+		n.sim.ready = append(n.sim.ready, m.task)
+	}
+}
+
+func (n *simNode) start(name string, fn func()) {
+	if !n.crashed {
+		task := n.newTask(name)
+		task.begin(fn)
+		n.sim.ready = append(n.sim.ready, task)
+	}
+}
+
+func (n *simNode) arm(t *Timer, at time.Time) {
+	if !n.crashed {
+		n.sim.timers.set(t, at.Sub(simEpoch))
+	}
+}
+
+func (n *simNode) park(ctx context.Context, s *signal, what string) error {
+	task := n.sim.current
+	if task == nil || task.box != nil {
+		panic("an actor, or code outside the simulation, waited for " + what)
+	}
+	if task.node.crashed {
+		panic(taskKilled{})
+	}
+	task.wait = wait{ctx: ctx, signal: s, node: n, what: what}
+	n.sim.parked = append(n.sim.parked, task)
+	if !task.yield(struct{}{}) {
+		panic(taskKilled{})
+	}
+	switch {
+	case s.raised.Load():
+		return nil
+	case n.crashed:
+		return errCrashed
+	default:
+		return ctx.Err()
+	}
+}
+
+func (n *simNode) pendingTimers() int {
+	count := 0
+	for _, entry := range n.sim.timers.entries {
+		if entry.timer.engine == n.engine {
+			count++
+		}
+	}
+	return count
+}
+
+func (n *simNode) withTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	timer := &Timer{engine: n.engine, fire: func() { cancel(context.DeadlineExceeded) }}
+	timer.Reset(d)
+	return simDeadline{ctx}, func() {
+		timer.Stop()
+		cancel(context.Canceled)
+	}
+}
+
+// simDeadline reports a virtual timeout as a real one would. It has no Deadline, which callers would compare with the
+// real clock.
+type simDeadline struct{ context.Context } //nolint:containedctx // it is a context
+
+func (c simDeadline) Err() error {
+	err := c.Context.Err()
+	if err != nil && errors.Is(context.Cause(c.Context), context.DeadlineExceeded) {
+		return context.DeadlineExceeded
+	}
+	return err
+}
