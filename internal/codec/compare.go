@@ -1,0 +1,190 @@
+package codec
+
+import (
+	"bytes"
+	"cmp"
+	"reflect"
+	"slices"
+)
+
+// Diff returns the path of the first saved field in which a and b differ, such as "Mine.Veins[2].Ore", or "" if
+// there is none. As in a save, nil differs from empty and NaN equals NaN.
+func Diff(a, b any) string {
+	va, vb := addressable(a), addressable(b)
+	if !va.IsValid() && !vb.IsValid() {
+		return ""
+	}
+	if !va.IsValid() || !vb.IsValid() || va.Type() != vb.Type() {
+		return "the type"
+	}
+	if found := diff(rootOf(va.Type()).shape, va, vb, 0); found != nil {
+		return found.under(nameOf(va.Type())).path()
+	}
+	return ""
+}
+
+func diff(s *shape, a, b reflect.Value, depth int) *pathError {
+	switch {
+	case s.fault != "" || isNil(s, a) && isNil(s, b):
+		return nil
+	case isNil(s, a) || isNil(s, b) || depth > maxDepth:
+		return new(pathError)
+	case s.isLeaf():
+		if !bytes.Equal(encoded(s, a), encoded(s, b)) {
+			return new(pathError)
+		}
+		return nil
+	}
+	inA, inB := parts(s, a), parts(s, b)
+	for i := range min(len(inA), len(inB)) {
+		pa, pb := inA[i], inB[i]
+		if order := bytes.Compare(pa.key, pb.key); order < 0 {
+			return new(pathError).under(pa.step)
+		} else if order > 0 {
+			return new(pathError).under(pb.step)
+		}
+		if found := diff(pa.shape, pa.value, pb.value, depth+1); found != nil {
+			return found.under(pa.step)
+		}
+	}
+	if extra := slices.Concat(inA[min(len(inA), len(inB)):], inB[min(len(inA), len(inB)):]); len(extra) > 0 {
+		return new(pathError).under(extra[0].step)
+	}
+	return nil
+}
+
+func (s *shape) isLeaf() bool {
+	return s.self != nil || s.isBytes || s.elem == nil && s.kind != reflect.Struct
+}
+
+// encoded returns the saved form of v, or else why it has none.
+func encoded(s *shape, v reflect.Value) []byte {
+	var e encoder
+	if err := e.value(s, v); err != nil {
+		return []byte(err.Error())
+	}
+	return e.out
+}
+
+// part is one saved value directly inside another.
+type part struct {
+	step  string
+	key   []byte // encoded, for a map's entry
+	shape *shape
+	value reflect.Value // addressable
+}
+
+// parts lists what v holds, in the saved order. v is neither nil nor a leaf.
+func parts(s *shape, v reflect.Value) (all []part) {
+	switch s.kind {
+	case reflect.Pointer:
+		return []part{{shape: s.elem, value: v.Elem()}}
+	case reflect.Struct:
+		for _, f := range s.fields {
+			all = append(all, part{step: "." + f.name, shape: f.shape, value: f.of(v)})
+		}
+	case reflect.Map:
+		for pairs := v.MapRange(); pairs.Next(); {
+			key, elem := reflect.New(s.key.typ).Elem(), reflect.New(s.elem.typ).Elem()
+			key.SetIterKey(pairs)
+			elem.SetIterValue(pairs)
+			all = append(all, part{keyStep(key), encoded(s.key, key), s.elem, elem})
+		}
+		slices.SortFunc(all, func(a, b part) int { return bytes.Compare(a.key, b.key) })
+	default:
+		for i := range v.Len() {
+			all = append(all, part{step: indexStep(i), shape: s.elem, value: v.Index(i)})
+		}
+	}
+	return all
+}
+
+// Shared finds two saved pointers, maps or slices in v that refer to the same memory, in whole or in part. A load
+// would give each its own copy. Pass a pointer, so that pointers to v's own fields are found too.
+func Shared(v any) (pathA, pathB string, found bool) {
+	value := addressable(v)
+	if !value.IsValid() {
+		return "", "", false
+	}
+	top := &trail{step: nameOf(value.Type())}
+	f := spanFinder{starts: map[uintptr]bool{}}
+	f.add(value.Addr().Pointer(), value.Type().Size(), top)
+	f.walk(rootOf(value.Type()).shape, value, top, 0)
+	a, b, found := f.firstOverlap()
+	if !found {
+		return "", "", false
+	}
+	return a.path.String(), b.path.String(), true
+}
+
+// trail is a path that shares its beginning with others.
+type trail struct {
+	outer *trail
+	step  string
+}
+
+func (t *trail) String() string {
+	var p pathError
+	for ; t != nil; t = t.outer {
+		p.steps = append(p.steps, t.step)
+	}
+	return p.path()
+}
+
+// span is the memory that one reference covers.
+type span struct {
+	start, end uintptr
+	order      int // in the walk
+	path       *trail
+}
+
+type spanFinder struct {
+	spans    []span
+	starts   map[uintptr]bool
+	repeated bool // ends the walk, which may be in a cycle
+}
+
+func (f *spanFinder) add(start, size uintptr, path *trail) {
+	if size > 0 {
+		f.spans = append(f.spans, span{start, start + size, len(f.spans), path})
+		f.repeated = f.starts[start]
+		f.starts[start] = true
+	}
+}
+
+func (f *spanFinder) walk(s *shape, v reflect.Value, path *trail, depth int) {
+	if f.repeated || s.flat || s.fault != "" || isNil(s, v) || depth > maxDepth {
+		return
+	}
+	switch s.kind {
+	case reflect.Pointer:
+		f.add(v.Pointer(), s.typ.Elem().Size(), path)
+	case reflect.Slice:
+		f.add(v.Pointer(), s.typ.Elem().Size()*uintptr(v.Len()), path)
+	case reflect.Map:
+		f.add(v.Pointer(), 1, path)
+	}
+	if s.isLeaf() || s.elem != nil && s.elem.flat {
+		return
+	}
+	for _, p := range parts(s, v) {
+		f.walk(p.shape, p.value, &trail{path, p.step}, depth+1)
+	}
+}
+
+// firstOverlap picks by the order of the walk, so that the answer does not depend on addresses.
+func (f *spanFinder) firstOverlap() (first, second span, found bool) {
+	slices.SortFunc(f.spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	for i, outer := range f.spans {
+		for j := i + 1; j < len(f.spans) && f.spans[j].start < outer.end; j++ {
+			a, b := outer, f.spans[j]
+			if b.order < a.order {
+				a, b = b, a
+			}
+			if !found || cmp.Or(cmp.Compare(b.order, second.order), cmp.Compare(a.order, first.order)) < 0 {
+				first, second, found = a, b, true
+			}
+		}
+	}
+	return first, second, found
+}

@@ -1,0 +1,198 @@
+package codec
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"sync"
+)
+
+// Marshal returns v as CBOR that Unmarshal can load. Equal values give equal bytes. It fails if v's type does not
+// pass Check with unexported fields allowed, or if v holds a cycle or is nested over 10,000 deep.
+//
+// A pointer stands for the value that it points to, and spares a copy of it.
+func Marshal(v any) ([]byte, error) {
+	value := addressable(v)
+	if !value.IsValid() {
+		return nil, errNoType
+	}
+	r := rootOf(value.Type())
+	if r.lenient != nil {
+		return nil, r.lenient
+	}
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	e.out, e.entries, e.depth, e.open = e.out[:0], e.entries[:0], 0, nil
+	if err := e.value(r.shape, value); err != nil {
+		return nil, err.under(nameOf(r.typ))
+	}
+	return bytes.Clone(e.out), nil
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+// watchDepth is the depth from which walks look for cycles. Ordinary values never pay for that.
+const watchDepth = 32
+
+type encoder struct {
+	out     []byte
+	entries []entry // of every map being written, innermost last
+	scratch []byte
+	depth   int
+	open    map[reference]bool // what is being written, past watchDepth
+}
+
+// entry is where one key and its value lie in the output.
+type entry struct{ start, keyEnd, end int }
+
+func isNil(s *shape, v reflect.Value) bool { return s.nillable() && v.IsNil() }
+
+func (s *shape) nillable() bool {
+	return s.kind == reflect.Pointer || s.kind == reflect.Slice || s.kind == reflect.Map
+}
+
+// value appends v, which is addressable.
+func (e *encoder) value(s *shape, v reflect.Value) *pathError {
+	switch {
+	case isNil(s, v):
+		e.out = append(e.out, cborNull)
+	case s.self != nil:
+		out, err := s.self.save(e.out, v)
+		if err != nil {
+			return &pathError{cause: err}
+		}
+		e.out = out
+	case s.isBytes:
+		e.out = appendBytes(e.out, v.Bytes())
+	case s.kind == reflect.String:
+		e.out = appendString(e.out, v.String())
+	case s.kind == reflect.Bool && v.Bool():
+		e.out = append(e.out, cborTrue)
+	case s.kind == reflect.Bool:
+		e.out = append(e.out, cborFalse)
+	case v.CanInt():
+		e.out = appendInt(e.out, v.Int())
+	case v.CanUint():
+		e.out = appendHead(e.out, majorUint, v.Uint())
+	case v.CanFloat():
+		e.out = appendFloat(e.out, v.Float())
+	default:
+		return e.nested(s, v)
+	}
+	return nil
+}
+
+func (e *encoder) nested(s *shape, v reflect.Value) (err *pathError) {
+	if e.depth++; e.depth > maxDepth {
+		return failure("the value is nested more than %d deep", maxDepth)
+	}
+	if e.depth > watchDepth && s.nillable() {
+		ref := referenceOf(v)
+		if e.open[ref] {
+			return failure("the value contains itself; save an id in place of the reference")
+		}
+		if e.open == nil {
+			e.open = map[reference]bool{}
+		}
+		e.open[ref] = true
+		defer delete(e.open, ref)
+	}
+	switch s.kind {
+	case reflect.Pointer:
+		err = e.pointer(s, v)
+	case reflect.Struct:
+		err = e.fields(s, v)
+	case reflect.Map:
+		err = e.sortedMap(s, v)
+	default:
+		err = e.list(s, v)
+	}
+	e.depth--
+	return err
+}
+
+func (e *encoder) pointer(s *shape, v reflect.Value) *pathError {
+	start := len(e.out)
+	if err := e.value(s.elem, v.Elem()); err != nil {
+		return err
+	}
+	if e.out[start] == cborNull || bytes.HasPrefix(e.out[start:], []byte(pointerPrefix)) {
+		e.out = slices.Insert(e.out, start, []byte(pointerPrefix)...)
+	}
+	return nil
+}
+
+func (e *encoder) fields(s *shape, v reflect.Value) *pathError {
+	e.out = appendHead(e.out, majorMap, uint64(len(s.fields)))
+	for i := range s.fields {
+		f := &s.fields[i]
+		e.out = append(e.out, f.key...)
+		if err := e.value(f.shape, f.of(v)); err != nil {
+			return err.under("." + f.name)
+		}
+	}
+	return nil
+}
+
+func (e *encoder) count(major byte, n int) *pathError {
+	if n > maxElements {
+		return failure("%d elements are over the limit of %d", n, maxElements)
+	}
+	e.out = appendHead(e.out, major, uint64(n))
+	return nil
+}
+
+func (e *encoder) list(s *shape, v reflect.Value) *pathError {
+	if err := e.count(majorArray, v.Len()); err != nil {
+		return err
+	}
+	for i := range v.Len() {
+		if err := e.value(s.elem, v.Index(i)); err != nil {
+			return err.under(indexStep(i))
+		}
+	}
+	return nil
+}
+
+func (e *encoder) sortedMap(s *shape, v reflect.Value) *pathError {
+	if err := e.count(majorMap, v.Len()); err != nil || v.Len() == 0 {
+		return err
+	}
+	start, first := len(e.out), len(e.entries)
+	key, elem := reflect.New(s.key.typ).Elem(), reflect.New(s.elem.typ).Elem()
+	for pairs := v.MapRange(); pairs.Next(); {
+		key.SetIterKey(pairs)
+		elem.SetIterValue(pairs)
+		at := entry{start: len(e.out)}
+		err := e.value(s.key, key)
+		if at.keyEnd = len(e.out); err == nil {
+			err = e.value(s.elem, elem)
+		}
+		if err != nil {
+			return err.under(keyStep(key))
+		}
+		at.end = len(e.out)
+		e.entries = append(e.entries, at)
+	}
+	entries := e.entries[first:]
+	e.entries = e.entries[:first]
+	return e.sortEntries(start, entries)
+}
+
+// sortEntries rewrites the output from start on, in the order of the keys' bytes.
+func (e *encoder) sortEntries(start int, entries []entry) *pathError {
+	if len(entries) == 1 {
+		return nil
+	}
+	compare := func(a, b entry) int { return bytes.Compare(e.out[a.start:a.keyEnd], e.out[b.start:b.keyEnd]) }
+	slices.SortFunc(entries, compare)
+	e.scratch = e.scratch[:0]
+	for i, at := range entries {
+		if i > 0 && compare(entries[i-1], at) == 0 {
+			return failure("two keys are both saved as %s", showItem(e.out[at.start:at.keyEnd]))
+		}
+		e.scratch = append(e.scratch, e.out[at.start:at.end]...)
+	}
+	copy(e.out[start:], e.scratch)
+	return nil
+}

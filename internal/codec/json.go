@@ -1,0 +1,119 @@
+package codec
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"time"
+)
+
+// ToJSON shows CBOR as compact JSON, in the stored order. Bytes become base64, and times RFC 3339. What JSON has no
+// form for becomes a string: NaN, the infinities, and keys that are not strings.
+func ToJSON(data []byte) ([]byte, error) {
+	if err := validator.Wellformed(data); err != nil {
+		return nil, fmt.Errorf("the save is not CBOR: %w", err)
+	}
+	r := reader{data: data}
+	return r.appendJSON(nil), nil
+}
+
+// showItem shows the start of a well-formed item, for an error.
+func showItem(item []byte) string {
+	r := reader{data: item}
+	return fmt.Sprintf("%.80s", r.appendJSON(nil))
+}
+
+func (r *reader) appendJSON(out []byte) []byte {
+	switch r.major() {
+	case majorUint:
+		return strconv.AppendUint(out, r.head(), 10)
+	case majorNegInt:
+		n := new(big.Int).SetUint64(r.head())
+		return n.Not(n).Append(out, 10)
+	case majorBytes:
+		return append(base64.StdEncoding.AppendEncode(append(out, '"'), r.take(r.head())), '"')
+	case majorText:
+		return appendJSONString(out, string(r.take(r.head())))
+	case majorArray:
+		return r.appendJSONList(out, '[', ']', r.appendJSON)
+	case majorMap:
+		return r.appendJSONList(out, '{', '}', func(out []byte) []byte {
+			return r.appendJSON(append(r.appendJSONKey(out), ':'))
+		})
+	case majorTag:
+		return r.appendJSONTagged(out)
+	}
+	return r.appendJSONSimple(out)
+}
+
+func (r *reader) appendJSONList(out []byte, opening, closing byte, appendOne func([]byte) []byte) []byte {
+	out = append(out, opening)
+	for i := range r.head() {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = appendOne(out)
+	}
+	return append(out, closing)
+}
+
+func (r *reader) appendJSONKey(out []byte) []byte {
+	// Keys within keys would double their quoting at every level, so only the outermost is quoted.
+	if r.inKey {
+		return r.appendJSON(out)
+	}
+	start := len(out)
+	r.inKey = true
+	out = r.appendJSON(out)
+	r.inKey = false
+	if out[start] == '"' {
+		return out
+	}
+	return appendJSONString(out[:start], string(out[start:]))
+}
+
+func (r *reader) appendJSONTagged(out []byte) []byte {
+	content := *r
+	switch tag := content.head(); {
+	case (tag == tagBigInt || tag == tagNegBigInt) && content.major() == majorBytes:
+		n := new(big.Int).SetBytes(content.take(content.head()))
+		if *r = content; tag == tagNegBigInt {
+			n.Not(n)
+		}
+		return n.Append(out, 10)
+	case tag == tagWideTime:
+		var t time.Time
+		if readTime(r.item(), &t) != nil {
+			return append(out, "null"...)
+		}
+		return appendJSONString(out, t.Format("2006-01-02T15:04:05.999999999Z07:00:00"))
+	}
+	*r = content
+	return r.appendJSON(out)
+}
+
+func (r *reader) appendJSONSimple(out []byte) []byte {
+	if r.isFloat() {
+		f := r.float()
+		if math.IsNaN(f) || math.IsInf(f, 0) {
+			return appendJSONString(out, fmt.Sprint(f))
+		}
+		number, _ := json.Marshal(f) // a finite number always encodes
+		return append(out, number...)
+	}
+	switch r.item()[0] {
+	case cborTrue:
+		return append(out, "true"...)
+	case cborFalse:
+		return append(out, "false"...)
+	}
+	return append(out, "null"...)
+}
+
+func appendJSONString(out []byte, text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return append(out, quoted...)
+}

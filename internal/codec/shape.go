@@ -1,0 +1,222 @@
+// Package codec turns Go values into CBOR and back without ever losing data silently.
+//
+// A struct is a CBOR map of its exported fields, with those of embedded structs merged in. A field's key is its
+// name, or the name in its `save` or `cbor` tag; "-" there leaves the field out. `json` tags mean nothing here, and
+// neither does omitempty: an omitted field would load as its constructor's value.
+//
+// The package walks values itself because the CBOR library cannot leave out a field by our tag, drops fields tagged
+// `json:"-"`, recurses for ever on a cycle, and merges into maps. The library validates all input.
+package codec
+
+import (
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// shape says how one Go type is saved. Every walk in this package follows shapes, so all agree on what is saved.
+type shape struct {
+	typ     reflect.Type
+	kind    reflect.Kind
+	self    *selfCodec // set when the type marshals itself
+	elem    *shape     // of a pointer, slice, array or map
+	key     *shape     // of a map
+	isBytes bool       // a slice or array that is saved as a byte string
+	flat    bool       // assignment makes a copy that shares nothing
+	fault   string     // why the type cannot be saved, if it cannot
+
+	fields  []field
+	byKey   map[string]int // indexes into fields
+	leftOut []field
+}
+
+// field is a field of a struct, or of a struct that it embeds.
+type field struct {
+	name     string // in Go, through embedded structs
+	index    []int
+	key      string // encoded
+	shape    *shape // nil when left out
+	embedded bool
+	untagged bool // left out only for being unexported
+}
+
+func (f *field) of(v reflect.Value) reflect.Value {
+	if len(f.index) == 1 {
+		return v.Field(f.index[0])
+	}
+	return v.FieldByIndex(f.index)
+}
+
+// root is all that is memoised about a type that callers pass in.
+type root struct {
+	*shape
+	strict, lenient error // Check's answers
+}
+
+var roots sync.Map // reflect.Type to *root
+
+func rootOf(t reflect.Type) *root {
+	if known, ok := roots.Load(t); ok {
+		return known.(*root)
+	}
+	s := shapes{}.of(t)
+	r := &root{shape: s, strict: check(s, false), lenient: check(s, true)}
+	roots.Store(t, r)
+	return r
+}
+
+// shapes holds the shapes built so far, so that a recursive type refers to itself.
+type shapes map[reflect.Type]*shape
+
+func (built shapes) of(t reflect.Type) *shape {
+	if s := built[t]; s != nil {
+		return s
+	}
+	s := &shape{typ: t, kind: t.Kind(), flat: isFlat(t)}
+	built[t] = s
+	if s.self, s.fault = selfCodecOf(t); s.self != nil || s.fault != "" {
+		return s
+	}
+	switch s.kind {
+	case reflect.Pointer:
+		s.elem = built.of(t.Elem())
+		if pointsOnlyToPointers(t) {
+			s.fault = "is a pointer that never leads to a value"
+		}
+	case reflect.Slice, reflect.Array:
+		s.elem = built.of(t.Elem())
+		s.isBytes = s.elem.kind == reflect.Uint8 && s.elem.self == nil && s.elem.fault == ""
+	case reflect.Map:
+		s.key, s.elem = built.of(t.Key()), built.of(t.Elem())
+	case reflect.Struct:
+		built.addFields(s, t, "", nil)
+		s.indexFields()
+	case reflect.Chan:
+		s.fault = "is a channel"
+	case reflect.Func:
+		s.fault = "is a function"
+	case reflect.Interface:
+		s.fault = "is an interface, whose concrete type would be lost"
+	case reflect.Complex64, reflect.Complex128:
+		s.fault = "is a complex number"
+	case reflect.Uintptr, reflect.UnsafePointer:
+		s.fault = "is a memory address"
+	}
+	return s
+}
+
+func (built shapes) addFields(s *shape, t reflect.Type, prefix string, index []int) {
+	for i := range t.NumField() {
+		declared := t.Field(i)
+		f := field{name: prefix + declared.Name, index: append(index[:len(index):len(index)], i), embedded: declared.Anonymous}
+		key, renamed, dropped := keyOf(declared)
+		switch {
+		case dropped || declared.Name == "_":
+			s.leftOut = append(s.leftOut, f)
+		case declared.Anonymous && !renamed && isPlainStruct(declared.Type):
+			built.addFields(s, declared.Type, f.name+".", f.index)
+		case !declared.IsExported():
+			if declared.Anonymous && hasExportedFields(declared.Type) {
+				s.fault = "embeds " + f.name + ", whose exported fields cannot be loaded because its own name is unexported"
+			}
+			f.untagged = true
+			s.leftOut = append(s.leftOut, f)
+		default:
+			f.key, f.shape = key, built.of(declared.Type)
+			s.fields = append(s.fields, f)
+		}
+	}
+}
+
+func (s *shape) indexFields() {
+	s.byKey = make(map[string]int, len(s.fields))
+	for i, f := range s.fields {
+		if other, taken := s.byKey[f.key]; taken {
+			s.fault = "has two fields, " + s.fields[other].name + " and " + f.name + ", that are saved under one key"
+		}
+		s.byKey[f.key] = i
+	}
+}
+
+// keyOf returns the field's encoded key, and whether a tag chose that key or dropped the field.
+func keyOf(f reflect.StructField) (key string, renamed, dropped bool) {
+	tags := []string{f.Tag.Get("save"), f.Tag.Get("cbor")}
+	if tags[0] == "-" || tags[0] == "" && tags[1] == "-" {
+		return "", false, true
+	}
+	for _, tag := range tags {
+		name, options, _ := strings.Cut(tag, ",")
+		if number, err := strconv.ParseInt(name, 10, 64); err == nil && strings.Contains(options, "keyasint") {
+			return string(appendInt(nil, number)), true, false
+		}
+		if name != "" {
+			return string(appendString(nil, name)), true, false
+		}
+	}
+	return string(appendString(nil, f.Name)), false, false
+}
+
+func isPlainStruct(t reflect.Type) bool {
+	self, fault := selfCodecOf(t)
+	return t.Kind() == reflect.Struct && self == nil && fault == ""
+}
+
+func hasExportedFields(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct {
+		return false
+	}
+	for _, f := range reflect.VisibleFields(t) {
+		if f.IsExported() {
+			return true
+		}
+	}
+	return false
+}
+
+func pointsOnlyToPointers(t reflect.Type) bool {
+	seen := map[reflect.Type]bool{}
+	for ; t.Kind() == reflect.Pointer; t = t.Elem() {
+		if seen[t] {
+			return true
+		}
+		seen[t] = true
+	}
+	return false
+}
+
+func isFlat(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Chan, reflect.Func, reflect.Interface, reflect.UnsafePointer:
+		return false
+	case reflect.Array:
+		return isFlat(t.Elem())
+	case reflect.Struct:
+		if isImmutable(t) {
+			return true
+		}
+		for f := range t.Fields() {
+			if !isFlat(f.Type) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// addressable returns the value that v points to, or else a copy of v. It is not valid if v is nil.
+func addressable(v any) reflect.Value {
+	value := reflect.ValueOf(v)
+	if !value.IsValid() {
+		return value
+	}
+	if value.Kind() == reflect.Pointer && !value.IsNil() {
+		return value.Elem()
+	}
+	held := reflect.New(value.Type()).Elem()
+	held.Set(value)
+	return held
+}
