@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitOK      = 0
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// errReported makes a command exit with 1 and no further message, because its output already shows the finding.
+var errReported = errors.New("already reported")
+
+// usageError makes a command exit with 2. Any other error from a command's RunE exits with 1.
+type usageError struct{ error }
+
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "greenroom",
+		Short: "Check content, look after saves and measure stores",
+		Long: `greenroom is the operator's tool for backends built on the greenroom runtime.
+
+It exits with 0 on success, 1 on a failure or a finding, and 2 on wrong usage.`,
+		Example: `  greenroom check content
+  greenroom saves ls --store data
+  greenroom saves backup backups/monday --store data
+  greenroom bench save --clients 256 --for 10s`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+	// One line for each command.
+	)
+	return root
+}
+
+// run runs one command line and returns its exit code.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in place of nil
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.InitDefaultCompletionCmd()
+	var started bool
+	prepare(root, &started)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errReported):
+		return exitFailure
+	case !started || errors.As(err, new(usageError)):
+		fmt.Fprintf(stderr, "greenroom: %s\nRun '%s --help' for usage.\n", printable(err.Error()), cmd.CommandPath())
+		return exitUsage
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "greenroom: interrupted:", printable(err.Error()))
+	default:
+		fmt.Fprintln(stderr, "greenroom:", printable(err.Error()))
+	}
+	return exitFailure
+}
+
+// prepare makes every command note that it started, since all of cobra's errors before that are about usage.
+func prepare(cmd *cobra.Command, started *bool) {
+	for _, child := range cmd.Commands() {
+		prepare(child, started)
+	}
+	if !cmd.Runnable() {
+		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, requireSubcommand
+	}
+	if body := cmd.RunE; body != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+			*started = true
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("internal error in %s: %v", cmd.CommandPath(), cause)
+				}
+			}()
+			return body(cmd, args)
+		}
+	}
+}
+
+// requireSubcommand replaces cobra's habit of showing help, and exiting with 0, for a mistyped verb.
+func requireSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		var names []string
+		for _, child := range cmd.Commands() {
+			if child.IsAvailableCommand() {
+				names = append(names, child.Name())
+			}
+		}
+		return usageErrorf("name a command: %s", strings.Join(names, ", "))
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return usageErrorf("unknown command %q; did you mean %q?", args[0], near[0])
+	}
+	return usageErrorf("unknown command %q", args[0])
+}
+
+// printable escapes what could disturb a terminal, and keeps line breaks and tabs.
+func printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
