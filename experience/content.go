@@ -36,7 +36,10 @@ type definition struct {
 }
 
 // level is a Map definition.
-type level struct{ experience *definition }
+type level struct {
+	name       string
+	experience *definition
+}
 
 type playlist struct {
 	mapName    string
@@ -101,6 +104,13 @@ func (t *table[T]) get(name string) (T, bool) {
 		return zero, false
 	}
 	return t.values[place], true
+}
+
+// intern returns the first spelling of name that it was given.
+func (t *table[T]) intern(name string) string {
+	var zero T
+	t.add(name, zero)
+	return t.spelling(name)
 }
 
 // spelling returns name as it was added, or as given if it never was.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/greenroom/greenroom/internal/document"
 )
 
 const maxURLBytes = 8 << 10
@@ -110,4 +112,4 @@ func objectName(path string) string {
 }
 
 // fold gives the form in which names and keys are compared.
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+func fold(name string) string { return document.Fold(name) }

@@ -1,0 +1,104 @@
+package experience
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/greenroom/greenroom/internal/document"
+)
+
+// folder is a listing, kept so that paths ignore letter case on every system and each folder is read once.
+type folder struct {
+	names     []string // sorted
+	spellings map[string][]string
+	err       error
+}
+
+func (l *loader) assets(list *document.Node) []Asset {
+	var assets []Asset
+	for _, item := range items(list) {
+		written, bundle := item, 0
+		bundles := []string{string(BundleEquipped), string(BundleServer), string(BundleClient)}
+		if item.Kind == document.Map {
+			keys := l.keys(item)
+			written = keys.required("path")
+			bundle = max(l.oneOf(keys.get("bundle"), "bundle", bundles), 0)
+			keys.done()
+		}
+		name, ok := l.text(written, "asset path")
+		if !ok {
+			continue
+		}
+		file, size, err := l.findAsset(name)
+		if err != nil {
+			l.errorf(written.Line, "asset %s %v", document.Quote(name), err)
+			continue
+		}
+		l.stamp(strconv.FormatInt(size, 10))
+		_, relative, _ := strings.Cut(file, "/")
+		assets = append(assets, Asset{Path: relative, File: file, Bundle: Bundle(bundles[bundle])})
+	}
+	return firstOfEach(assets)
+}
+
+// findAsset returns the file as the tree spells it. Its errors continue a sentence about the asset.
+func (l *loader) findAsset(written string) (file string, size int64, err error) {
+	name := path.Clean(strings.ReplaceAll(written, `\`, "/"))
+	if hasDrive := len(name) > 1 && name[1] == ':'; hasDrive || !fs.ValidPath(name) {
+		return "", 0, fmt.Errorf("leaves %s/; give a path inside that folder", AssetsDir)
+	}
+	file = "."
+	for part := range strings.SplitSeq(AssetsDir+"/"+name, "/") {
+		spelt, err := l.spell(file, part)
+		if err != nil {
+			return "", 0, err
+		}
+		file = path.Join(file, spelt)
+	}
+	info, err := statInside(l.fsys, file)
+	if err != nil {
+		return "", 0, fmt.Errorf("cannot be read: %w", cause(err))
+	}
+	return file, info.Size(), nil
+}
+
+// spell finds name in dir: as written, or else in any letter case.
+func (l *loader) spell(dir, name string) (string, error) {
+	listing := l.list(dir)
+	spellings := listing.spellings[fold(name)]
+	switch {
+	case listing.err != nil:
+		return "", fmt.Errorf("cannot be read: %s: %w", dir, cause(listing.err))
+	case slices.Contains(spellings, name):
+		return name, nil
+	case len(spellings) == 1:
+		return spellings[0], nil
+	case len(spellings) > 1:
+		return "", fmt.Errorf("is ambiguous: %s/ has both %q and %q", dir, spellings[0], spellings[1])
+	case dir == ".":
+		return "", errors.New("is missing: the tree has no " + AssetsDir + "/ folder")
+	case fold(name) == AssetsDir:
+		return "", errors.New("is missing; paths are relative to " + AssetsDir + "/, so leave that part out")
+	}
+	return "", fmt.Errorf("is missing from %s/%s", dir, l.hint(name, listing.names))
+}
+
+func (l *loader) list(dir string) *folder {
+	if listing, ok := l.folders[dir]; ok {
+		return listing
+	}
+	children, err := fs.ReadDir(l.fsys, dir)
+	listing := &folder{spellings: make(map[string][]string, len(children)), err: err}
+	for _, child := range children {
+		name := child.Name()
+		listing.names = append(listing.names, name)
+		listing.spellings[fold(name)] = append(listing.spellings[fold(name)], name)
+	}
+	l.folders[dir] = listing
+	return listing
+}

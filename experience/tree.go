@@ -1,0 +1,155 @@
+package experience
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/greenroom/greenroom/internal/document"
+)
+
+const (
+	maxFileBytes = 8 << 20
+	maxTreeBytes = 128 << 20
+	maxLinkHops  = 40
+
+	descriptorExt = ".uplugin"
+)
+
+var errLeavesTree = errors.New("a symbolic link leaves the content tree")
+
+// walk reads the files under dir in order of name. A plugin's folder also holds files that are not ours.
+func (l *loader) walk(dir string, inPlugin bool) {
+	children, err := fs.ReadDir(l.fsys, dir)
+	if err != nil {
+		l.file = dir
+		l.errorf(0, "cannot read the folder: %v", cause(err))
+	}
+	isPlugin := slices.ContainsFunc(children, func(c fs.DirEntry) bool { return extension(c.Name()) == descriptorExt })
+	inPlugin = inPlugin || isPlugin
+	for _, child := range children {
+		l.file = path.Join(dir, child.Name())
+		switch name := strings.ToLower(child.Name()); {
+		case name[0] == '.', name == "__macosx", dir == "." && name == AssetsDir:
+		case isPlugin && (name == "binaries" || name == "intermediate" || name == "saved"):
+		case child.IsDir():
+			l.walk(l.file, inPlugin)
+		case slices.Contains([]string{".yaml", ".yml", ".json", descriptorExt}, extension(name)):
+			l.readFile(child, inPlugin)
+		case child.Type()&fs.ModeSymlink != 0:
+			if info, err := fs.Stat(l.fsys, l.file); err != nil || info.IsDir() {
+				l.warnf(0, "passed over: a symbolic link is followed only to a file")
+			}
+		}
+	}
+}
+
+func (l *loader) readFile(file fs.DirEntry, inPlugin bool) {
+	if l.bytesRead > maxTreeBytes {
+		return
+	}
+	data, err := l.readBytes(file)
+	if err != nil {
+		l.errorf(0, "cannot read the file: %v", cause(err))
+		return
+	}
+	if l.bytesRead += len(data); l.bytesRead > maxTreeBytes {
+		l.errorf(0, "the tree's definition files pass the limit of %d MiB", maxTreeBytes>>20)
+		return
+	}
+	text, ext := document.Normalize(data), extension(l.file)
+	var documents []*document.Node
+	var fault *document.Fault
+	switch {
+	case len(data) > maxFileBytes:
+		fault = &document.Fault{Message: fmt.Sprintf("the file is larger than the limit of %d MiB", maxFileBytes>>20)}
+	case ext == descriptorExt:
+		// Unreal reads a descriptor whose description is in a legacy code page.
+		documents, fault = document.ReadJSON(bytes.ToValidUTF8(text, []byte("\ufffd")))
+	case ext == ".json":
+		documents, fault = document.ReadJSON(text)
+	default:
+		documents, fault = document.ReadYAML(text)
+	}
+	switch {
+	case fault == nil:
+	case inPlugin && ext == ".json" && !bytes.Contains(bytes.ToLower(text), []byte("kind")):
+		l.warnf(fault.Line, `passed over: the file has no "kind" (%s)`, fault.Message)
+	default:
+		l.errorf(fault.Line, "%s", fault.Message)
+	}
+	if ext == descriptorExt {
+		l.collectDescriptor(documents, fault == nil)
+	} else {
+		l.collect(documents, fault == nil)
+	}
+}
+
+// readBytes returns at most one byte more than a file may have.
+func (l *loader) readBytes(entry fs.DirEntry) ([]byte, error) {
+	if !entry.Type().IsRegular() {
+		if _, err := statInside(l.fsys, l.file); err != nil {
+			return nil, err
+		}
+	}
+	file, err := l.fsys.Open(l.file)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	return data, errors.Join(err, file.Close())
+}
+
+// statInside describes a regular file, and refuses anything else and any way to it that leads out of the tree.
+func statInside(fsys fs.FS, name string) (fs.FileInfo, error) {
+	resolved, rest := ".", strings.Split(name, "/")
+	for hops := 0; len(rest) > 0; {
+		next := path.Join(resolved, rest[0])
+		rest = rest[1:]
+		if !fs.ValidPath(next) {
+			return nil, errLeavesTree
+		}
+		info, err := fs.Lstat(fsys, next)
+		if err != nil {
+			return nil, err
+		}
+		if info.Mode()&fs.ModeSymlink == 0 {
+			resolved = next
+			continue
+		}
+		target, err := fs.ReadLink(fsys, next)
+		if err != nil {
+			return nil, err
+		}
+		if target = filepath.ToSlash(target); path.IsAbs(target) || filepath.IsAbs(target) {
+			return nil, fmt.Errorf("%w, or is absolute", errLeavesTree)
+		}
+		if hops++; hops > maxLinkHops {
+			return nil, errors.New("symbolic links form a loop")
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	info, err := fs.Stat(fsys, resolved)
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	return info, err
+}
+
+// cause drops the path from an error, since a problem names its file already.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+func extension(name string) string { return strings.ToLower(path.Ext(name)) }
+
+func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }
