@@ -43,6 +43,8 @@ It exits with 0 on success, 1 on a failure or a finding, and 2 on wrong usage.`,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newCheckCommand(),
+		newPlanCommand(),
 	// One line for each command.
 	)
 	return root
