@@ -27,10 +27,10 @@ func Validate(txn saveload.Txn) error {
 	for i := range txn.Writes {
 		w := &txn.Writes[i]
 		if problem := problemOf(w); problem != "" {
-			return fmt.Errorf("%w: the write to %s %s", saveload.ErrInvalid, Describe(w.Key), problem)
+			return fmt.Errorf("%w: the write to %s %s", saveload.ErrInvalid, w.Key, problem)
 		}
 		if seen[w.Key] {
-			return fmt.Errorf("%w: a transaction writes to %s twice", saveload.ErrInvalid, Describe(w.Key))
+			return fmt.Errorf("%w: a transaction writes to %s twice", saveload.ErrInvalid, w.Key)
 		}
 		if seen != nil {
 			seen[w.Key] = true

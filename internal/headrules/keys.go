@@ -16,18 +16,6 @@ func Spaces() []saveload.Space {
 	return []saveload.Space{saveload.SpaceSaves, saveload.SpaceWorlds, saveload.SpaceProfiles}
 }
 
-// Describe names a key in an error.
-func Describe(key saveload.Key) string {
-	switch key.Space {
-	case saveload.SpaceWorlds:
-		return fmt.Sprintf("world %q", key.Name)
-	case saveload.SpaceProfiles:
-		return fmt.Sprintf("profile %q", key.User)
-	default:
-		return fmt.Sprintf("slot %q of user %q", key.Name, key.User)
-	}
-}
-
 // Compare orders keys by space, then by the bytes of the user, then by those of the name.
 func Compare(a, b saveload.Key) int {
 	return cmp.Or(cmp.Compare(a.Space, b.Space), strings.Compare(a.User, b.User), strings.Compare(a.Name, b.Name))
@@ -61,8 +49,11 @@ func ValidateErase(user string) error {
 	return nil
 }
 
-// ValidateQuery refuses a query with no limit.
-func ValidateQuery(q saveload.Query) error {
+// ValidateQuery refuses a query with no limit, or of an unknown space.
+func ValidateQuery(space saveload.Space, q saveload.Query) error {
+	if space > saveload.SpaceProfiles {
+		return fmt.Errorf("%w: there is no key space %d", saveload.ErrInvalid, space)
+	}
 	if q.Limit < 1 {
 		return fmt.Errorf("%w: a list's limit is %d, and must be at least 1", saveload.ErrInvalid, q.Limit)
 	}
@@ -98,12 +89,12 @@ func ValidateFill(entries []saveload.Entry) error {
 		case e.Floor != nil:
 			continue
 		case e.Key.Space > saveload.SpaceProfiles:
-			return fmt.Errorf("%w: %s is in an unknown space", saveload.ErrInvalid, Describe(e.Key))
+			return fmt.Errorf("%w: %s is in an unknown space", saveload.ErrInvalid, e.Key)
 		case len(e.Records) != len(e.Head.Kept):
 			return fmt.Errorf("%w: %s keeps %d revisions and comes with %d records",
-				saveload.ErrInvalid, Describe(e.Key), len(e.Head.Kept), len(e.Records))
+				saveload.ErrInvalid, e.Key, len(e.Head.Kept), len(e.Records))
 		case e.Head.History < 0 || len(e.Head.Recent) > RecentWrites:
-			return fmt.Errorf("%w: %s has an impossible head", saveload.ErrInvalid, Describe(e.Key))
+			return fmt.Errorf("%w: %s has an impossible head", saveload.ErrInvalid, e.Key)
 		case seen[e.Key]:
 			return Occupied(e.Key)
 		}
@@ -114,5 +105,5 @@ func ValidateFill(entries []saveload.Entry) error {
 
 // Occupied is the error of a Fill that meets a head.
 func Occupied(key saveload.Key) error {
-	return fmt.Errorf("%s is already in the store: %w", Describe(key), saveload.ErrConflict)
+	return fmt.Errorf("%s is already in the store: %w", key, saveload.ErrConflict)
 }

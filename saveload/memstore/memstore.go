@@ -148,7 +148,7 @@ func (s *Store) List(ctx context.Context, space saveload.Space, q saveload.Query
 	if err := s.usable(ctx); err != nil {
 		return nil, err
 	}
-	if err := headrules.ValidateQuery(q); err != nil {
+	if err := headrules.ValidateQuery(space, q); err != nil {
 		return nil, err
 	}
 	var list []saveload.Listing

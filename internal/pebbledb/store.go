@@ -1,0 +1,170 @@
+// Package pebbledb is the store behind package pebblestore. It takes its file system as an argument, so that tests
+// can give it one that loses power, fills up or fails.
+package pebbledb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Config is pebblestore.Options, which describes the fields.
+type Config struct {
+	MustExist   bool
+	ReadOnly    bool
+	Memory      int64
+	DiskReserve int64
+	Logger      *slog.Logger
+}
+
+// Store is a saveload.Store on Pebble.
+//
+// Invariant: the view and the cache show the same state, and all of it is durable. Pebble's own newest state is ahead
+// of them by the flights that have not landed, and only writers look at it.
+//
+// Locks are taken in the order of the fields.
+type Store struct {
+	folder  folder
+	config  Config
+	lock    io.Closer
+	session uint64
+
+	// Every use of the database shares life. Replacing or closing it takes life alone.
+	life     sync.RWMutex
+	current  *database // nil while it cannot be opened
+	trouble  error     // why current is nil or takes no writes
+	retryAt  time.Time
+	unsynced []string
+	closed   bool
+
+	writeMu sync.Mutex
+
+	mu    sync.RWMutex
+	view  *view
+	cache cache
+	dumps map[*view]int
+
+	erasures, scrubbed atomic.Uint64 // erased bytes may be on disk while these differ
+	reclaim            atomic.Bool   // something was deleted while the disk was full
+	scrubRequests      chan chan error
+	wakeup             chan struct{}
+	stopJanitor        context.CancelFunc
+	janitorDone        chan struct{}
+}
+
+var _ saveload.Store = (*Store)(nil)
+
+// Open opens or creates the store in dir.
+func Open(disk vfs.FS, dir string, config Config) (*Store, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{
+		folder: folder{disk, dir}, config: config, session: rand.Uint64(), dumps: map[*view]int{},
+		scrubRequests: make(chan chan error), wakeup: make(chan struct{}, 1), janitorDone: make(chan struct{}),
+	}
+	if err := s.takeFolder(); err != nil {
+		return nil, err
+	}
+	if err := s.openFirst(); err != nil {
+		s.closeDatabase()
+		return nil, errors.Join(err, s.lock.Close())
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s.stopJanitor = cancel
+	go s.janitor(ctx)
+	return s, nil
+}
+
+func (c Config) withDefaults() (Config, error) {
+	if c.Memory == 0 {
+		c.Memory = defaultMemory
+	}
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	if c.Memory < minimumMemory {
+		return c, fmt.Errorf("%w: Memory is %d bytes, and must be at least %d", saveload.ErrInvalid, c.Memory, minimumMemory)
+	}
+	if c.DiskReserve < 0 {
+		return c, fmt.Errorf("%w: DiskReserve is negative", saveload.ErrInvalid)
+	}
+	return c, nil
+}
+
+func (s *Store) takeFolder() error {
+	exists, err := s.folder.inspect()
+	if err != nil {
+		return err
+	}
+	if !exists && (s.config.MustExist || s.config.ReadOnly) {
+		return fmt.Errorf("no store is there: %w", fs.ErrNotExist)
+	}
+	if err := s.folder.create(); err != nil {
+		return fmt.Errorf("the folder cannot be made: %w", err)
+	}
+	s.lock, err = s.folder.lock(s.config.ReadOnly)
+	return err
+}
+
+func (s *Store) openFirst() error {
+	exists, err := s.folder.inspect() // again, now that no other process can change it
+	if err != nil {
+		return err
+	}
+	if !exists {
+		return s.create()
+	}
+	// On a full disk the store opens for reading, and takes writes once there is room.
+	if s.reopen(); s.current == nil || s.trouble != nil && !errors.Is(s.trouble, saveload.ErrFull) {
+		return s.trouble
+	}
+	// If the mark cannot be read, one scrub too many does no harm.
+	if found, err := s.current.get(s.current.db, []byte(scrubKey), func([]byte) error { return nil }); found || err != nil {
+		s.erasures.Add(1)
+	}
+	return nil
+}
+
+func (s *Store) create() error {
+	if err := s.folder.draftMarker(); err != nil {
+		return diskError(err)
+	}
+	d, err := s.openDatabase(true, true)
+	if err != nil {
+		return err
+	}
+	s.install(d)
+	return diskError(s.folder.rename(draftMarkerFile, markerFile))
+}
+
+func cannotWrite(err error) bool {
+	return errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission)
+}
+
+// Close implements saveload.Store.
+func (s *Store) Close() error {
+	s.stopJanitor()
+	<-s.janitorDone
+	s.life.Lock()
+	defer s.life.Unlock()
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	s.closeDatabase()
+	return s.lock.Close()
+}

@@ -1,0 +1,77 @@
+// Package pebblestore is the default [saveload.Store]: a folder on a local disk, held by one process, on the Pebble
+// key-value store.
+//
+// Concurrent commits share their syncs, and only durable data is ever returned. A full disk, an I/O error or damage
+// to the files is an error for the calls that meet it and never ends the process; the store recovers by itself when
+// the fault passes. Opening a store voids the claims of whoever had it open before.
+package pebblestore
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/greenroom/greenroom/internal/pebbledb"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Options adjusts [Open]. The zero value opens or creates a store with the defaults.
+type Options struct {
+	// MustExist makes Open fail with [fs.ErrNotExist], and create nothing, unless the folder holds a store.
+	MustExist bool
+	// ReadOnly is MustExist, and also refuses every write. The folder is held all the same.
+	ReadOnly bool
+	// Memory is the budget in bytes for write buffers and caches, which fill as they are used. The default is
+	// 128 MiB, and the least is 1 MiB.
+	Memory int64
+	// DiskReserve is how many bytes of the disk to leave free: a save that would take them is refused with
+	// [saveload.ErrFull], while deletes and claims still work. The default is 256 MiB, or a tenth of a smaller disk.
+	DiskReserve int64
+	// Logger is told about faults and recoveries. With nil, nothing is logged.
+	Logger *slog.Logger
+}
+
+// Store is an open folder of saves. It has the methods of [saveload.Store].
+//
+// Erase rewrites the store's files while saves go on, and returns nil only when none of them holds the user's bytes
+// or name. If it is interrupted, the store finishes the rewriting by itself, also after a restart.
+type Store struct{ store }
+
+type store = saveload.Store
+
+// Open opens the store in dir, creating the folder and the store if need be.
+//
+// It changes nothing and fails if dir is a file or holds other files ([saveload.ErrInvalid]), is open in this or
+// another process ([saveload.ErrUnavailable]), cannot be written ([fs.ErrPermission]), or holds a store of a newer
+// format ([saveload.ErrTooNew]).
+func Open(dir string, opts Options) (*Store, error) {
+	if dir == "" {
+		return nil, fmt.Errorf("%w: a store needs a folder, and none was given", saveload.ErrInvalid)
+	}
+	path, err := resolve(dir)
+	if err == nil {
+		var s *pebbledb.Store
+		if s, err = pebbledb.Open(vfs.Default, path, pebbledb.Config(opts)); err == nil {
+			return &Store{s}, nil
+		}
+	}
+	return nil, fmt.Errorf("opening the store in %q: %w", dir, err)
+}
+
+// resolve gives a folder one name, because within a process its lock is known by that.
+func resolve(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(dir)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		resolved, err = resolve(parent)
+		return filepath.Join(resolved, filepath.Base(dir)), err
+	}
+	return resolved, err
+}
