@@ -53,32 +53,39 @@ func (s *shape) nillable() bool {
 
 // value appends v, which is addressable.
 func (e *encoder) value(s *shape, v reflect.Value) *pathError {
-	switch {
-	case isNil(s, v):
+	if isNil(s, v) {
 		e.out = append(e.out, cborNull)
-	case s.self != nil:
-		out, err := s.self.save(e.out, v)
-		if err != nil {
-			return &pathError{cause: err}
-		}
-		e.out = out
-	case s.isBytes:
-		e.out = appendBytes(e.out, v.Bytes())
-	case s.kind == reflect.String:
+		return nil
+	}
+	if s.self != nil {
+		return e.self(s, v)
+	}
+	switch s.kind {
+	case reflect.String:
 		e.out = appendString(e.out, v.String())
-	case s.kind == reflect.Bool && v.Bool():
-		e.out = append(e.out, cborTrue)
-	case s.kind == reflect.Bool:
-		e.out = append(e.out, cborFalse)
-	case v.CanInt():
+	case reflect.Bool:
+		e.out = appendBool(e.out, v.Bool())
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
 		e.out = appendInt(e.out, v.Int())
-	case v.CanUint():
+	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
 		e.out = appendHead(e.out, majorUint, v.Uint())
-	case v.CanFloat():
+	case reflect.Float32, reflect.Float64:
 		e.out = appendFloat(e.out, v.Float())
 	default:
-		return e.nested(s, v)
+		if !s.isBytes {
+			return e.nested(s, v)
+		}
+		e.out = appendBytes(e.out, v.Bytes())
 	}
+	return nil
+}
+
+func (e *encoder) self(s *shape, v reflect.Value) *pathError {
+	out, err := s.self.save(e.out, v)
+	if err != nil {
+		return &pathError{cause: err}
+	}
+	e.out = out
 	return nil
 }
 

@@ -6,27 +6,35 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"time"
 )
 
 // ToJSON shows CBOR as compact JSON, in the stored order. Bytes become base64, and times RFC 3339. What JSON has no
-// form for becomes a string: NaN, the infinities, and keys that are not strings.
-func ToJSON(data []byte) ([]byte, error) {
+// form for becomes a string: NaN, the infinities, and keys that are not strings. Bytes in a field named by nested
+// are themselves shown as CBOR, if they are.
+func ToJSON(data []byte, nested ...string) ([]byte, error) {
 	if err := validator.Wellformed(data); err != nil {
 		return nil, fmt.Errorf("the save is not CBOR: %w", err)
 	}
-	r := reader{data: data}
+	r := jsonReader{reader: reader{data: data}, nested: nested}
 	return r.appendJSON(nil), nil
 }
 
 // showItem shows the start of a well-formed item, for an error.
 func showItem(item []byte) string {
-	r := reader{data: item}
+	r := jsonReader{reader: reader{data: item}}
 	return fmt.Sprintf("%.80s", r.appendJSON(nil))
 }
 
-func (r *reader) appendJSON(out []byte) []byte {
+type jsonReader struct {
+	reader
+	nested []string
+	inKey  bool
+}
+
+func (r *jsonReader) appendJSON(out []byte) []byte {
 	switch r.major() {
 	case majorUint:
 		return strconv.AppendUint(out, r.head(), 10)
@@ -40,16 +48,14 @@ func (r *reader) appendJSON(out []byte) []byte {
 	case majorArray:
 		return r.appendJSONList(out, '[', ']', r.appendJSON)
 	case majorMap:
-		return r.appendJSONList(out, '{', '}', func(out []byte) []byte {
-			return r.appendJSON(append(r.appendJSONKey(out), ':'))
-		})
+		return r.appendJSONList(out, '{', '}', r.appendJSONPair)
 	case majorTag:
 		return r.appendJSONTagged(out)
 	}
 	return r.appendJSONSimple(out)
 }
 
-func (r *reader) appendJSONList(out []byte, opening, closing byte, appendOne func([]byte) []byte) []byte {
+func (r *jsonReader) appendJSONList(out []byte, opening, closing byte, appendOne func([]byte) []byte) []byte {
 	out = append(out, opening)
 	for i := range r.head() {
 		if i > 0 {
@@ -60,7 +66,19 @@ func (r *reader) appendJSONList(out []byte, opening, closing byte, appendOne fun
 	return append(out, closing)
 }
 
-func (r *reader) appendJSONKey(out []byte) []byte {
+func (r *jsonReader) appendJSONPair(out []byte) []byte {
+	key := r.reader
+	out = append(r.appendJSONKey(out), ':')
+	if value := r.reader; key.major() == majorText && value.major() == majorBytes && slices.Contains(r.nested, string(key.take(key.head()))) {
+		if shown, err := ToJSON(value.take(value.head())); err == nil {
+			r.reader = value
+			return append(out, shown...)
+		}
+	}
+	return r.appendJSON(out)
+}
+
+func (r *jsonReader) appendJSONKey(out []byte) []byte {
 	// Keys within keys would double their quoting at every level, so only the outermost is quoted.
 	if r.inKey {
 		return r.appendJSON(out)
@@ -75,7 +93,7 @@ func (r *reader) appendJSONKey(out []byte) []byte {
 	return appendJSONString(out[:start], string(out[start:]))
 }
 
-func (r *reader) appendJSONTagged(out []byte) []byte {
+func (r *jsonReader) appendJSONTagged(out []byte) []byte {
 	content := *r
 	switch tag := content.head(); {
 	case (tag == tagBigInt || tag == tagNegBigInt) && content.major() == majorBytes:
@@ -95,7 +113,7 @@ func (r *reader) appendJSONTagged(out []byte) []byte {
 	return r.appendJSON(out)
 }
 
-func (r *reader) appendJSONSimple(out []byte) []byte {
+func (r *jsonReader) appendJSONSimple(out []byte) []byte {
 	if r.isFloat() {
 		f := r.float()
 		if math.IsNaN(f) || math.IsInf(f, 0) {

@@ -266,3 +266,10 @@ func TestToJSONShowsEveryKindOfValue(t *testing.T) {
 	_, err = codec.ToJSON([]byte("GVAS"))
 	assert.ErrorContains(t, err, "not CBOR")
 }
+
+func TestToJSONOpensTheNamedFieldsThatHoldCBOR(t *testing.T) {
+	inner := marshal(t, Base{7})
+	shown, err := codec.ToJSON(marshal(t, struct{ Data, Junk, Other []byte }{inner, []byte{0xff}, inner}), "Data", "Junk")
+	require.NoError(t, err)
+	assert.Equal(t, `{"Data":{"ID":7},"Junk":"/w==","Other":"oWJJRAc="}`, string(shown))
+}

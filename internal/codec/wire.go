@@ -80,6 +80,13 @@ func appendInt(out []byte, n int64) []byte {
 	return appendHead(out, majorUint, uint64(n))
 }
 
+func appendBool(out []byte, b bool) []byte {
+	if b {
+		return append(out, cborTrue)
+	}
+	return append(out, cborFalse)
+}
+
 func appendFloat(out []byte, f float64) []byte {
 	if short := float32(f); float64(short) == f {
 		return binary.BigEndian.AppendUint32(append(out, cborFloat32), math.Float32bits(short))
@@ -102,9 +109,8 @@ func appendString(out []byte, s string) []byte {
 
 // reader reads CBOR that the validator has passed, so every length in it is backed by data.
 type reader struct {
-	data  []byte
-	at    int
-	inKey bool // while showing a map key as JSON
+	data []byte
+	at   int
 }
 
 func (r *reader) peek() byte  { return r.data[r.at] }
