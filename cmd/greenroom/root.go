@@ -45,7 +45,7 @@ It exits with 0 on success, 1 on a failure or a finding, and 2 on wrong usage.`,
 	root.AddCommand(
 		newCheckCommand(),
 		newPlanCommand(),
-	// One line for each command.
+		newSavesCommand(),
 	)
 	return root
 }

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"go.uber.org/goleak"
+)
+
+// actAsCommand, in the environment, makes the test binary the command itself.
+const actAsCommand = "GREENROOM_TEST_ACT_AS_COMMAND"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(actAsCommand) != "" {
+		main()
+	}
+	goleak.VerifyTestMain(m)
+}
+
+func TestWrongUsageExitsWithTwoAndSaysWhy(t *testing.T) {
+	for line, want := range map[string]string{
+		"":                              "name a command",
+		"sves":                          `did you mean "saves"?`,
+		"saves":                         "name a command: backup",
+		"saves verfy --store mem:":      `did you mean "verify"?`,
+		"saves ls":                      "--store",
+		"saves ls --store mem: --bogus": "unknown flag",
+		"saves ls --space moons":        "saves, worlds, profiles",
+		"saves put ana --store mem:":    "expected USER NAME FILE, but got 1 argument",
+		"saves get a b --space worlds":  "expected WORLD",
+		"saves restore a b":             "--revision",
+		"saves put a b - --schema s":    "schema-version",
+		"saves ls a --space worlds":     "worlds have no user",
+		"completion dos":                "unknown command",
+	} {
+		result := runCommand(t.Context(), "", strings.Fields(line)...)
+		assert.Equal(t, exitUsage, result.code, line)
+		assert.Contains(t, result.stderr, want, line)
+		assert.Contains(t, result.stderr, "--help", line)
+		assert.Empty(t, result.stdout, line)
+	}
+}
+
+func TestHelpVersionAndCompletionGoToStandardOutput(t *testing.T) {
+	for line, want := range map[string]string{
+		"--help":                        "Examples:",
+		"help saves":                    "Examples:",
+		"--version":                     "greenroom version ",
+		"completion bash":               "__greenroom",
+		"__complete saves ls --space w": "worlds",
+	} {
+		result := runCommand(t.Context(), "", strings.Fields(line)...)
+		assert.Equal(t, exitOK, result.code, line)
+		assert.Contains(t, result.stdout, want, line)
+	}
+	for _, verb := range newSavesCommand().Commands() {
+		assert.Contains(t, verb.Example, "greenroom saves "+verb.Name())
+	}
+}
+
+func TestAPanicBecomesAnError(t *testing.T) {
+	cmd := &cobra.Command{Use: "faulty", RunE: func(*cobra.Command, []string) error { panic("oops") }}
+	prepare(cmd, new(bool))
+	assert.EqualError(t, cmd.RunE(cmd, nil), "internal error in faulty: oops")
+}
+
+func TestAnInterruptedCommandSaysSoAndWritesNothing(t *testing.T) {
+	f := newSavesFixture(t)
+	f.put("ana", "slot", "one")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	result := runCommand(ctx, "two", "saves", "put", "ana", "slot", "-", "--store", f.dir)
+	assert.Equal(t, exitFailure, result.code)
+	assert.Contains(t, result.stderr, "interrupted")
+	assert.Equal(t, "one", f.ok("get", "ana", "slot"))
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// importFolder is a folder to import: an export, or plain files.
+type importFolder struct {
+	root     *os.Root // refuses any path that leads out of the folder
+	maxBytes uint32
+	entries  []manifestEntry
+}
+
+// survey finds the folder's slots and reads each once, so that a bad file stops the import before its first write.
+func (f *importFolder) survey(cmd *cobra.Command, user string) error {
+	files, err := f.files(cmd)
+	if err != nil {
+		return err
+	}
+	switch data, err := f.root.ReadFile(manifestName); {
+	case errors.Is(err, fs.ErrNotExist):
+		if len(files) == 0 {
+			return errors.New("the folder holds no files")
+		}
+		for _, file := range files {
+			f.entries = append(f.entries, manifestEntry{keyJSON: keyJSON{User: user, Name: file}, File: file})
+		}
+	case err != nil:
+		return err
+	case cmd.Flags().Changed("user"):
+		return usageErrorf("--user is for plain folders, and this one's %s names its users", manifestName)
+	default:
+		if f.entries, err = parseManifest(data); err != nil {
+			return fmt.Errorf("%s: %w", manifestName, err)
+		}
+		f.noticeUnlisted(cmd, files)
+	}
+	return f.check(cmd)
+}
+
+func (f *importFolder) files(cmd *cobra.Command) (files []string, err error) {
+	err = fs.WalkDir(f.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Type().IsRegular():
+			files = append(files, name)
+		case !entry.IsDir():
+			notice(cmd, "skipping %q: it is not a regular file", name)
+		}
+		return cmd.Context().Err()
+	})
+	return files, err
+}
+
+func parseManifest(data []byte) ([]manifestEntry, error) {
+	var m manifest
+	err := json.Unmarshal(bytes.TrimPrefix(data, []byte(byteOrderMark)), &m)
+	switch {
+	case m.Format > manifestFormat:
+		return nil, fmt.Errorf("format %d is %w", m.Format, saveload.ErrTooNew)
+	case err != nil:
+		return nil, fmt.Errorf("it is damaged, or the export did not finish: %w", err)
+	case m.Format != manifestFormat:
+		return nil, errors.New("it states no format")
+	}
+	return m.Slots, nil
+}
+
+func (f *importFolder) noticeUnlisted(cmd *cobra.Command, files []string) {
+	listed := map[string]bool{manifestName: true}
+	for _, entry := range f.entries {
+		listed[entry.File] = true
+	}
+	for _, file := range files {
+		if !listed[file] {
+			notice(cmd, "skipping %q: %s does not list it", file, manifestName)
+		}
+	}
+}
+
+func (f *importFolder) check(cmd *cobra.Command) error {
+	seen, checked := map[keyJSON]bool{}, newTally(cmd, "reading")
+	for i := range f.entries {
+		entry := &f.entries[i]
+		if err := errors.Join(cmd.Context().Err(), checkKey(entry.key())); err != nil {
+			return fmt.Errorf("%q: %w", entry.File, err)
+		}
+		if seen[entry.keyJSON] {
+			return fmt.Errorf("%s lists %v twice", manifestName, entry.key())
+		}
+		seen[entry.keyJSON] = true
+		saved, err := f.read(*entry)
+		if err != nil {
+			return err
+		}
+		entry.SHA256 = digest(saved.payload)
+		checked.add(1, int64(len(saved.payload)))
+	}
+	return nil
+}
+
+func (f *importFolder) read(entry manifestEntry) (contents, error) {
+	info, err := f.root.Lstat(entry.File)
+	if err != nil {
+		return contents{}, err
+	}
+	if !info.Mode().IsRegular() {
+		return contents{}, fmt.Errorf("%q is not a regular file", entry.File)
+	}
+	file, err := f.root.Open(entry.File)
+	if err != nil {
+		return contents{}, err
+	}
+	defer func() { _ = file.Close() }()
+	payload, err := readPayload(file, f.maxBytes)
+	if err != nil {
+		return contents{}, fmt.Errorf("%q: %w", entry.File, err)
+	}
+	if entry.SHA256 != "" && entry.SHA256 != digest(payload) {
+		return contents{}, fmt.Errorf("%q has changed; if that is intended, remove its sha256 from %s", entry.File, manifestName)
+	}
+	return contents{saveload.Info{Schema: entry.Schema, Version: entry.Version}, payload}, nil
+}

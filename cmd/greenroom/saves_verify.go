@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/greenroom/greenroom/saveload"
+)
+
+func (o *savesOptions) verifyCommand() *cobra.Command {
+	cmd := o.addSpaceFlag(&cobra.Command{
+		Use:   "verify",
+		Short: "Read every record, and name the damaged ones",
+		Long:  "Read every kept revision of every save, world and profile. Name those that cannot be read, and exit with 1 if there are any.",
+		Example: `  greenroom saves verify --store data
+  greenroom saves verify --space profiles --json --store data`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			spaces := allSpaces
+			if cmd.Flags().Changed("space") {
+				spaces = []saveload.Space{saveload.Space(o.space)}
+			}
+			return o.withStore(cmd, storeRead, func(ctx context.Context, store saveload.Store) error {
+				v, err := o.verify(ctx, cmd, store, spaces)
+				if err != nil {
+					return err
+				}
+				err = o.result(cmd, v, "read %s in %v: %d damaged", countOf(v.Records, "record"), v.tally, v.Damaged)
+				if err == nil && v.Damaged > 0 {
+					return errReported
+				}
+				return err
+			})
+		},
+	})
+	cmd.Flags().Lookup("space").DefValue = "all"
+	return cmd
+}
+
+// verification reads a store's records and counts them.
+type verification struct {
+	*tally
+	Records int `json:"records"`
+	Damaged int `json:"damaged"`
+
+	store  saveload.Store
+	report func(damageJSON) error
+}
+
+type damageJSON struct {
+	keyJSON
+	Revision uint64 `json:"revision"` // 0 when the slot's list of revisions is itself damaged
+	Error    string `json:"error"`
+}
+
+// verify writes a result for each damaged record. Its error means that it could not read on.
+func (o *savesOptions) verify(ctx context.Context, cmd *cobra.Command, store saveload.Store, spaces []saveload.Space) (*verification, error) {
+	v := &verification{tally: newTally(cmd, "verifying"), store: store, report: func(d damageJSON) error {
+		if d.Revision == 0 {
+			return o.result(cmd, d, "%v: %s", d.key(), d.Error)
+		}
+		return o.result(cmd, d, "%v, revision %d: %s", d.key(), d.Revision, d.Error)
+	}}
+	for _, space := range spaces {
+		err := eachListing(ctx, store, space, saveload.Query{AllUsers: true}, func(key saveload.Key, _ saveload.Listing) error {
+			return v.slot(ctx, key)
+		})
+		if err != nil {
+			return nil, fmt.Errorf("verifying %v: %w", spaceName(space), err)
+		}
+	}
+	return v, nil
+}
+
+func (v *verification) slot(ctx context.Context, key saveload.Key) error {
+	v.add(1, 0)
+	head, err := headOf(ctx, v.store, key)
+	if err != nil {
+		return v.failed(key, 0, err)
+	}
+	for _, info := range head.Kept {
+		saved, err := load(ctx, v.store, key, info.Revision)
+		if errors.Is(err, saveload.ErrNotFound) {
+			continue // a running backend has replaced it
+		}
+		v.Records++
+		v.add(0, int64(len(saved.payload)))
+		if err := v.failed(key, info.Revision, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// failed reports an error that is the record's fault, and returns any other.
+func (v *verification) failed(key saveload.Key, revision uint64, err error) error {
+	if !isUnreadable(err) {
+		return err
+	}
+	v.Damaged++
+	return v.report(damageJSON{keyJSONOf(key), revision, err.Error()})
+}
+
+func isUnreadable(err error) bool {
+	return errors.Is(err, saveload.ErrCorrupt) || errors.Is(err, saveload.ErrTooNew)
+}

@@ -1,0 +1,201 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/greenroom/greenroom/saveload"
+)
+
+func (o *savesOptions) putCommand() *cobra.Command {
+	var (
+		saved    contents
+		force    bool
+		maxBytes uint32
+	)
+	cmd := &cobra.Command{
+		Use:   "put USER NAME FILE",
+		Short: "Save a file's bytes as a slot's next revision",
+		Long:  "Save a file's bytes as a slot's next revision. FILE may be - for standard input. A missing store is created.",
+		Example: `  greenroom saves put ana Slot1.sav SaveGames/Slot1.sav --store data
+  greenroom saves put ana options options.cbor --schema options --schema-version 2 --store data`,
+		Args: o.keyArgs("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if saved.info.Version < 0 || saved.info.Version > 0 && saved.info.Schema == "" {
+				return usageErrorf("--schema-version needs --schema, and cannot be negative")
+			}
+			key, file := o.space.key(args), args[len(args)-1]
+			if err := checkKey(key); err != nil {
+				return err
+			}
+			if err := checkAlone(key, force); err != nil {
+				return err
+			}
+			if saved.payload, err = readFileArgument(cmd.InOrStdin(), file, maxBytes); err != nil {
+				return err
+			}
+			return o.withKey(cmd, args, storeCreate, func(ctx context.Context, store saveload.Store, key saveload.Key) error {
+				head, err := headOf(ctx, store, key)
+				if err != nil {
+					return err
+				}
+				if err := checkReplaces(head, saved.info); err != nil && !force {
+					return err
+				}
+				return o.put(ctx, cmd, store, putWrite(key, head, saved, force), "saved")
+			})
+		},
+	}
+	cmd.Flags().StringVar(&saved.info.Schema, "schema", "", "the schema that the file is encoded in; none means raw bytes")
+	cmd.Flags().IntVar(&saved.info.Version, "schema-version", 0, "the version of that schema")
+	cmd.Flags().BoolVar(&force, "force", false, "write over another schema, a newer version, a claim, a world or a profile")
+	cmd.MarkFlagsRequiredTogether("schema", "schema-version")
+	addMaxSizeFlag(cmd, &maxBytes)
+	return o.addSpaceFlag(cmd)
+}
+
+func readFileArgument(stdin io.Reader, name string, maxBytes uint32) ([]byte, error) {
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		stdin = file
+	}
+	payload, err := readPayload(stdin, maxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return payload, nil
+}
+
+// checkReplaces refuses to put a value over one of another schema or of a newer version.
+func checkReplaces(head saveload.Head, next saveload.Info) error {
+	if len(head.Kept) == 0 {
+		return nil
+	}
+	if now := head.Kept[0]; now.Schema != next.Schema || now.Version > next.Version {
+		return fmt.Errorf("it holds %s, and the file is %s; give --schema and --schema-version, or --force",
+			schemaLabel(now.Schema, now.Version), schemaLabel(next.Schema, next.Version))
+	}
+	return nil
+}
+
+func (o *savesOptions) put(ctx context.Context, cmd *cobra.Command, store saveload.Store, write saveload.Write, did string) error {
+	outcome := commitEach(ctx, store, write)[0]
+	if err := outcomeError(outcome); err != nil {
+		return err
+	}
+	info := write.Record.Info
+	return o.result(cmd, revisionJSONOf(write.Key, info, ""), "%s %v as revision %d (%s)",
+		did, write.Key, info.Revision, countOf(int(info.Size), "byte"))
+}
+
+func (o *savesOptions) restoreCommand() *cobra.Command {
+	var (
+		revision uint64
+		force    bool
+	)
+	cmd := &cobra.Command{
+		Use:     "restore USER NAME --revision N",
+		Short:   "Save a kept revision again, as the newest",
+		Example: "  greenroom saves restore ana options --revision 4 --store data",
+		Args:    o.keyArgs(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if revision == 0 {
+				return usageErrorf("choose a revision with --revision; `greenroom saves history` lists them")
+			}
+			return o.withKey(cmd, args, storeWrite, func(ctx context.Context, store saveload.Store, key saveload.Key) error {
+				if err := checkAlone(key, force); err != nil {
+					return err
+				}
+				head, err := headOf(ctx, store, key)
+				if err != nil {
+					return err
+				}
+				earlier, err := loadOrExplain(ctx, store, key, revision)
+				if err != nil {
+					return err
+				}
+				return o.put(ctx, cmd, store, putWrite(key, head, earlier, force), fmt.Sprintf("restored revision %d of", revision))
+			})
+		},
+	}
+	cmd.Flags().Uint64Var(&revision, "revision", 0, "the kept revision to go back to")
+	cmd.Flags().BoolVar(&force, "force", false, "restore a claimed slot, a world or a profile")
+	return o.addSpaceFlag(cmd)
+}
+
+func (o *savesOptions) rmCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:     "rm USER NAME",
+		Short:   "Delete a slot and its history",
+		Example: "  greenroom saves rm ana options --store data",
+		Args:    o.keyArgs(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return o.withKey(cmd, args, storeWrite, func(ctx context.Context, store saveload.Store, key saveload.Key) error {
+				head, err := headOf(ctx, store, key)
+				if err != nil {
+					return err
+				}
+				if len(head.Kept) == 0 {
+					return saveload.ErrNotFound
+				}
+				if err := checkAlone(key, force); err != nil {
+					return err
+				}
+				write := saveload.Write{Key: key, Kind: saveload.WriteDelete, Expect: head.Serial, Force: force}
+				if err := outcomeError(commitEach(ctx, store, write)[0]); err != nil {
+					return err
+				}
+				return o.result(cmd, keyJSONOf(key), "deleted %v", key)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "delete a claimed slot, a world or a profile")
+	return o.addSpaceFlag(cmd)
+}
+
+func (o *savesOptions) eraseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "erase USER",
+		Short: "Remove a user's saves, profile, history and name",
+		Long: `Remove a user's saves, profile, history and name, and end the user's claims. It cannot be undone.
+Backups and exports are not touched, and neither is what a world's own components hold about the user.`,
+		Example: "  greenroom saves erase ana --store data",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return o.withStore(cmd, storeWrite, func(ctx context.Context, store saveload.Store) error {
+				return o.erase(ctx, cmd, store, args[0])
+			})
+		},
+	}
+}
+
+func (o *savesOptions) erase(ctx context.Context, cmd *cobra.Command, store saveload.Store, user string) error {
+	found := map[saveload.Space]int{}
+	for _, space := range allSpaces {
+		err := eachListing(ctx, store, space, saveload.Query{User: user}, func(saveload.Key, saveload.Listing) error {
+			found[space]++
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := store.Erase(ctx, user); err != nil {
+		return err
+	}
+	erased := struct {
+		User     string `json:"user"`
+		Saves    int    `json:"saves"`
+		Profiles int    `json:"profiles"`
+	}{user, found[saveload.SpaceSaves], found[saveload.SpaceProfiles]}
+	return o.result(cmd, erased, "erased %s: %s and %s", cell(user), countOf(erased.Saves, "save"), countOf(erased.Profiles, "profile"))
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"regexp"
+
+	"github.com/spf13/pflag"
+
+	"github.com/greenroom/greenroom/saveload"
+	"github.com/greenroom/greenroom/saveload/memstore"
+	"github.com/greenroom/greenroom/saveload/pebblestore"
+)
+
+// storeAccess is what a command may do to a store.
+type storeAccess int
+
+const (
+	storeRead   storeAccess = iota // it must exist, and is not changed
+	storeWrite                     // it must exist
+	storeCreate                    // it is created if it is missing
+)
+
+const memoryStore = "mem:"
+
+// storeScheme needs two letters, so that a Windows drive is not taken for one.
+var storeScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:/|^mem:`)
+
+func addStoreFlag(flags *pflag.FlagSet, location *string, byDefault string) {
+	flags.StringVar(location, "store", byDefault, "the `STORE`: a directory, or mem: for one that lasts as long as the command")
+}
+
+func isDirectoryStore(location string) bool { return !storeScheme.MatchString(location) }
+
+// openStore opens the store that a --store flag names. The caller closes it. No error repeats a URL, which may hold
+// a password.
+func openStore(ctx context.Context, location string, access storeAccess) (saveload.Store, error) {
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case location == "":
+		return nil, usageErrorf("name a store with --store")
+	case location == memoryStore:
+		return memstore.New(), nil
+	case !isDirectoryStore(location):
+		return nil, usageErrorf("cannot open a store that begins with %q; give a directory or mem:", storeScheme.FindString(location))
+	}
+	store, err := pebblestore.Open(location, pebblestore.Options{MustExist: access != storeCreate, ReadOnly: access == storeRead})
+	if err != nil {
+		return nil, err
+	}
+	return store, nil
+}
+
+// usingStore runs body on a store, and closes it.
+func usingStore(ctx context.Context, location string, access storeAccess, body func(saveload.Store) error) (err error) {
+	store, err := openStore(ctx, location, access)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	return body(store)
+}
