@@ -89,6 +89,13 @@ func (l *loader) collectDescriptor(documents []*document.Node, intact bool) {
 }
 
 func (l *loader) add(of kind, node, written *document.Node) {
+	if len(l.entries) == maxDefinitions {
+		if !l.pastLimit {
+			l.errorf(node.Line, "the tree passes the limit of %d definitions", maxDefinitions)
+		}
+		l.pastLimit = true
+		return
+	}
 	if isBlank(written) {
 		written = &document.Node{Kind: document.String, Line: node.Line, Text: stem(l.file)}
 	}

@@ -31,7 +31,8 @@ func Load(fsys fs.FS, vocabulary *Vocabulary) (*Content, error) {
 // Check does what [Load] does, and reports the warnings together with the errors.
 func Check(fsys fs.FS, vocabulary *Vocabulary) Report {
 	content, problems := load(fsys, vocabulary)
-	return Report{Features: content.Features(), Problems: problems}
+	named := slices.DeleteFunc(content.Features(), func(f *Feature) bool { return f.Name == "" })
+	return Report{Features: named, Problems: problems}
 }
 
 // loader holds the state of one load, which has three steps: find the definitions in the files, declare their names,
@@ -48,6 +49,7 @@ type loader struct {
 	entries   []*entry
 	folders   map[string]*folder
 	bytesRead int
+	pastLimit bool
 	compared  int
 	version   hash.Hash
 
@@ -74,8 +76,10 @@ func load(fsys fs.FS, vocabulary *Vocabulary) (*Content, []Problem) {
 		l.file = "."
 		l.warnf(0, "the tree holds no definitions; they go in .yaml, .yml, .json and .uplugin files outside %s/", AssetsDir)
 	}
-	l.define()
-	l.linkFeatures()
+	if !l.pastLimit {
+		l.define()
+		l.linkFeatures()
+	}
 	l.content.version = hex.EncodeToString(l.version.Sum(nil)[:6])
 	slices.SortFunc(l.problems, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))

@@ -110,6 +110,11 @@ func TestATreePastTheSizeLimitIsRefused(t *testing.T) {
 	assert.Equal(t, "p.yaml: the tree's definition files pass the limit of 128 MiB", found[len(found)-1])
 }
 
+func TestATreeWithTooManyDefinitionsIsRefused(t *testing.T) {
+	assert.Equal(t, []string{"a.json:200001: the tree passes the limit of 200000 definitions"},
+		problems(tree("a.json", strings.Repeat("{\"kind\":\"Map\"}\n", 200_002)), nil))
+}
+
 func TestLinksAreFollowedOnlyInsideTheTree(t *testing.T) {
 	outer := t.TempDir()
 	require.NoError(t, os.CopyFS(outer, tree(

@@ -17,7 +17,9 @@ import (
 const (
 	maxFileBytes = 8 << 20
 	maxTreeBytes = 128 << 20
-	maxLinkHops  = 40
+	// maxDefinitions also bounds the depth of the walks along dependencies.
+	maxDefinitions = 200_000
+	maxLinkHops    = 40
 
 	descriptorExt = ".uplugin"
 )
@@ -51,7 +53,7 @@ func (l *loader) walk(dir string, inPlugin bool) {
 }
 
 func (l *loader) readFile(file fs.DirEntry, inPlugin bool) {
-	if l.bytesRead > maxTreeBytes {
+	if l.pastLimit {
 		return
 	}
 	data, err := l.readBytes(file)
@@ -60,6 +62,7 @@ func (l *loader) readFile(file fs.DirEntry, inPlugin bool) {
 		return
 	}
 	if l.bytesRead += len(data); l.bytesRead > maxTreeBytes {
+		l.pastLimit = true
 		l.errorf(0, "the tree's definition files pass the limit of %d MiB", maxTreeBytes>>20)
 		return
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // ReadJSON returns the values of normalized text. It accepts comments, trailing commas, and True, False and Null in
@@ -15,7 +17,7 @@ func ReadJSON(text []byte) ([]*Node, *Fault) {
 	if fault := checkText(text); fault != nil {
 		return nil, fault
 	}
-	text = standardize(text)
+	written, text := text, standardize(text)
 	reader := jsonReader{text: text, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
 	reader.decoder.UseNumber()
 	// The tokenizer's errors have no reliable offset, so a second decoder checks each value first.
@@ -26,7 +28,7 @@ func ReadJSON(text []byte) ([]*Node, *Fault) {
 		if err := validator.Decode(new(json.RawMessage)); errors.Is(err, io.EOF) {
 			return values, nil
 		} else if err != nil {
-			return values, jsonFault(text, start, err)
+			return values, jsonFault(written, text, start, err)
 		}
 		value, fault := reader.value(0)
 		if fault != nil {
@@ -36,7 +38,7 @@ func ReadJSON(text []byte) ([]*Node, *Fault) {
 	}
 }
 
-func jsonFault(text []byte, start int, err error) *Fault {
+func jsonFault(written, text []byte, start int, err error) *Fault {
 	var syntax *json.SyntaxError
 	if errors.Is(err, io.ErrUnexpectedEOF) || !errors.As(json.Unmarshal(text[start:], new(json.RawMessage)), &syntax) {
 		return faultf(lineAt(text, len(bytes.TrimRight(text, " \t\n"))), "invalid JSON: the file ends inside a value")
@@ -48,9 +50,15 @@ func jsonFault(text []byte, start int, err error) *Fault {
 		return tooDeep(line)
 	case strings.IndexAny(rest, "'“”‘’") == 0:
 		return faultf(line, "invalid JSON: text must be in straight double quotes")
+	case isLetter(rune(text[offset])) || strings.Contains(syntax.Error(), "in literal"):
+		begin := len(bytes.TrimRightFunc(written[:offset], isLetter))
+		end := len(written) - len(bytes.TrimLeftFunc(written[offset:], isLetter))
+		return faultf(line, "invalid JSON: unexpected word %s; text must be in double quotes", Quote(string(written[begin:end])))
 	}
 	return faultf(line, "invalid JSON: %v", syntax)
 }
+
+func isLetter(r rune) bool { return r < utf8.RuneSelf && unicode.IsLetter(r) }
 
 // standardize returns strict JSON in which every value has kept its offset.
 func standardize(text []byte) []byte {
@@ -89,8 +97,8 @@ func ignorable(text []byte) int {
 	switch {
 	case text[0] == ' ', text[0] == '\t', text[0] == '\n':
 		return 1
-	case bytes.HasPrefix(text, []byte("\u00a0")):
-		return len("\u00a0")
+	case bytes.HasPrefix(text, []byte(noBreakSpace)):
+		return len(noBreakSpace)
 	case bytes.HasPrefix(text, []byte("//")):
 		comment, _, _ := bytes.Cut(text, []byte("\n"))
 		return len(comment)

@@ -38,6 +38,9 @@ func TestBrokenJSONIsReportedOnItsLine(t *testing.T) {
 		"{\n\"a\": [1,\n\n":          "2: invalid JSON: the file ends inside a value",
 		"{\n'a': 1}":                 "2: invalid JSON: text must be in straight double quotes",
 		"{\n“a”: 1}":                 "2: invalid JSON: text must be in straight double quotes",
+		"{\n\"a\": NaN}":             `2: invalid JSON: unexpected word "NaN"`,
+		"{Kind: 1}":                  `1: invalid JSON: unexpected word "Kind"`,
+		"\n```json\n{}\n```":         "2: the text is in a Markdown fence",
 		"[,]":                        "1: invalid JSON",
 		"[1,,]":                      "1: invalid JSON",
 		"{}\n/* open":                "2: invalid JSON",
@@ -62,6 +65,11 @@ func TestBrokenYAMLIsReportedOnItsLine(t *testing.T) {
 	} {
 		assert.Contains(t, faultOf(ReadYAML, text), want, text)
 	}
+}
+
+func TestNoBreakSpacesInYAMLLayoutAreSpaces(t *testing.T) {
+	node := readOne(t, ReadYAML, strings.ReplaceAll("a:\n__-_b:_x_y", "_", noBreakSpace))
+	assert.Equal(t, map[string]any{"a": []any{map[string]any{"b": "x\u00a0y"}}}, node.plain())
 }
 
 func TestMergeKeysYieldToTheMappingsOwn(t *testing.T) {

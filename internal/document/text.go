@@ -9,7 +9,10 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark = "\ufeff"
+	noBreakSpace  = "\u00a0"
+)
 
 // Normalize converts UTF-8, UTF-16 or UTF-32 with any line ends to UTF-8 with LF and no byte-order mark.
 // It leaves invalid UTF-8 for the readers to report.
@@ -52,6 +55,9 @@ func wideEncoding(data []byte) encoding.Encoding {
 
 // checkText refuses what is not text. Guessing a legacy code page could silently change a name.
 func checkText(text []byte) *Fault {
+	if body := bytes.TrimSpace(text); bytes.HasPrefix(body, []byte("```")) {
+		return faultf(lineAt(text, bytes.IndexByte(text, '`')), "the text is in a Markdown fence; remove the ``` lines")
+	}
 	line := 1
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)

@@ -21,6 +21,8 @@ var (
 	// The parser reads YAML 1.2, but refuses a directive that says so.
 	versionDirective = regexp.MustCompile(`(?m)^%YAML[ \t]+1\.2`)
 	blankLine        = regexp.MustCompile(`(?m)^ *\t[ \t]*$`)
+	// Text pasted from a web page has no-break spaces in its indentation and after its keys.
+	lineStart = regexp.MustCompile(`(?m)^[ \x{a0}-]*(\w+:[ \x{a0}]+)?`)
 )
 
 // ReadYAML returns the documents of normalized text that are not empty, with aliases and merge keys resolved.
@@ -29,12 +31,7 @@ func ReadYAML(text []byte) ([]*Node, *Fault) {
 	if fault := checkText(text); fault != nil {
 		return nil, fault
 	}
-	if bytes.Contains(text, []byte("%YAML")) {
-		text = versionDirective.ReplaceAllLiteral(text, []byte("%YAML 1.1"))
-	}
-	if bytes.IndexByte(text, '\t') >= 0 {
-		text = blankLine.ReplaceAllLiteral(text, nil)
-	}
+	text = tidyYAML(text)
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	if err != nil {
 		return nil, yamlFault(text, err)
@@ -58,6 +55,22 @@ func ReadYAML(text []byte) ([]*Node, *Fault) {
 			}
 		}
 	}
+}
+
+// tidyYAML mends what the parser would refuse although its meaning is plain. Every line keeps its number.
+func tidyYAML(text []byte) []byte {
+	if bytes.Contains(text, []byte("%YAML")) {
+		text = versionDirective.ReplaceAllLiteral(text, []byte("%YAML 1.1"))
+	}
+	if bytes.Contains(text, []byte(noBreakSpace)) {
+		text = lineStart.ReplaceAllFunc(text, func(start []byte) []byte {
+			return bytes.ReplaceAll(start, []byte(noBreakSpace), []byte(" "))
+		})
+	}
+	if bytes.IndexByte(text, '\t') >= 0 {
+		text = blankLine.ReplaceAllLiteral(text, nil)
+	}
+	return text
 }
 
 func yamlFault(text []byte, err error) *Fault {
