@@ -1,17 +1,24 @@
 package messages
 
 import (
+	"fmt"
+
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// Commit asks SaveWorker for one transaction. It is answered once the outcome is known and its slots are free.
+// Commit asks SaveWorker for one transaction. It is answered once the outcome is known and its slots are free. Its
+// error is a *saveload.Error, and means that nothing was written unless it matches ErrOutcomeUnknown.
 type Commit struct {
 	Changes []Change
 	// Checkpoint marks a world's own transaction: it queues whatever the policy, scope and limits are, is accepted while
 	// draining, and an unknown outcome is resolved for as long as the runtime runs.
 	Checkpoint bool
-	Reply      *engine.Promise[Committed]
+	// Policy applies in SpaceSaves. Zero means the default policy for a single put, and otherwise to queue.
+	Policy saveload.Policy
+	// Merged, if set, is called in SaveWorker's turn when a newer commit takes this one's place and its payload is dropped.
+	Merged func()
+	Reply  *engine.Promise[Committed]
 }
 
 // Change is one key's part in a Commit.
@@ -33,8 +40,23 @@ type Change struct {
 	Force   bool
 
 	Holder   string // for a claim
-	TakeOver bool   // for a claim: without it, a held key fails with ErrClaimed
+	TakeOver bool   // for a claim: without it, a held key fails with a *Held
+	From     uint64 // with TakeOver and unless 0: only the claim of this epoch is taken
+	// Asked, for a claim, is run once in a job, with the claim's answer, when another claim finds the key held.
+	// SaveWorker releases such a claim when it drains.
+	Asked func(SlotState)
 }
+
+// Held is the ErrClaimed that says who holds the key.
+type Held struct {
+	Holder string
+	Epoch  uint64
+}
+
+func (h *Held) Error() string { return fmt.Sprintf("%v by %q", saveload.ErrClaimed, h.Holder) }
+
+// Unwrap returns ErrClaimed.
+func (h *Held) Unwrap() error { return saveload.ErrClaimed }
 
 // Committed answers a Commit, with an element for each change.
 type Committed struct {
@@ -92,19 +114,85 @@ type Drain struct {
 }
 
 // Refuse implements engine.Request.
-func (m *Commit) Refuse(err error) { m.Reply.Fail(err) }
+func (m *Commit) Refuse(err error) {
+	if len(m.Changes) > 0 {
+		err = &saveload.Error{Key: m.Changes[0].Key, Err: err}
+	}
+	m.Reply.Fail(err)
+}
 
 // Refuse implements engine.Request.
-func (m *Load) Refuse(err error) { m.Reply.Fail(err) }
+func (m *Load) Refuse(err error) { m.Reply.Fail(&saveload.Error{Key: m.Key, Err: err}) }
 
 // Refuse implements engine.Request.
-func (m *Stat) Refuse(err error) { m.Reply.Fail(err) }
+func (m *Stat) Refuse(err error) { m.Reply.Fail(&saveload.Error{Key: m.Key, Err: err}) }
 
 // Refuse implements engine.Request.
-func (m *List) Refuse(err error) { m.Reply.Fail(err) }
+func (m *List) Refuse(err error) { m.Reply.Fail(fmt.Errorf("listing: %w", err)) }
 
 // Refuse implements engine.Request.
-func (m *Erase) Refuse(err error) { m.Reply.Fail(err) }
+func (m *Erase) Refuse(err error) {
+	m.Reply.Fail(&saveload.Error{Key: m.Key(), Err: fmt.Errorf("erasing the user: %w", err)})
+}
+
+// Key returns the user's profile, which stands for the user in errors.
+func (m *Erase) Key() saveload.Key {
+	return saveload.Key{Space: saveload.SpaceProfiles, Slot: saveload.Slot{User: m.User}}
+}
 
 // Refuse implements engine.Request.
 func (m *Drain) Refuse(err error) { m.Reply.Fail(err) }
+
+// What SaveWorker shows to an observer. An ID tells one request to a SaveWorker from its others. A request that is
+// refused at once is answered without having been accepted.
+type (
+	// CommitAccepted shows that a commit has its place in the order of its keys.
+	CommitAccepted struct {
+		ID         uint64
+		Changes    []Change
+		Checkpoint bool
+	}
+	// CommitMerged shows that a commit will never start, and will get the answer of a newer one.
+	CommitMerged struct{ ID, Into uint64 }
+	// CommitStarted shows that a commit is in flight, until it is answered.
+	CommitStarted struct {
+		ID      uint64
+		Changes []Change
+	}
+	// CommitAnswered shows a commit's answer just before its sender can see it.
+	CommitAnswered struct {
+		ID      uint64
+		Changes []Change // of the newer commit, if this one was merged
+		Slots   []SlotState
+		Err     error
+	}
+	// EraseAccepted shows that an erase has its place in the order of its user's keys.
+	EraseAccepted struct {
+		ID   uint64
+		User string
+	}
+	// EraseAnswered shows an erase's answer.
+	EraseAnswered struct {
+		ID   uint64
+		User string
+		Err  error
+	}
+	// LoadAccepted shows that a load has its place in the order of its key.
+	LoadAccepted struct {
+		ID       uint64
+		Key      saveload.Key
+		Revision uint64
+	}
+	// LoadStarted shows that no commit is ahead of a load any more.
+	LoadStarted struct {
+		ID  uint64
+		Key saveload.Key
+	}
+	// LoadAnswered shows a load's answer.
+	LoadAnswered struct {
+		ID    uint64
+		Key   saveload.Key
+		State SlotState
+		Err   error
+	}
+)

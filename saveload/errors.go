@@ -2,6 +2,7 @@ package saveload
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/greenroom/greenroom/internal/engine"
 )
@@ -49,3 +50,40 @@ var (
 // ErrOutcomeUnknown means that a request may or may not have taken effect. A save that ends so can never overwrite a
 // later one.
 var ErrOutcomeUnknown = engine.ErrOutcomeUnknown
+
+// ErrLoadInFlight means that another load was running, in [ScopeGlobal] with the default policy [Reject].
+var ErrLoadInFlight = errors.New("a load is in flight")
+
+// Error says which slot, world or profile an error is about. For a transaction, that is the one whose condition or
+// claim failed, and otherwise the first.
+type Error struct {
+	Key Key
+	Err error
+}
+
+// Error returns the key and then the cause.
+func (e *Error) Error() string {
+	key := e.Key
+	key.User, key.Name = shortened(key.User), shortened(key.Name)
+	return key.String() + ": " + e.Err.Error()
+}
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+// shortened keeps a name that is far past its limit from flooding a log.
+func shortened(name string) string {
+	const shownBytes = 256
+	if len(name) <= shownBytes {
+		return name
+	}
+	return strings.ToValidUTF8(name[:shownBytes], "") + "..."
+}
+
+// named returns err as an *Error, unless it is nil or already one.
+func named(key Key, err error) error {
+	if _, isNamed := err.(*Error); isNamed || err == nil { //nolint:errorlint // a cause further in may name another key
+		return err
+	}
+	return &Error{Key: key, Err: err}
+}

@@ -1,0 +1,239 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"unicode/utf8"
+
+	"github.com/greenroom/greenroom/internal/headrules"
+	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+func changesData(c *messages.Change) bool {
+	return c.Kind == saveload.WritePut || c.Kind == saveload.WriteDelete
+}
+
+func touchesSaves(m *messages.Commit) bool {
+	for i := range m.Changes {
+		if m.Changes[i].Key.Space == saveload.SpaceSaves {
+			return true
+		}
+	}
+	return false
+}
+
+// checkCommit refuses a commit that no head could allow.
+func checkCommit(m *messages.Commit, o *saveload.Options) error {
+	if len(m.Changes) == 0 {
+		return fmt.Errorf("%w: a transaction needs at least one change", saveload.ErrInvalid)
+	}
+	var seen map[saveload.Key]bool
+	if len(m.Changes) > 1 {
+		seen = make(map[saveload.Key]bool, len(m.Changes))
+	}
+	for i := range m.Changes {
+		c := &m.Changes[i]
+		err := checkChange(c, o)
+		if err == nil && seen != nil {
+			if seen[c.Key] {
+				err = fmt.Errorf("%w: the transaction changes it twice", saveload.ErrInvalid)
+			}
+			seen[c.Key] = true
+		}
+		if err != nil {
+			return &saveload.Error{Key: c.Key, Err: err}
+		}
+	}
+	return nil
+}
+
+func checkChange(c *messages.Change, o *saveload.Options) error {
+	if size := int64(len(c.Payload)); size > o.MaxPayloadBytes {
+		return request.TooLarge(saveload.ErrTooLarge, "the payload", size, "MaxPayloadBytes", o.MaxPayloadBytes)
+	}
+	if err := checkKey(c.Key, o); err != nil {
+		return err
+	}
+	if err := checkName("the schema's name", c.Schema, o); err != nil {
+		return err
+	}
+	return checkName("the holder", c.Holder, o)
+}
+
+func checkErase(m *messages.Erase, o *saveload.Options) error {
+	if err := headrules.ValidateErase(m.User); err != nil {
+		return err
+	}
+	return checkKey(m.Key(), o)
+}
+
+func checkKey(key saveload.Key, o *saveload.Options) error {
+	if err := checkName("the user", key.User, o); err != nil {
+		return err
+	}
+	return checkName("the name", key.Name, o)
+}
+
+func checkName(what, name string, o *saveload.Options) error {
+	if len(name) > o.MaxNameBytes {
+		return request.TooLarge(saveload.ErrTooLarge, what, int64(len(name)), "MaxNameBytes", int64(o.MaxNameBytes))
+	}
+	if !utf8.ValidString(name) {
+		return fmt.Errorf("%w: %s is not UTF-8", saveload.ErrInvalid, what)
+	}
+	return nil
+}
+
+// head is as much of a saveload.Head as the rules need.
+type head struct {
+	serial, revision, epoch uint64
+	holder                  string
+	newest                  uint64 // the revision of the value, or 0 if there is none
+	schema                  string
+	version                 int
+}
+
+func headOf(h *saveload.Head) head {
+	seen := head{serial: h.Serial, revision: h.Revision, epoch: h.Epoch, holder: h.Holder}
+	if len(h.Kept) > 0 {
+		seen.newest, seen.schema, seen.version = h.Kept[0].Revision, h.Kept[0].Schema, h.Kept[0].Version
+	}
+	return seen
+}
+
+// allowed returns why the heads do not allow the changes, or nil. A lost claim comes first, since it forbids a retry.
+func allowed(changes []messages.Change, heads []head) error {
+	for i := range changes {
+		if c, h := &changes[i], &heads[i]; c.Epoch != 0 && (h.holder == "" || h.epoch != c.Epoch) {
+			return &saveload.Error{Key: c.Key, Err: saveload.ErrFenced}
+		}
+	}
+	for i := range changes {
+		if err := heads[i].allows(&changes[i]); err != nil {
+			return &saveload.Error{Key: changes[i].Key, Err: err}
+		}
+	}
+	return nil
+}
+
+func (h *head) allows(c *messages.Change) error {
+	mayIgnoreHolder := c.Epoch != 0 || c.Force
+	if c.Kind == saveload.WriteClaim {
+		mayIgnoreHolder = c.TakeOver && (c.From == 0 || c.From == h.epoch)
+	}
+	overwrites := c.Kind == saveload.WritePut && h.newest != 0 && !c.Replace
+	switch {
+	case h.holder != "" && !mayIgnoreHolder:
+		return &messages.Held{Holder: h.holder, Epoch: h.epoch}
+	case c.IfPresent && h.newest == 0:
+		return saveload.ErrNotFound
+	case c.IfAbsent && h.newest != 0:
+		return fmt.Errorf("%w: it holds revision %d, and was to be absent", saveload.ErrConflict, h.newest)
+	case c.IfRevision != 0 && h.newest == 0:
+		return fmt.Errorf("%w: it is absent, and was to hold revision %d", saveload.ErrConflict, c.IfRevision)
+	case c.IfRevision != 0 && h.newest != c.IfRevision:
+		return fmt.Errorf("%w: it holds revision %d, not %d", saveload.ErrConflict, h.newest, c.IfRevision)
+	case overwrites && h.schema != c.Schema:
+		return fmt.Errorf("%w: it holds %s, which %s does not overwrite without Replace",
+			saveload.ErrWrongSchema, request.DescribeSchema(h.schema), request.DescribeSchema(c.Schema))
+	case overwrites && h.version > c.Version:
+		return fmt.Errorf("%w: it holds version %d, which version %d does not overwrite without Replace",
+			saveload.ErrTooNew, h.version, c.Version)
+	}
+	return nil
+}
+
+// after returns what c made of the head that it expected. The store's present head may be later, if c was sent twice.
+func (h *head) after(c *messages.Change) messages.SlotState {
+	state := messages.SlotState{Revision: h.revision, Epoch: h.epoch, Holder: h.holder}
+	if changesData(c) {
+		state.Revision++
+	}
+	switch {
+	case c.Epoch != 0 && c.Release:
+		state.Holder = ""
+	case c.Kind == saveload.WriteClaim:
+		state.Epoch, state.Holder = h.epoch+1, c.Holder
+	case c.Epoch == 0 && h.holder != "":
+		state.Epoch, state.Holder = h.epoch+1, ""
+	}
+	return state
+}
+
+// neverWritten reports whether the heads of a Conflicted outcome prove that no earlier copy of txn was written: one of
+// them has not moved, or still lists the write that took the serial which txn would have made.
+func neverWritten(txn saveload.Txn, heads []saveload.Head) bool {
+	if len(heads) != len(txn.Writes) {
+		return false
+	}
+	for i := range heads {
+		h, expect := &heads[i], txn.Writes[i].Expect
+		if h.Serial == expect {
+			return true
+		}
+		if since := h.Serial - expect; h.Serial > expect && since <= uint64(len(h.Recent)) && h.Recent[since-1] != txn.ID {
+			return true
+		}
+	}
+	return false
+}
+
+// storeError makes a store's error match ErrUnavailable, unless it already says more.
+func storeError(err error) error {
+	for _, known := range [...]error{
+		saveload.ErrNotFound, saveload.ErrCorrupt, saveload.ErrTooNew, saveload.ErrUnavailable,
+		saveload.ErrFull, saveload.ErrTooLarge, saveload.ErrInvalid,
+	} {
+		if errors.Is(err, known) {
+			return err
+		}
+	}
+	switch {
+	case err == nil:
+		return fmt.Errorf("%w: it gave no reason", saveload.ErrUnavailable)
+	case errors.Is(err, context.Canceled), errors.Is(err, saveload.ErrOutcomeUnknown):
+		return fmt.Errorf("%w: %s", saveload.ErrUnavailable, err.Error()) // a caller would take these for its own
+	}
+	return fmt.Errorf("%w: %w", saveload.ErrUnavailable, err)
+}
+
+func errStoreTimeout(o *saveload.Options) error {
+	return fmt.Errorf("%w: it did not answer within %v", saveload.ErrUnavailable, o.StoreTimeout)
+}
+
+// cachedHeads is the size of each of the head cache's two generations.
+const cachedHeads = 1 << 17
+
+// headCache remembers the heads of the keys written last. A stale head costs a round trip and nothing else, since
+// every write is a compare-and-set and every refusal is checked on a fresh head.
+type headCache struct{ young, old map[saveload.Key]head }
+
+func (c *headCache) get(key saveload.Key) (head, bool) {
+	h, ok := c.young[key]
+	if !ok {
+		h, ok = c.old[key]
+	}
+	return h, ok
+}
+
+func (c *headCache) put(key saveload.Key, h head) {
+	if c.young == nil || len(c.young) >= cachedHeads {
+		c.young, c.old = map[saveload.Key]head{}, c.young
+	}
+	c.young[key] = h
+}
+
+func (c *headCache) drop(key saveload.Key) {
+	delete(c.young, key)
+	delete(c.old, key)
+}
+
+func (c *headCache) dropUser(user string) {
+	owned := func(key saveload.Key, _ head) bool { return key.User == user }
+	maps.DeleteFunc(c.young, owned)
+	maps.DeleteFunc(c.old, owned)
+}

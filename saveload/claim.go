@@ -1,0 +1,59 @@
+package saveload
+
+import (
+	"context"
+	"errors"
+
+	"github.com/greenroom/greenroom/internal/request"
+)
+
+// Claim is the sole right to write to a slot. Pass it as a [SaveOption]: a write without it fails with [ErrClaimed],
+// and once it is released or taken over a write with it fails with [ErrFenced]. The store itself checks both.
+type Claim struct {
+	saves Saves
+	slot  Slot
+	grant request.Grant[Info]
+}
+
+// ClaimSlot claims a slot, and reads its value in the same step; [Schema.Claimed] decodes that. holder is the name that
+// others are shown, and defaults to the node's.
+//
+// If the slot is held, ClaimSlot waits up to [Options.ClaimWait] for a release and then takes over. A holder in the same
+// runtime is told first: its asked function, unless nil, is called once on a goroutine of the runtime, and should save
+// and release. A runtime that stops in good order releases the claims that are left.
+func ClaimSlot(ctx context.Context, saves Saves, slot Slot, holder string, asked func(*Claim)) (*Claim, error) {
+	grant, err := saves.Claim(ctx, request.Slot(slot), holder, func(grant request.Grant[Info]) {
+		if asked != nil {
+			asked(&Claim{saves: saves, slot: slot, grant: grant})
+		}
+	})
+	if err != nil {
+		return nil, named(Key{Slot: slot}, err)
+	}
+	return &Claim{saves: saves, slot: slot, grant: grant}, nil
+}
+
+// Slot returns the slot that was claimed.
+func (c *Claim) Slot() Slot { return c.slot }
+
+// Epoch returns a number that is higher than that of every earlier claim on the slot.
+func (c *Claim) Epoch() uint64 { return c.grant.Epoch }
+
+// Release ends the claim, after the slot's accepted saves. It does nothing to a claim that has already ended.
+func (c *Claim) Release(ctx context.Context) error {
+	_, err := awaitWrite(ctx, Key{Slot: c.slot}, func() *Op[uint64] {
+		return c.saves.Write(request.Change{Slot: request.Slot(c.slot), Kind: request.Release, Terms: c.adjust(request.Terms{})})
+	})
+	if errors.Is(err, ErrFenced) {
+		return nil
+	}
+	return err
+}
+
+func (c *Claim) adjust(t request.Terms) request.Terms {
+	t.Claimed = true
+	if c != nil {
+		t.ClaimSlot, t.Epoch = request.Slot(c.slot), c.grant.Epoch
+	}
+	return t
+}

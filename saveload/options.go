@@ -1,0 +1,148 @@
+package saveload
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/request"
+)
+
+// Options are a runtime's settings for saves. A zero field has its default.
+type Options struct {
+	// Policy is for saves that name none. Default: [Reject].
+	Policy Policy
+	// Scope says which saves exclude each other. Default: [ScopeSlot].
+	Scope Scope
+	// History is how many revisions a slot keeps, the newest included. Default: what the slot kept before, at first 2.
+	History int
+
+	// MaxPayloadBytes bounds one encoded value, when saving and when loading. Default: 64 MiB.
+	MaxPayloadBytes int64
+	// MaxNameBytes bounds the name of a user, a slot, a schema or a holder. Default: 1,024.
+	MaxNameBytes int
+	// MaxWaitingPerSlot bounds the saves that wait behind the one in flight to a slot. Default: 1,024.
+	MaxWaitingPerSlot int
+	// MaxWaitingBytes bounds the payloads of all unanswered saves. Default: 256 MiB, or MaxPayloadBytes if that is more.
+	MaxWaitingBytes int64
+	// MaxWaitingRequests bounds the unanswered writes and, apart from them, the unanswered reads. Default: 65,536.
+	MaxWaitingRequests int
+
+	// StoreTimeout bounds one call to the store. Default: 10 s.
+	StoreTimeout time.Duration
+	// ResolveTimeout is how long a save whose outcome is unknown is sent again. Default: 30 s.
+	ResolveTimeout time.Duration
+	// LoadWait is how long a load waits for the saves ahead of it. Default: 10 s.
+	LoadWait time.Duration
+	// ClaimWait is how long a claimant waits for a holder before it takes over. Default: 5 s.
+	ClaimWait time.Duration
+}
+
+// Policy says what becomes of a save while another is in flight. It is also a [SaveOption], for one call.
+type Policy uint8
+
+// The policies.
+const (
+	// Reject fails the save at once with [ErrSaveInFlight].
+	Reject Policy = iota + 1
+	// Queue runs the save after those accepted before it.
+	Queue
+	// Latest queues the save, and lets a newer Latest save take its place while it waits. Its caller is then given the
+	// outcome of that one. A conditional save, a delete and a transaction are never merged.
+	Latest
+)
+
+// String returns "reject", "queue" or "latest".
+func (p Policy) String() string {
+	switch p {
+	case Reject:
+		return "reject"
+	case Queue:
+		return "queue"
+	case Latest:
+		return "latest"
+	}
+	return "Policy(" + strconv.Itoa(int(p)) + ")"
+}
+
+// Scope says which saves exclude each other.
+type Scope uint8
+
+// The scopes.
+const (
+	// ScopeSlot allows one save in flight to each slot.
+	ScopeSlot Scope = iota
+	// ScopeGlobal allows one save in flight in the whole runtime. If the default policy is [Reject], it also allows only
+	// one load, and a second fails with [ErrLoadInFlight].
+	ScopeGlobal
+)
+
+// SaveOption adjusts one save, delete or restore. Besides the functions that return one, a [Policy] and a [*Claim] are
+// options.
+type SaveOption interface {
+	adjust(request.Terms) request.Terms
+}
+
+func (p Policy) adjust(t request.Terms) request.Terms {
+	t.Policy = uint8(p)
+	return t
+}
+
+type (
+	ifRevision uint64
+	force      struct{}
+	replace    struct{}
+)
+
+// IfRevision makes a change fail with [ErrConflict] unless the slot's newest value has that revision. Revision 0, which
+// is what a load of a missing slot reports, means [IfAbsent].
+func IfRevision(revision uint64) SaveOption { return ifRevision(revision) }
+
+// IfAbsent makes a change fail with [ErrConflict] if the slot holds a value.
+func IfAbsent() SaveOption { return ifRevision(0) }
+
+// Force writes to a slot even if someone has claimed it, and voids that claim.
+func Force() SaveOption { return force{} }
+
+// Replace lets a save overwrite a value of another schema or of a newer version.
+func Replace() SaveOption { return replace{} }
+
+func (r ifRevision) adjust(t request.Terms) request.Terms {
+	if r == 0 {
+		t.IfAbsent = true
+	} else {
+		t.IfRevision = uint64(r)
+	}
+	return t
+}
+
+func (force) adjust(t request.Terms) request.Terms {
+	t.Force = true
+	return t
+}
+
+func (replace) adjust(t request.Terms) request.Terms {
+	t.Replace = true
+	return t
+}
+
+func termsOf(options []SaveOption) (t request.Terms) {
+	for _, option := range options {
+		if option != nil {
+			t = option.adjust(t)
+		}
+	}
+	return t
+}
+
+// LoadOption adjusts one load.
+type LoadOption struct{ revision uint64 }
+
+// AtRevision loads one of the revisions that [History] lists. Revision 0 is the newest.
+func AtRevision(revision uint64) LoadOption { return LoadOption{revision: revision} }
+
+func revisionOf(options []LoadOption) (revision uint64) {
+	for _, option := range options {
+		revision = option.revision
+	}
+	return revision
+}
