@@ -1,0 +1,48 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/engine"
+)
+
+// Work is a background job of game code.
+type Work struct {
+	Run     func(ctx context.Context) (any, error)
+	then    func(result any, err error) (reply any, replyErr error)
+	request *Request // answered by then, if set
+}
+
+// Background queues work. With answers, the running command is answered by then instead of by its handler.
+func (w *World) Background(run func(context.Context) (any, error), then func(any, error) (any, error), answers bool) error {
+	w.mutate("start background work")
+	if len(w.work) >= w.host.Limits.Background {
+		return fmt.Errorf("%w: %d background jobs are running", engine.ErrOverloaded, len(w.work))
+	}
+	work := &Work{Run: run, then: then}
+	if answers {
+		if w.request == nil || w.request.immediate {
+			panic("world.Later is only for the handler of a command that a caller waits for; use world.Go")
+		}
+		work.request, w.request = w.request, nil
+	}
+	w.work = append(w.work, work)
+	w.effects.Work = append(w.effects.Work, work)
+	return nil
+}
+
+// Finish brings a job's result back into the world.
+func (w *World) Finish(work *Work, result any, err error) {
+	i := slices.Index(w.work, work)
+	if i < 0 {
+		return
+	}
+	w.work = slices.Delete(w.work, i, i+1)
+	w.dirty = true
+	w.request = work.request
+	reply, err := work.then(result, err)
+	w.conclude(reply, err)
+	w.settle()
+}

@@ -1,0 +1,219 @@
+package driver
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/codec"
+)
+
+// part is one component's state in a capture: bytes already, or a snapshot that Encode turns into bytes. The next
+// capture may share it, since a world has one checkpoint in flight.
+type part struct {
+	kind     *ComponentType
+	saved    Saved
+	snapshot any
+}
+
+// placement says where a part belongs in a capture.
+type placement struct {
+	part *part
+	into map[string]Saved
+}
+
+// Capture is a world at one instant. It shares nothing that the world will change, so another goroutine can encode it.
+type Capture struct {
+	Checkpoint Checkpoint
+	Profiles   map[string]Profile // of the present players, private ones apart
+	parts      []placement
+}
+
+// Captured shows a test a component that is being saved.
+type Captured struct {
+	World, Component string
+	Value            any
+}
+
+// Capture takes the world's state. It is the only part of a checkpoint that holds the world up.
+func (w *World) Capture() (*Capture, error) {
+	c := &Capture{Checkpoint: w.captureStored(), Profiles: map[string]Profile{}}
+	var err error
+	if c.Checkpoint.Components, err = c.take(w, &w.components); err != nil {
+		return nil, err
+	}
+	for _, p := range w.seats {
+		if err := c.takeSeat(p); err != nil {
+			return nil, fmt.Errorf("player %q: %w", p.User(), err)
+		}
+	}
+	w.dirty = false
+	return c, nil
+}
+
+func (w *World) captureStored() Checkpoint {
+	c, loaded := *w.stored, w.setup.Experience
+	c.Experience, c.URL, c.Features = loaded.Choice.Experience, loaded.Choice.URL.String(), loaded.Overrides
+	c.Random, _ = w.source.MarshalBinary() // it cannot fail
+	c.Timers = slices.Concat(w.parked, c.Timers)
+	slices.SortFunc(c.Timers, byDue)
+	c.Replies = slices.Clone(c.Replies)
+	c.Mail.Outbox, c.Mail.Received = slices.Clone(c.Mail.Outbox), maps.Clone(c.Mail.Received)
+	c.Private = maps.Clone(c.Private)
+	return c
+}
+
+func (c *Capture) takeSeat(p *Player) (err error) {
+	seat := p.seat
+	if seat.Pawn, err = c.take(p.world, &p.pawn); err != nil {
+		return err
+	}
+	c.Checkpoint.Seats = append(c.Checkpoint.Seats, seat)
+	if !p.present {
+		return nil
+	}
+	profile := Profile{Remaps: p.remaps}
+	if profile.Components, err = c.take(p.world, &p.profile); err != nil {
+		return err
+	}
+	if !p.private {
+		c.Profiles[p.User()] = profile
+		return nil
+	}
+	if c.Checkpoint.Private == nil {
+		c.Checkpoint.Private = map[string]Profile{}
+	}
+	c.Checkpoint.Private[p.User()] = profile
+	return nil
+}
+
+func (c *Capture) take(w *World, s *set) (map[string]Saved, error) {
+	if len(s.live)+len(s.dormant) == 0 {
+		return nil, nil
+	}
+	states := make(map[string]Saved, len(s.live)+len(s.dormant))
+	maps.Copy(states, s.dormant)
+	for _, component := range s.live {
+		if w.host.Observe != nil {
+			w.host.Observe(Captured{World: w.host.Name, Component: component.kind.Name, Value: component.value})
+		}
+		p, err := component.capture()
+		if err != nil {
+			return nil, err
+		}
+		c.parts = append(c.parts, placement{part: p, into: states})
+	}
+	return states, nil
+}
+
+func (c *instance) capture() (p *part, err error) {
+	hooks := &c.kind.Hooks
+	if hooks.Changed != nil && !hooks.Changed(c.value) && c.encoded != nil {
+		return c.encoded, nil
+	}
+	p, c.encoded = &part{kind: c.kind}, nil
+	if hooks.Snapshot != nil {
+		p.snapshot = hooks.Snapshot(c.value)
+	} else if p.saved, err = c.kind.encode(c.value); err != nil {
+		return nil, err
+	}
+	if hooks.Changed != nil {
+		c.encoded = p
+	}
+	return p, nil
+}
+
+// Finish encodes the snapshots. It runs off the actor.
+func (c *Capture) Finish() (err error) {
+	for _, placed := range c.parts {
+		p := placed.part
+		if p.snapshot != nil {
+			if p.saved, err = p.kind.encode(p.snapshot); err != nil {
+				return err
+			}
+			p.snapshot = nil
+		}
+		placed.into[p.kind.Name] = p.saved
+	}
+	return nil
+}
+
+// Exchanged notes that a checkpoint changed profiles with the world.
+func (w *World) Exchanged() { w.stored.Exchanges++ }
+
+// Encode returns a profile as it is stored. Equal profiles give equal bytes.
+func (p Profile) Encode() ([]byte, error) {
+	if len(p.Components) == 0 {
+		p.Components = nil
+	}
+	if len(p.Remaps) == 0 {
+		p.Remaps = nil
+	}
+	return codec.Marshal(&p)
+}
+
+// Encode returns a checkpoint as it is stored.
+func (c *Checkpoint) Encode() ([]byte, error) { return codec.Marshal(c) }
+
+// CheckCheckpoint loads every part of a checkpoint that this game knows, and returns what fails.
+func (g *Game) CheckCheckpoint(c *Checkpoint) (problems []error) {
+	problems = g.CheckSaved(ScopeWorld, c.Components)
+	for _, seat := range c.Seats {
+		problems = append(problems, g.CheckSaved(ScopePawn, seat.Pawn)...)
+	}
+	for _, user := range slices.Sorted(maps.Keys(c.Private)) {
+		problems = append(problems, g.CheckSaved(ScopePlayer, c.Private[user].Components)...)
+	}
+	if err := g.checkPacked(c); err != nil {
+		problems = append(problems, err)
+	}
+	return problems
+}
+
+// CheckSaved loads saved components. One that no type claims is a problem, since a rename without Formerly looks so.
+func (g *Game) CheckSaved(scope Scope, stored map[string]Saved) (problems []error) {
+	unclaimed := maps.Clone(stored)
+	for _, name := range slices.Sorted(maps.Keys(g.components)) {
+		t := g.components[name]
+		key, saved, found := t.savedIn(stored)
+		if !found || t.Scope != scope {
+			continue
+		}
+		delete(unclaimed, key)
+		if err := t.decode(saved, reflect.New(t.GoType).Interface()); err != nil {
+			problems = append(problems, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(unclaimed)) {
+		problems = append(problems, fmt.Errorf("%w: no %v component is named %q, now or formerly", ErrOrphaned, scope, name))
+	}
+	return problems
+}
+
+// Component describes one of a world's components, for people.
+type Component struct {
+	Name    string
+	Version int
+	Active  bool
+	State   []byte // CBOR, if asked for
+}
+
+// Describe lists the world's components, the dormant ones last.
+func (w *World) Describe(withState bool) (components []Component) {
+	for _, c := range w.components.live {
+		described := Component{Name: c.kind.Name, Version: c.kind.Version, Active: true}
+		if withState {
+			described.State, _ = codec.Marshal(c.value) // a checkpoint reports the error
+		}
+		components = append(components, described)
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.components.dormant)) {
+		described := Component{Name: name, Version: w.components.dormant[name].Version}
+		if withState {
+			described.State = w.components.dormant[name].Data
+		}
+		components = append(components, described)
+	}
+	return components
+}

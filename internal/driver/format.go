@@ -1,0 +1,134 @@
+package driver
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// The schemas of checkpoints and profiles. The names of the fields below are the stored format.
+const (
+	CheckpointSchema = "greenroom.world"
+	ProfileSchema    = "greenroom.profile"
+	FormatVersion    = 1
+)
+
+// Checkpoint is a world as it is stored.
+type Checkpoint struct {
+	Experience string
+	URL        string
+	Features   map[string]bool // switched on or off by the host
+	TickRate   int
+	MaxPlayers int
+
+	Tick   uint64
+	Time   time.Duration
+	Random []byte
+
+	Components map[string]Saved
+	Timers     []Timer
+	LastTimer  uint64
+	Seats      []Seat
+	Replies    []Remembered
+	Mail       Mail
+
+	// Fork marks a world whose players all use private profiles. Bots always do.
+	Fork    bool
+	Private map[string]Profile
+
+	// Exchanges grows whenever the world changes together with a profile or another world.
+	Exchanges uint64
+}
+
+// Saved is one component's state.
+type Saved struct {
+	Version int
+	Data    []byte
+}
+
+// Profile is what follows a player from world to world.
+type Profile struct {
+	Components map[string]Saved
+	Remaps     map[string]string
+}
+
+// Seat is a player's place in a world.
+type Seat struct {
+	User     string
+	Bot      bool
+	PawnData string // the player's own, or empty
+	Pawn     map[string]Saved
+	Expires  time.Duration // in world time, once the player has dropped
+}
+
+// Packed is a command at rest.
+type Packed struct {
+	Name string
+	Data []byte
+}
+
+// Timer is a command that waits for a world time.
+type Timer struct {
+	ID      uint64
+	Due     time.Duration
+	Every   time.Duration
+	Command Packed
+}
+
+// Remembered is the reply to a command that carried an idempotency key.
+type Remembered struct {
+	User, Key string
+	Command   string
+	Reply     []byte
+}
+
+// Mail is a world's side of its exchanges with other worlds.
+type Mail struct {
+	Origin   uint64 // tells this world from an earlier or forked one of the same name
+	Last     uint64
+	Outbox   []Letter
+	Received map[uint64]uint64 // the last number applied from each origin
+}
+
+// Letter is a command on its way to another world.
+type Letter struct {
+	Origin, Number uint64
+	To             string
+	Command        Packed
+	Returned       *Failure // set on its way back
+}
+
+// Failure is an error at rest.
+type Failure struct {
+	Name string // as registered, or empty
+	Text string
+}
+
+// DecodeCheckpoint reads a stored world.
+func DecodeCheckpoint(info saveload.Info, payload []byte) (*Checkpoint, error) {
+	c := new(Checkpoint)
+	return c, decodeDocument(CheckpointSchema, info, payload, c)
+}
+
+// DecodeProfile reads a stored profile. With no revision, it is a new one.
+func DecodeProfile(info saveload.Info, payload []byte) (p Profile, err error) {
+	if info.Revision != 0 {
+		err = decodeDocument(ProfileSchema, info, payload, &p)
+	}
+	return p, err
+}
+
+func decodeDocument(schema string, info saveload.Info, payload []byte, into any) error {
+	switch {
+	case info.Schema != schema:
+		return fmt.Errorf("%w: %q, not %q", saveload.ErrWrongSchema, info.Schema, schema)
+	case info.Version > FormatVersion:
+		return fmt.Errorf("%w: format %d, and this program knows %d", saveload.ErrTooNew, info.Version, FormatVersion)
+	}
+	if err := codec.Unmarshal(payload, into); err != nil {
+		return fmt.Errorf("%w: %w", saveload.ErrCorrupt, err)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package driver
+
+import (
+	"errors"
+	"maps"
+	"slices"
+)
+
+// Departure is a player who has left, with the profile to save.
+type Departure struct {
+	User    string
+	Profile *Profile // nil for a private one
+	Cause   error    // nil when the host asked for it
+}
+
+var errGraceOver = errors.New("the player dropped and did not come back in time")
+
+// SetConnected starts or ends a present player's grace period.
+func (w *World) SetConnected(user string, connected bool) {
+	p := w.Player(user)
+	w.dirty, p.seat.Expires = true, 0
+	if !connected {
+		p.seat.Expires = w.stored.Time + w.host.Limits.Grace
+	}
+}
+
+// Kick makes a player leave when the turn ends, so that game code never loses a player halfway through its work.
+func (p *Player) Kick(cause error) {
+	p.world.mutate("kick a player")
+	if p.kick == nil {
+		p.kick = cause
+		p.world.kicked = append(p.world.kicked, p)
+	}
+}
+
+func (w *World) expireSeats() {
+	for _, p := range w.seats {
+		if p.seat.Expires != 0 && p.seat.Expires <= w.stored.Time {
+			p.Kick(errGraceOver)
+		}
+	}
+}
+
+// settle ends a turn.
+func (w *World) settle() {
+	for len(w.kicked) > 0 {
+		p := w.kicked[0]
+		w.kicked = w.kicked[1:]
+		if w.seatOf(p.User()) == p {
+			w.leave(p, p.kick)
+		}
+	}
+}
+
+// Leave takes a user's seat away, if there is one.
+func (w *World) Leave(user string, cause error) {
+	if p := w.seatOf(user); p != nil {
+		w.leave(p, cause)
+		w.settle()
+	}
+}
+
+func (w *World) leave(p *Player, cause error) {
+	w.dirty = true
+	if p.present {
+		for _, c := range w.components.live {
+			if hook := c.kind.Hooks.Leaving; hook != nil {
+				hook(c.value, p)
+			}
+		}
+		w.withdraw(p, cause)
+	}
+	w.unseat(p)
+	for _, c := range w.components.live {
+		if hook := c.kind.Hooks.Left; hook != nil {
+			hook(c.value, w, p.User())
+		}
+	}
+}
+
+// withdraw takes a player's components out of the world, and leaves the seat.
+func (w *World) withdraw(p *Player, cause error) {
+	p.despawn()
+	w.listPlayers()
+	if p.seat.Expires == 0 {
+		p.seat.Expires = w.stored.Time + w.host.Limits.Grace
+	}
+	departure := Departure{User: p.User(), Cause: cause, Profile: &Profile{Components: p.profile.dormant, Remaps: p.remaps}}
+	if p.private {
+		if w.stored.Private == nil {
+			w.stored.Private = map[string]Profile{}
+		}
+		w.stored.Private[p.User()], departure.Profile = *departure.Profile, nil
+	}
+	w.effects.Departures = append(w.effects.Departures, departure)
+}
+
+func (w *World) unseat(p *Player) {
+	w.seats = slices.DeleteFunc(w.seats, func(other *Player) bool { return other == p })
+	if p.Bot() {
+		delete(w.stored.Private, p.User())
+	}
+}
+
+// Forget removes a user from the world, and lets game code do the same.
+func (w *World) Forget(user string) {
+	w.dirty = true
+	w.Leave(user, errors.New("the user was erased"))
+	delete(w.stored.Private, user)
+	w.stored.Replies = slices.DeleteFunc(w.stored.Replies, func(r Remembered) bool { return r.User == user })
+	maps.DeleteFunc(w.remembered, func(key [2]string, _ *Remembered) bool { return key[0] == user })
+	for _, c := range w.components.live {
+		if hook := c.kind.Hooks.Forget; hook != nil {
+			hook(c.value, w, user)
+		}
+	}
+	w.settle()
+}

@@ -1,0 +1,212 @@
+package driver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Entrant is a player who comes to a world.
+type Entrant struct {
+	User     string
+	Bot      bool
+	PawnData string
+	Profile  Profile // passed over if the world has a private one
+	Dropped  bool    // as after a restart, for a player whose connection had gone before it
+}
+
+// Arrival says how an Enter ended. A player who was refused has an unchanged profile, unless a Departure follows.
+type Arrival struct {
+	User string
+	Err  error
+}
+
+// restoreSeats holds each saved seat for its player. Bots come back by themselves.
+func (w *World) restoreSeats() {
+	for _, seat := range w.stored.Seats {
+		p := &Player{world: w, seat: seat}
+		p.pawn.dormant, p.seat.Pawn = seat.Pawn, nil
+		w.seats = append(w.seats, p)
+		if seat.Bot {
+			w.Enter(Entrant{User: seat.User, Bot: true})
+		} else if seat.Expires == 0 {
+			p.seat.Expires = w.stored.Time + w.host.Limits.Grace
+		}
+	}
+	w.stored.Seats = nil
+}
+
+func (w *World) seatOf(user string) *Player {
+	if i := slices.IndexFunc(w.seats, func(p *Player) bool { return p.User() == user }); i >= 0 {
+		return w.seats[i]
+	}
+	return nil
+}
+
+// Player returns a present player, or nil.
+func (w *World) Player(user string) *Player {
+	if p := w.byUser[user]; p != nil && p.present {
+		return p
+	}
+	return nil
+}
+
+// Players returns the present players in the order in which they took their seats.
+func (w *World) Players() []*Player { return w.players }
+
+func (w *World) listPlayers() {
+	w.players = slices.DeleteFunc(slices.Clone(w.seats), func(p *Player) bool { return !p.present })
+	w.byUser = make(map[string]*Player, len(w.players))
+	for _, p := range w.players {
+		w.byUser[p.User()] = p
+	}
+}
+
+// Private reports whether a user's profile would live in the checkpoint, and whether it is there already.
+func (w *World) Private(user string) (private, held bool) {
+	_, held = w.stored.Private[user]
+	return w.stored.Fork, held
+}
+
+// HasRoom reports whether a user could sit down, given those who are on their way.
+func (w *World) HasRoom(user string, coming []string) error {
+	if w.seatOf(user) != nil {
+		return nil
+	}
+	taken := len(w.seats)
+	for _, other := range coming {
+		if other != user && w.seatOf(other) == nil {
+			taken++
+		}
+	}
+	if taken >= w.stored.MaxPlayers {
+		return fmt.Errorf("%w: all %d seats are taken", ErrWorldFull, w.stored.MaxPlayers)
+	}
+	return nil
+}
+
+// Enter seats a player, once the experience has loaded. An Arrival says how it went.
+func (w *World) Enter(e Entrant) {
+	if !w.loaded {
+		w.waiting = append(slices.DeleteFunc(w.waiting, func(other Entrant) bool { return other.User == e.User }), e)
+		return
+	}
+	w.arrive(e)
+	w.settle()
+}
+
+func (w *World) spawnWaiting() {
+	waiting := w.waiting
+	w.waiting = nil
+	for _, e := range waiting {
+		w.arrive(e)
+	}
+}
+
+func (w *World) arrive(e Entrant) {
+	w.dirty = true
+	w.entering = e.User
+	err := w.spawn(e)
+	w.entering = ""
+	w.effects.Arrivals = append(w.effects.Arrivals, Arrival{User: e.User, Err: err})
+}
+
+// Entering returns the user who was being seated when the world failed, or "".
+func (w *World) Entering() string { return w.entering }
+
+func (w *World) spawn(e Entrant) error {
+	p, seated, err := w.prepare(e)
+	if err != nil {
+		return err
+	}
+	if seated {
+		w.seats[slices.Index(w.seats, w.seatOf(e.User))] = p
+	} else {
+		w.seats = append(w.seats, p)
+	}
+	p.present = true
+	w.listPlayers()
+	if err := p.grow(); err != nil {
+		// Components that did start may have traded with the world, so the profile is saved as it is now.
+		w.withdraw(p, err)
+		if !seated {
+			w.unseat(p)
+		}
+		return err
+	}
+	if !seated {
+		for _, c := range w.components.live {
+			if hook := c.kind.Hooks.Joined; hook != nil {
+				hook(c.value, p)
+			}
+		}
+	}
+	p.advance()
+	return nil
+}
+
+// prepare builds a player apart from the world, so that a refusal leaves no trace.
+func (w *World) prepare(e Entrant) (p *Player, seated bool, err error) {
+	p = &Player{world: w, seat: Seat{User: e.User, Bot: e.Bot, PawnData: e.PawnData}, private: e.Bot || w.stored.Fork}
+	if own, ok := w.stored.Private[e.User]; ok {
+		e.Profile = own
+	}
+	p.profile.dormant, p.remaps = maps.Clone(e.Profile.Components), e.Profile.Remaps
+	held := w.seatOf(e.User)
+	switch {
+	case held == nil:
+		err = w.HasRoom(e.User, nil)
+	case held.present || held.Bot() != e.Bot:
+		err = fmt.Errorf("%w: the name %q is taken", ErrRefused, e.User)
+	default:
+		p.seat.PawnData, p.pawn.dormant = cmp.Or(e.PawnData, held.seat.PawnData), maps.Clone(held.pawn.dormant)
+	}
+	if e.Dropped {
+		p.seat.Expires = w.stored.Time + w.host.Limits.Grace
+	}
+	if _, known := w.setup.Experience.Content.PawnData(e.PawnData); err == nil && e.PawnData != "" && !known {
+		err = fmt.Errorf("%w: unknown pawn data %q", saveload.ErrInvalid, e.PawnData)
+	}
+	if err == nil {
+		err = p.build()
+	}
+	if err == nil && held == nil {
+		err = w.admit(p)
+	}
+	return p, held != nil, err
+}
+
+func (w *World) admit(p *Player) error {
+	w.readOnly = true
+	defer func() { w.readOnly = false }()
+	for _, c := range w.components.live {
+		if c.kind.Hooks.Admit != nil {
+			if err := c.kind.Hooks.Admit(c.value, p); err != nil {
+				return fmt.Errorf("%w: %w", ErrRefused, err)
+			}
+		}
+	}
+	return nil
+}
+
+// AddBot seats a bot, or returns the one of that name.
+func (w *World) AddBot(name string) (*Player, error) {
+	w.mutate("add a bot")
+	if p := w.Player(name); p != nil && p.Bot() {
+		return p, nil
+	}
+	if err := CheckName("bot", name); err != nil {
+		return nil, err
+	}
+	if !w.loaded {
+		return nil, errors.New("players wait for the experience to load: add bots in OnLoaded")
+	}
+	if err := w.spawn(Entrant{User: name, Bot: true}); err != nil {
+		return nil, err
+	}
+	return w.Player(name), nil
+}

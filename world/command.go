@@ -1,0 +1,118 @@
+package world
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/driver"
+)
+
+// Handle registers the command C, with the reply R, on the component T.
+//
+// A handler that takes a *World is for the host, for timers and for other worlds. One that takes a *Player is for
+// players whose pawn has been granted the command, and T may then be one of that player's components too. A handler that
+// returns an error should have changed nothing: the world is not rolled back.
+//
+// Commands and replies are copied on their way in and out, so neither side can change the other's memory.
+func Handle[T any, O Owner, C, R any](r *Registry, name string, handler func(*T, O, C) (R, error), options ...CommandOption) {
+	addCommand(r, name, handler, false, options)
+}
+
+// Query is [Handle] for a handler that changes nothing. A query gives a world no reason to save, and one that emits,
+// sends or sets a timer panics.
+func Query[T any, O Owner, Q, R any](r *Registry, name string, handler func(*T, O, Q) (R, error), options ...CommandOption) {
+	addCommand(r, name, handler, true, options)
+}
+
+func addCommand[T any, O Owner, C, R any](r *Registry, name string, handler func(*T, O, C) (R, error), readOnly bool, options []CommandOption) {
+	c := driver.CommandType{
+		Name: name, GoType: reflect.TypeFor[C](), Reply: reflect.TypeFor[R](), Receiver: reflect.TypeFor[T](),
+		ForPlayers: reflect.TypeFor[O]() == reflect.TypeFor[*Player](), ReadOnly: readOnly,
+		Clone: cloner[C](), CloneReply: cloner[R](),
+		Run: func(component any, o driver.Owner, command any) (any, error) {
+			return handler(component.(*T), ownerAs[O](o), command.(C))
+		},
+	}
+	for _, option := range options {
+		option.apply(&c)
+	}
+	for _, t := range []reflect.Type{c.GoType, c.Reply} {
+		r.core().Fail("command", name, codec.Check(t, false))
+		if t.Kind() == reflect.Pointer {
+			r.core().Fail("command", name, fmt.Errorf("commands and replies are values: use %v, not %v", t.Elem(), t))
+		}
+	}
+	r.core().AddCommand(c)
+}
+
+// CommandOption adjusts a command.
+type CommandOption struct{ apply func(*driver.CommandType) }
+
+// AlwaysGranted lets every player give the command, whatever the pawn's abilities and init state.
+func AlwaysGranted() CommandOption {
+	return CommandOption{func(c *driver.CommandType) { c.AlwaysGranted = true }}
+}
+
+// OnReturn takes a command back in the world that gave it to [Send], when the receiver's handler returned an error or
+// was not there. Put back here whatever the command carried. It runs exactly once for each refused command.
+func OnReturn[T, C any](takeBack func(component *T, w *World, command C, cause error)) CommandOption {
+	return CommandOption{func(c *driver.CommandType) {
+		c.Returned = &driver.ReturnHandler{
+			Receiver: reflect.TypeFor[T](), Command: reflect.TypeFor[C](),
+			Run: func(component any, w *driver.World, command any, cause error) {
+				takeBack(component.(*T), (*World)(w), command.(C), cause)
+			},
+		}
+	}}
+}
+
+// Do gives a command from inside the world, as the host or as a player such as a bot, under the same checks as from
+// outside.
+func Do[R any, O Owner, C any](from O, command C) (reply R, err error) {
+	o := ownerOf(from)
+	t, err := o.World.Game().Command(command)
+	if err == nil {
+		err = t.CheckReply(reflect.TypeFor[R]())
+	}
+	if err != nil {
+		return reply, driver.NotRun(err)
+	}
+	result, err := o.Do(t, command)
+	reply, _ = result.(R)
+	return reply, err
+}
+
+// Send gives a host's command to another world, exactly once and in order. The command waits in this world's checkpoint,
+// goes once that is durable, and opens the receiver if it is closed. It is tried for as long as this world is open and
+// the receiver cannot take it, as when that does not exist yet. An error, such as a full outbox, means that it is not sent.
+func Send[C any](w *World, to string, command C) error { return w.core().Send(to, command) }
+
+// Go runs work in the background, and then runs then inside the world. Work must not touch the world.
+//
+// Work is not saved. When the world restarts or closes, its context is cancelled and then never runs. To see it through
+// regardless, note it in a component and start it again from Start. A player may have left by the time then runs: see
+// [Player.Present]. Go fails only when too many of the world's jobs are running.
+func Go[X any](w *World, work func(context.Context) (X, error), then func(X, error)) error {
+	return w.core().Background(untyped(work), func(result any, err error) (any, error) {
+		typed, _ := result.(X)
+		then(typed, err)
+		return nil, nil
+	}, false)
+}
+
+// Later is [Go] for a handler that cannot answer yet: the handler returns what Later returns, and the caller gets what
+// then returns. If the world restarts or closes first, the caller is told that the outcome is unknown. Later panics in a
+// command that comes from a timer, a key, [Do] or another world.
+func Later[X, R any](w *World, work func(context.Context) (X, error), then func(X, error) (R, error)) (R, error) {
+	var none R
+	return none, w.core().Background(untyped(work), func(result any, err error) (any, error) {
+		typed, _ := result.(X)
+		return then(typed, err)
+	}, true)
+}
+
+func untyped[X any](work func(context.Context) (X, error)) func(context.Context) (any, error) {
+	return func(ctx context.Context) (any, error) { return work(ctx) }
+}
