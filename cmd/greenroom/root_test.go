@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -77,4 +78,17 @@ func TestAnInterruptedCommandSaysSoAndWritesNothing(t *testing.T) {
 	assert.Equal(t, exitFailure, result.code)
 	assert.Contains(t, result.stderr, "interrupted")
 	assert.Equal(t, "one", f.ok("get", "ana", "slot"))
+}
+
+func TestAnInterruptEndsTheWaitForStandardInput(t *testing.T) {
+	stdin, typed := io.Pipe()
+	ctx, interrupt := context.WithCancel(t.Context())
+	t.Cleanup(func() { assert.NoError(t, typed.Close()) })
+	go func() {
+		_, _ = typed.Write([]byte("half a save"))
+		interrupt()
+	}()
+	dir := vacantPath(t)
+	assert.Equal(t, exitFailure, run(ctx, []string{"saves", "put", "a", "b", "-", "--store", dir}, stdin, io.Discard, io.Discard))
+	assert.NoDirExists(t, dir)
 }

@@ -35,7 +35,7 @@ func (o *savesOptions) putCommand() *cobra.Command {
 			if err := checkAlone(key, force); err != nil {
 				return err
 			}
-			if saved.payload, err = readFileArgument(cmd.InOrStdin(), file, maxBytes); err != nil {
+			if saved.payload, err = readFileArgument(cmd.Context(), cmd.InOrStdin(), file, maxBytes); err != nil {
 				return err
 			}
 			return o.withKey(cmd, args, storeCreate, func(ctx context.Context, store saveload.Store, key saveload.Key) error {
@@ -58,7 +58,8 @@ func (o *savesOptions) putCommand() *cobra.Command {
 	return o.addSpaceFlag(cmd)
 }
 
-func readFileArgument(stdin io.Reader, name string, maxBytes uint32) ([]byte, error) {
+// readFileArgument gives up when ctx ends, since a terminal or a pipe may never.
+func readFileArgument(ctx context.Context, stdin io.Reader, name string, maxBytes uint32) ([]byte, error) {
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
@@ -67,11 +68,22 @@ func readFileArgument(stdin io.Reader, name string, maxBytes uint32) ([]byte, er
 		defer func() { _ = file.Close() }()
 		stdin = file
 	}
-	payload, err := readPayload(stdin, maxBytes)
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", name, err)
+	var payload []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		payload, err = readPayload(stdin, maxBytes)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, fmt.Errorf("reading %s: %w", name, ctx.Err())
+	case err := <-done:
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", name, err)
+		}
+		return payload, nil
 	}
-	return payload, nil
 }
 
 // checkReplaces refuses to put a value over one of another schema or of a newer version.
@@ -188,6 +200,9 @@ func (o *savesOptions) erase(ctx context.Context, cmd *cobra.Command, store save
 		if err != nil {
 			return err
 		}
+	}
+	if !o.json {
+		notice(cmd, "erasing; a directory store rewrites its files, which can take a while")
 	}
 	if err := store.Erase(ctx, user); err != nil {
 		return err
