@@ -70,7 +70,7 @@ func (w *loadWorker) Receive(c *engine.Context, message any) {
 	}
 	for len(w.waiting) > 0 && len(w.running) < maxLoadJobs {
 		w.start(w.waiting[0])
-		w.waiting = slices.Delete(w.waiting, 0, 1)
+		w.waiting[0], w.waiting = nil, w.waiting[1:]
 	}
 	if len(w.drains) > 0 && len(w.waiting) == 0 && !slices.ContainsFunc(w.running, func(b *readBatch) bool { return !b.failed }) {
 		for _, drain := range w.drains {

@@ -2,7 +2,6 @@ package actors
 
 import (
 	"container/list"
-	"errors"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -25,7 +24,7 @@ type saveConfig struct {
 //	ready      it is first on all of them, and waits for a job (saveworker_batch.go)
 //	sent       a job checks it against its heads, seals it and calls the store (saveworker_job.go)
 //	resting    its outcome is unknown, and it will be sent again (saveworker_outcome.go)
-//	answered   its keys are freed, and then its sender is told
+//	answered   its keys are freed, and then its sender is told (saveworker_answer.go)
 type saveWorker struct {
 	saveConfig
 	c      *engine.Context
@@ -63,6 +62,7 @@ type commit struct {
 	merged   []*commit // the older commits whose place it took
 
 	attempt
+	sent       bool // a job has been given it, and has not said that nothing was written
 	conflicts  int
 	doubtSince time.Time
 	pause      time.Duration
@@ -258,58 +258,6 @@ func (w *saveWorker) merge(older, newer *commit) {
 	if older.Merged != nil {
 		older.Merged()
 	}
-}
-
-// end frees a started commit's keys, and then answers it and those that it stands for.
-func (w *saveWorker) end(cm *commit, slots []messages.SlotState, err error) {
-	w.apply(w.ledger.End(cm.entry), nil)
-	for _, older := range cm.merged {
-		w.answer(older, cm, slots, err)
-	}
-	w.answer(cm, cm, slots, err)
-}
-
-// answer gives cm the outcome of written, which is cm itself unless it was merged.
-func (w *saveWorker) answer(cm, written *commit, slots []messages.SlotState, err error) {
-	if cm.owed != nil {
-		w.stop.note(cm, err)
-	}
-	if cm.erase != nil {
-		w.answerErase(cm, err)
-	} else {
-		w.answerCommit(cm, written, slots, err)
-	}
-	if cm.owed != nil {
-		w.owed.Remove(cm.owed)
-		cm.owed = nil
-	}
-}
-
-func (w *saveWorker) answerCommit(cm, written *commit, slots []messages.SlotState, err error) {
-	if _, isNamed := errors.AsType[*saveload.Error](err); err != nil && !isNamed && len(cm.Changes) > 0 {
-		err = &saveload.Error{Key: cm.Changes[0].Key, Err: err}
-	}
-	if cm.isSave() {
-		w.Metrics.SaveEnded(cm.Changes[0].Key.Space, w.c.Now().Sub(cm.accepted), cm.bytes, err)
-		if cm.owed != nil {
-			w.Metrics.SavesWaiting(-1)
-		}
-	}
-	if w.c.Observed() {
-		w.c.Observe(messages.CommitAnswered{ID: cm.id, Changes: written.Changes, Slots: slots, Err: err})
-	}
-	cm.Reply.Resolve(messages.Committed{Slots: slots}, err)
-}
-
-func (w *saveWorker) answerErase(cm *commit, err error) {
-	if w.c.Observed() {
-		w.c.Observe(messages.EraseAnswered{ID: cm.id, User: cm.erase.User, Err: err})
-	}
-	if err != nil {
-		cm.erase.Refuse(err)
-		return
-	}
-	cm.erase.Reply.Resolve(struct{}{}, nil)
 }
 
 // isSave reports whether the commit changes data, and not only claims.

@@ -82,6 +82,9 @@ func (w *saveWorker) send(b *batch) {
 	ctx, cancel := context.WithCancel(context.Background())
 	b.cancel, b.timeout = cancel, w.c.After(timeout, batchOverdue{b})
 	w.batches = append(w.batches, b)
+	for _, cm := range b.commits {
+		cm.sent = true
+	}
 	self := w.c.Self()
 	w.c.Go("commit", func() {
 		b.run(ctx)

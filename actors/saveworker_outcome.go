@@ -156,7 +156,7 @@ func (w *saveWorker) conflicted(cm *commit, r *result) {
 		w.stray(cm, errors.New("the slot has been written to since, too often to tell"))
 		return
 	}
-	cm.heads, cm.fresh, cm.inDoubt = nil, false, false
+	cm.attempt, cm.sent = attempt{txn: cm.txn}, false
 	if len(r.Heads) == len(cm.Changes) {
 		cm.heads, cm.fresh = headsOf(r.Heads), true
 	}
@@ -237,23 +237,4 @@ func (w *saveWorker) endErase(cm *commit, err error) {
 	}
 	maps.DeleteFunc(w.claims, func(key saveload.Key, _ *heldClaim) bool { return key.User == user })
 	w.end(cm, nil, nil)
-}
-
-// heldClaim is a claim whose holder is in this runtime and wants to be asked for it.
-type heldClaim struct {
-	state messages.SlotState
-	asked func(messages.SlotState) // nil once it has been
-}
-
-// askHolder tells a holder in this runtime that a claim has failed because of its own.
-func (w *saveWorker) askHolder(cm *commit, err error) {
-	by, isHeld := errors.AsType[*messages.Held](err)
-	for i := 0; isHeld && i < len(cm.Changes); i++ {
-		c := &cm.Changes[i]
-		if held := w.claims[c.Key]; c.Kind == saveload.WriteClaim && held != nil && held.asked != nil && held.state.Epoch == by.Epoch {
-			asked, state := held.asked, held.state
-			held.asked = nil
-			w.c.Go("callback", func() { asked(state) })
-		}
-	}
 }

@@ -81,14 +81,6 @@ func (w *saveWorker) advanceDrain() {
 	}
 }
 
-func (w *saveWorker) releaseClaims() {
-	for _, key := range slices.SortedFunc(maps.Keys(w.claims), headrules.Compare) {
-		release := messages.Change{Key: key, Kind: saveload.WriteTouch, Epoch: w.claims[key].state.Epoch, Release: true}
-		_ = w.submit(w.newCommit(&messages.Commit{Changes: []messages.Change{release}})) // a release is never refused
-	}
-	clear(w.claims)
-}
-
 // abandon answers everything at once. It also runs after a panic, so no one answer may keep the others from being given.
 func (w *saveWorker) abandon() {
 	w.stop.refusing, w.stop.closed, w.stop.busyLoaders = true, true, 0
@@ -96,7 +88,7 @@ func (w *saveWorker) abandon() {
 		b := w.batches[0]
 		sent := w.giveUpOn(b)
 		for i, cm := range b.commits {
-			cm.inDoubt = cm.inDoubt || sent && b.parts[i].err == nil
+			cm.sent = sent && b.parts[i].err == nil
 		}
 	}
 	for _, cm := range w.owedCommits() {
@@ -121,6 +113,7 @@ func (w *saveWorker) abandon() {
 func (w *saveWorker) owedCommits() (owed []*commit) {
 	for element := w.owed.Front(); element != nil; element = element.Next() {
 		cm := element.Value.(*commit)
+		cm.inDoubt = cm.inDoubt || cm.sent
 		for _, older := range cm.merged {
 			older.inDoubt = cm.inDoubt
 		}

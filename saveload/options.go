@@ -42,7 +42,7 @@ type Policy uint8
 
 // The policies.
 const (
-	// Reject fails the save at once with [ErrSaveInFlight].
+	// Reject fails the save at once with [ErrSaveInFlight]. It still waits for a claim or an erase, which are not saves.
 	Reject Policy = iota + 1
 	// Queue runs the save after those accepted before it.
 	Queue

@@ -36,6 +36,7 @@ type lane[W any] struct {
 	key     saveload.Key
 	entries []*Entry[W]
 	first   [1]*Entry[W] // most lanes never hold more
+	saves   int          // the entries that have a policy
 }
 
 func (l *lane[W]) last() *Entry[W] { return l.entries[len(l.entries)-1] }
@@ -46,6 +47,7 @@ type Entry[W any] struct {
 	lanes  []*lane[W]
 	first  [1]*lane[W]
 	ahead  int // lanes in which it is not yet first
+	save   bool
 	latest bool
 	erase  bool
 	reads  []*list.Element // that wait for it, oldest first
@@ -84,8 +86,8 @@ func New[W, R any](options saveload.Options, mergeable func(older, newer W) bool
 // Idle reports whether nothing runs or waits.
 func (l *Ledger[W, R]) Idle() bool { return len(l.lanes) == 0 }
 
-// Submit accepts a write to one or more different keys, or refuses it. A write with no policy is outside the scope and
-// the limits, and always queues.
+// Submit accepts a write to one or more different keys, or refuses it. A write with no policy, such as a claim, is
+// outside the scope and the limits: it always queues, and gets no other write rejected.
 func (l *Ledger[W, R]) Submit(write W, keys []saveload.Key, policy saveload.Policy) ([]Effect[W, R], error) {
 	l.reset()
 	latest := policy == saveload.Latest && len(keys) == 1
@@ -96,7 +98,7 @@ func (l *Ledger[W, R]) Submit(write W, keys []saveload.Key, policy saveload.Poli
 	if err := l.admit(keys, policy, global); err != nil {
 		return nil, err
 	}
-	entry := &Entry[W]{write: write, latest: latest}
+	entry := &Entry[W]{write: write, save: policy != 0, latest: latest}
 	for _, key := range keys {
 		l.join(entry, key)
 	}
@@ -129,7 +131,7 @@ func (l *Ledger[W, R]) admit(keys []saveload.Key, policy saveload.Policy, global
 		busy := l.laneAhead(key)
 		switch {
 		case busy == nil:
-		case policy == saveload.Reject:
+		case policy == saveload.Reject && busy.saves > 0:
 			return &saveload.Error{Key: key, Err: saveload.ErrSaveInFlight}
 		case len(busy.entries) > l.options.MaxWaitingPerSlot:
 			return &saveload.Error{Key: key, Err: fmt.Errorf("%w: %d saves are waiting for it, which is MaxWaitingPerSlot",
@@ -193,6 +195,9 @@ func (l *lane[W]) add(entry *Entry[W]) {
 	if len(l.entries) > 0 {
 		entry.ahead++
 	}
+	if entry.save {
+		l.saves++
+	}
 	if entry.lanes == nil {
 		entry.lanes = entry.first[:0]
 	}
@@ -215,6 +220,9 @@ func (l *Ledger[W, R]) End(entry *Entry[W]) []Effect[W, R] {
 		l.erases--
 	}
 	for _, own := range entry.lanes {
+		if entry.save {
+			own.saves--
+		}
 		own.first[0], own.entries[0], own.entries = nil, nil, own.entries[1:]
 		if len(own.entries) == 0 {
 			delete(l.lanes, own.key)
