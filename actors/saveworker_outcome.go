@@ -6,7 +6,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
 
