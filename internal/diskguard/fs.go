@@ -24,10 +24,11 @@ type FS struct {
 	onTrip func()
 	fault  atomic.Pointer[error]
 
-	mu       sync.Mutex
-	opened   bool
-	created  []string // while opening, until a manifest refers to them
-	unsynced []string
+	mu        sync.Mutex
+	opened    bool
+	published bool     // a manifest of this opening is in force
+	created   []string // while opening, until a manifest refers to them
+	unsynced  []string
 }
 
 // New guards disk. OnTrip is called once, from any goroutine, and must not block.
@@ -112,18 +113,27 @@ func (g *FS) writable(name string, open func() (vfs.File, error)) (vfs.File, err
 // Create implements vfs.FS.
 func (g *FS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	return g.writable(name, func() (vfs.File, error) {
+		if isManifestMarker(g.PathBase(name)) {
+			// Pebble leaves it to the file system to store a manifest's name before the marker that points to it.
+			dir, _ := g.OpenDir(g.PathDir(name))
+			if err := errors.Join(dir.Sync(), dir.Close(), g.Fault()); err != nil {
+				return nil, err
+			}
+		}
 		g.noteCreated(name)
 		return g.FS.Create(name, category)
 	})
 }
 
+func isManifestMarker(name string) bool { return strings.HasPrefix(name, "marker.manifest.") }
+
 func (g *FS) noteCreated(name string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch base := g.PathBase(name); {
-	case strings.HasPrefix(base, "marker.manifest."):
-		g.opened, g.created = true, nil
-	case !g.opened && (IsTable(base) || IsManifest(base)):
+	case isManifestMarker(base):
+		g.published, g.created = true, nil
+	case !g.opened && !g.published && (IsTable(base) || IsManifest(base)):
 		g.created = append(g.created, name)
 	}
 }

@@ -93,7 +93,7 @@ func ValidateFill(entries []saveload.Entry) error {
 		case len(e.Records) != len(e.Head.Kept):
 			return fmt.Errorf("%w: %s keeps %d revisions and comes with %d records",
 				saveload.ErrInvalid, e.Key, len(e.Head.Kept), len(e.Records))
-		case e.Head.History < 0 || len(e.Head.Recent) > RecentWrites:
+		case !possible(e.Head):
 			return fmt.Errorf("%w: %s has an impossible head", saveload.ErrInvalid, e.Key)
 		case seen[e.Key]:
 			return Occupied(e.Key)
@@ -101,6 +101,15 @@ func ValidateFill(entries []saveload.Entry) error {
 		seen[e.Key] = true
 	}
 	return nil
+}
+
+func possible(h saveload.Head) bool {
+	for i, info := range h.Kept {
+		if info.Revision != h.Revision-uint64(i) {
+			return false
+		}
+	}
+	return h.History >= 0 && len(h.Recent) <= RecentWrites
 }
 
 // Occupied is the error of a Fill that meets a head.

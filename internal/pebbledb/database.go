@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -68,7 +69,9 @@ func (d *database) open(dir string, opts *pebble.Options) (err error) {
 			err = diskError(fault)
 		}
 	}()
-	if d.db, err = pebble.Open(dir, opts); err != nil {
+	if d.db, err = pebble.Open(dir, opts); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %s", saveload.ErrCorrupt, err.Error()) // a file is missing, not the store
+	} else if err != nil {
 		return diskError(err)
 	}
 	d.guard.Opened()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"github.com/greenroom/greenroom/internal/headrules"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -49,22 +51,27 @@ func (s *Store) removeUser(ctx context.Context, user string) error {
 	})
 }
 
-// removeSpan deletes the keys if there are any, and raises highest to the numbers in their heads.
+// removeSpan deletes the keys, and raises highest to the numbers in their heads.
 func (f *flight) removeSpan(ctx context.Context, keys span, highest *uint64) error {
 	const moreWritesThanAnyKey = 1 << 40
-	found, floor := false, *highest
+	floor := *highest
 	err := f.d.scanHeads(ctx, f.d.db, keys, func(_ saveload.Key, head *storedHead, _ error) (bool, error) {
-		if found = true; head == nil {
+		if head == nil {
 			*highest = max(*highest, floor+moreWritesThanAnyKey)
 		} else {
 			*highest = max(*highest, headrules.Highest(head.Head))
 		}
 		return true, nil
 	})
-	if found {
-		f.check(f.batch.DeleteRange(keys.start, keys.end, nil))
+	if err != nil {
+		return err
 	}
-	return err
+	return f.d.scan(ctx, f.d.db, keys, func(it *pebble.Iterator) (bool, error) {
+		if f.batch.Len() > maxBatchBytes {
+			return false, errTooLarge
+		}
+		return true, f.batch.Delete(it.Key(), nil)
+	})
 }
 
 func (s *Store) awaitScrub(ctx context.Context) error {

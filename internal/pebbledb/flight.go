@@ -128,10 +128,12 @@ func (s *Store) writeAlone(d *database, build func(*flight) error) error {
 	return err
 }
 
-// set writes a checksum, header and data under the scratch key.
-func (f *flight) set(header, data []byte) {
+// set writes a checksum, header and data under the scratch key, and then zeros up to the least size.
+func (f *flight) set(header, data []byte, least int) {
 	key := f.d.scratch.key
-	op := f.batch.SetDeferred(len(key), checksumBytes+len(header)+len(data))
+	size := checksumBytes + len(header) + len(data)
+	op := f.batch.SetDeferred(len(key), max(size, least))
+	clear(op.Value[size:])
 	copy(op.Key, key)
 	copy(op.Value[checksumBytes:], header)
 	copy(op.Value[checksumBytes+len(header):], data)
@@ -146,18 +148,18 @@ func (f *flight) setHead(key saveload.Key, head *storedHead) {
 	scratch := &f.d.scratch
 	scratch.key = appendHeadKey(scratch.key[:0], key)
 	scratch.value = appendHead(scratch.value[:0], head, f.d.session)
-	f.set(scratch.value, nil)
+	f.set(scratch.value, nil, 0)
 }
 
 func (f *flight) setRecord(key saveload.Key, head *storedHead, i int, data []byte) {
 	scratch := &f.d.scratch
 	scratch.key = appendRecordKey(scratch.key[:0], key, head.places[i])
-	scratch.value = appendInfo(scratch.value[:0], head.Kept[i])
-	f.set(scratch.value, data)
+	scratch.value = binary.AppendUvarint(appendInfo(scratch.value[:0], head.Kept[i]), uint64(len(data)))
+	f.set(scratch.value, data, separateBytes)
 }
 
 func (f *flight) setFloor(bucket uint32, level uint64) {
 	f.d.anyFloors.Store(true)
 	f.d.scratch.key = floorKey(bucket)
-	f.set(binary.AppendUvarint(nil, level), nil)
+	f.set(binary.AppendUvarint(nil, level), nil, 0)
 }

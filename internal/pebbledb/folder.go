@@ -61,13 +61,18 @@ func (f folder) inspect() (exists bool, err error) {
 	return false, nil
 }
 
-func (f folder) checkFormat() error {
-	file, err := f.fs.Open(f.path(markerFile))
+func (f folder) read(name string, limit int64) ([]byte, error) {
+	file, err := f.fs.Open(f.path(name))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	text, err := io.ReadAll(io.LimitReader(file, 256))
-	if err := errors.Join(err, file.Close()); err != nil {
+	content, err := io.ReadAll(io.LimitReader(file, limit))
+	return content, errors.Join(err, file.Close())
+}
+
+func (f folder) checkFormat() error {
+	text, err := f.read(markerFile, 256)
+	if err != nil {
 		return err
 	}
 	var version int
@@ -81,19 +86,19 @@ func (f folder) checkFormat() error {
 	return nil
 }
 
-// create makes the folder and its missing parents durably.
-func (f folder) create() error {
-	parent := folder{f.fs, f.fs.PathDir(f.dir)}
-	if _, err := f.fs.Stat(f.dir); !errors.Is(err, fs.ErrNotExist) || parent.dir == f.dir {
-		return err
+// syncAncestors makes the way to the folder durable. A folder that we may not open or sync, we did not make.
+func (f folder) syncAncestors() error {
+	for parent := f.fs.PathDir(f.dir); parent != f.dir; f.dir, parent = parent, f.fs.PathDir(parent) {
+		if err := (folder{f.fs, parent}).sync(); err != nil && !cannotWrite(err) {
+			return err
+		}
 	}
-	if err := parent.create(); err != nil {
-		return err
-	}
-	if err := f.fs.MkdirAll(f.dir, 0o700); err != nil {
-		return err
-	}
-	return parent.sync()
+	return nil
+}
+
+// cannotWrite includes EINVAL, with which a read-only image answers a sync.
+func cannotWrite(err error) bool {
+	return errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EINVAL) || errors.Is(err, fs.ErrPermission)
 }
 
 func (f folder) lock(readOnly bool) (io.Closer, error) {
@@ -131,7 +136,7 @@ func (f folder) draftMarker() error {
 	if err := f.write(draftMarkerFile, strings.NewReader(fmt.Sprintf(markerText, formatVersion))); err != nil {
 		return err
 	}
-	return f.sync()
+	return errors.Join(f.sync(), f.syncAncestors())
 }
 
 func (f folder) rename(from, to string) error {

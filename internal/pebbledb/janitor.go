@@ -93,5 +93,5 @@ func (d *database) compact(ctx context.Context) error {
 	if err := d.db.Flush(); err != nil {
 		return diskError(err)
 	}
-	return diskError(d.db.Compact(ctx, []byte(lowestKey), []byte(highestKey), true))
+	return diskError(d.db.Compact(ctx, []byte(lowestKey), []byte(highestKey+"\x00"), false))
 }

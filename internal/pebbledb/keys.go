@@ -10,6 +10,7 @@ import (
 
 // Pebble's keys:
 //
+//	'a', 'z'                              bounds, with no value
 //	'e'                                   an erasure's bytes may still be in the files
 //	'f' bucket                            a floor
 //	'k' space text(user) text(name) 0     a head
@@ -17,6 +18,9 @@ import (
 //
 // A head sits next to its records, so a save searches the memtable once. A new revision takes the place of the one
 // that it drops, so overwriting leaves no tombstones.
+//
+// There are no range keys or range deletions. Pebble 2.1 can take a failure to read a range key for the end of a
+// compaction's input, and then drops all of that input.
 const (
 	scrubKey    = "e"
 	floorPrefix = 'f'

@@ -25,10 +25,7 @@ func (s *Store) scrub(ctx context.Context) error {
 	if err := s.whenAlone(ctx, func() error { return nil }); err != nil {
 		return err
 	}
-	if err := s.replaceTables(ctx); err != nil {
-		return err
-	}
-	if err := s.replaceLogs(ctx); err != nil {
+	if err := s.replaceFiles(ctx); err != nil {
 		return err
 	}
 	err := s.withDatabase(ctx, func(d *database, _ context.Context) error {
@@ -68,10 +65,33 @@ func (s *Store) whenAlone(ctx context.Context, work func() error) error {
 	}
 }
 
-// replaceTables first sinks the tombstones, and then rewrites every table with its values inline, which frees every
-// blob file. The deletion of range keys deletes nothing: it is there to overlap every table.
-func (s *Store) replaceTables(ctx context.Context) error {
-	return s.withDatabase(ctx, func(d *database, ctx context.Context) error {
+// replaceFiles checks its work, since Pebble's own compactions can carry a table past ours.
+func (s *Store) replaceFiles(ctx context.Context) error {
+	const attempts = 5
+	for range attempts {
+		before, err := s.replaceTables(ctx)
+		if err != nil {
+			return err
+		}
+		after, err := s.restart(ctx)
+		if err != nil {
+			return err
+		}
+		slices.Sort(before)
+		if !slices.ContainsFunc(after, func(name string) bool {
+			_, stayed := slices.BinarySearch(before, name)
+			return stayed && diskguard.IsTable(name)
+		}) {
+			return s.removeLogs(ctx, after)
+		}
+	}
+	return fmt.Errorf("%w: old tables are still in the folder", saveload.ErrUnavailable)
+}
+
+// replaceTables sinks the tombstones, and then rewrites every table with its values inline, which frees every blob
+// file. It returns the files from before the rewriting.
+func (s *Store) replaceTables(ctx context.Context) (before []string, err error) {
+	err = s.withDatabase(ctx, func(d *database, ctx context.Context) (err error) {
 		if int64(d.db.Metrics().DiskSpaceUsage()) > s.folder.room(1) {
 			return fmt.Errorf("%w: rewriting needs as much free space as the store takes", saveload.ErrFull)
 		}
@@ -80,33 +100,45 @@ func (s *Store) replaceTables(ctx context.Context) error {
 		if err := d.compact(ctx); err != nil {
 			return err
 		}
-		err := s.writeAlone(d, func(f *flight) error {
-			return f.batch.RangeKeyDelete([]byte(lowestKey), []byte(highestKey), nil)
-		})
-		if err != nil {
+		if before, err = s.folder.fs.List(s.folder.dir); err != nil {
+			return diskError(err)
+		}
+		// A compaction takes in every table between its first and last key.
+		if err := s.mark(d, lowestKey, highestKey); err != nil {
 			return err
 		}
 		return d.compact(ctx)
 	})
+	return before, err
 }
 
-// replaceLogs reopens the database, which is the only way to make Pebble drop the logs that it keeps for reuse and
-// start a manifest that lists no old table.
-func (s *Store) replaceLogs(ctx context.Context) error {
-	var old []string
-	err := s.whenAlone(ctx, func() (err error) {
+func (s *Store) mark(d *database, keys ...string) error {
+	return s.writeAlone(d, func(f *flight) error {
+		for _, key := range keys {
+			f.check(f.batch.Set([]byte(key), nil, nil))
+		}
+		return nil
+	})
+}
+
+// restart is the only way to make Pebble let go of the logs that it keeps for reuse, and of a manifest that names old
+// tables. It returns the files that the old database left.
+func (s *Store) restart(ctx context.Context) (left []string, err error) {
+	err = s.whenAlone(ctx, func() (err error) {
 		s.closeDatabase()
-		old, err = s.folder.fs.List(s.folder.dir)
+		left, err = s.folder.fs.List(s.folder.dir)
 		s.reopen()
 		return diskError(err)
 	})
-	if err != nil {
-		return err
-	}
+	return left, err
+}
+
+// removeLogs removes the logs and manifests from before a restart.
+func (s *Store) removeLogs(ctx context.Context, old []string) error {
 	old = slices.DeleteFunc(old, func(name string) bool { return !diskguard.IsLog(name) && !diskguard.IsManifest(name) })
 	return s.withDatabase(ctx, func(d *database, _ context.Context) error {
 		// The first flush after an opening starts a manifest, and needs something to write.
-		if err := s.writeAlone(d, func(f *flight) error { return f.batch.Set([]byte(scrubKey), nil, nil) }); err != nil {
+		if err := s.mark(d, scrubKey); err != nil {
 			return err
 		}
 		if err := d.db.Flush(); err != nil {

@@ -12,7 +12,6 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -113,7 +112,7 @@ func (s *Store) takeFolder() error {
 	if !exists && (s.config.MustExist || s.config.ReadOnly) {
 		return fmt.Errorf("no store is there: %w", fs.ErrNotExist)
 	}
-	if err := s.folder.create(); err != nil {
+	if err := s.folder.fs.MkdirAll(s.folder.dir, 0o700); err != nil {
 		return fmt.Errorf("the folder cannot be made: %w", err)
 	}
 	s.lock, err = s.folder.lock(s.config.ReadOnly)
@@ -126,7 +125,12 @@ func (s *Store) openFirst() error {
 		return err
 	}
 	if !exists {
-		return s.create()
+		if err := s.create(); err != nil {
+			return err
+		}
+	}
+	if err := s.folder.checkManifest(); err != nil {
+		return err
 	}
 	// On a full disk the store opens for reading, and takes writes once there is room.
 	if s.reopen(); s.current == nil || s.trouble != nil && !errors.Is(s.trouble, saveload.ErrFull) {
@@ -139,6 +143,7 @@ func (s *Store) openFirst() error {
 	return nil
 }
 
+// create leaves the store to be reopened, because Pebble writes its first log in an old format that hides damage.
 func (s *Store) create() error {
 	if err := s.folder.draftMarker(); err != nil {
 		return diskError(err)
@@ -151,10 +156,6 @@ func (s *Store) create() error {
 	return diskError(s.folder.rename(draftMarkerFile, markerFile))
 }
 
-func cannotWrite(err error) bool {
-	return errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission)
-}
-
 // Close implements saveload.Store.
 func (s *Store) Close() error {
 	s.stopJanitor()
@@ -165,6 +166,15 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.closed = true
-	s.closeDatabase()
+	// Pebble takes damage at the end of a log or a manifest for a write cut short by a crash. After a good close
+	// there is no such doubt, so empty the logs and pin the manifest. If that fails, the next opening is as after a crash.
+	d := s.current
+	sound := func() bool { return d != nil && d.writable && d.guard.Fault() == nil }
+	if sound() {
+		d.guard.Trip(d.db.Flush())
+	}
+	if s.closeDatabase(); sound() {
+		_ = s.folder.pinManifest()
+	}
 	return s.lock.Close()
 }

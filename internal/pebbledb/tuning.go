@@ -55,12 +55,10 @@ func (d *database) options(c Config) *pebble.Options {
 		opts.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 	}
 	opts.Experimental.EnableColumnarBlocks = func() bool { return true }
-	// An excised table would keep erased bytes in its file.
-	opts.Experimental.EnableDeleteOnlyCompactionExcises = func() bool { return false }
 	opts.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
 		return pebble.ValueSeparationPolicy{
 			Enabled:               !d.scrubbing.Load(),
-			MinimumSize:           512,
+			MinimumSize:           separateBytes,
 			MaxBlobReferenceDepth: 64,
 			RewriteMinimumAge:     2 * time.Second,
 			TargetGarbageRatio:    0.5,

@@ -16,7 +16,11 @@ type storedHead struct {
 	blank  bool // the key has no head on disk
 }
 
-const checksumBytes = 4
+const (
+	checksumBytes = 4
+	// Values of this size go to blob files. Records are padded to it, so damage to one spares the heads.
+	separateBytes = 256
+)
 
 // checksum covers the key too, so that a value cannot pass for another's.
 func checksum(key, body []byte) uint32 {
@@ -91,10 +95,11 @@ func decodeHead(key, value []byte, session uint64) (*storedHead, error) {
 func decodeRecord(key, value []byte) (saveload.Record, error) {
 	r := unseal(key, value)
 	info := r.info()
+	data := r.take(r.count())
 	if r.bad {
 		return saveload.Record{}, fmt.Errorf("its record is damaged: %w", saveload.ErrCorrupt)
 	}
-	return saveload.Record{Info: info, Data: append([]byte{}, r.rest...)}, nil
+	return saveload.Record{Info: info, Data: append([]byte{}, data...)}, nil
 }
 
 func decodeFloor(key, value []byte) (uint64, error) {
