@@ -1,0 +1,144 @@
+package pgstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/greenroom/greenroom/internal/headrules"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+const commitSQL = `SELECT * FROM @commit_writes($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)`
+
+// maxCallBytes keeps a round trip's records well under the gigabyte that the protocol allows.
+const maxCallBytes = 512 << 20
+
+// job is one transaction of a Commit, and what the database said about it.
+type job struct {
+	saveload.Txn
+	out     *saveload.Outcome
+	applied bool
+	heads   []saveload.Head
+	claimed [][]byte // nil unless the transaction claims
+	damage  error
+}
+
+// Commit implements [saveload.Store]. It refuses a key whose user and name exceed 2,600 bytes, and a transaction
+// whose records exceed 512 MiB, with [saveload.ErrTooLarge].
+func (s *Store) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outcome {
+	if s.closed.Load() {
+		return headrules.Same(len(txns), saveload.Refused, saveload.ErrClosed)
+	}
+	outs := make([]saveload.Outcome, len(txns))
+	jobs, total := make([]job, 0, len(txns)), 0
+	for i, txn := range txns {
+		size, err := admit(txn)
+		if err != nil {
+			outs[i] = headrules.Refuse(err)
+			continue
+		}
+		if total += size; total > maxCallBytes {
+			s.run(ctx, jobs)
+			jobs, total = jobs[:0], size
+		}
+		j := job{Txn: txn, out: &outs[i], heads: make([]saveload.Head, len(txn.Writes))}
+		if headrules.Claims(txn) {
+			j.claimed = make([][]byte, len(txn.Writes))
+		}
+		jobs = append(jobs, j)
+	}
+	if len(jobs) > 0 {
+		s.run(ctx, jobs)
+	}
+	return outs
+}
+
+func admit(txn saveload.Txn) (size int, err error) {
+	for i := range txn.Writes {
+		if err := checkKey(txn.Writes[i].Key); err != nil {
+			return 0, err
+		}
+		if size += len(txn.Writes[i].Record.Data); size > maxCallBytes {
+			return 0, fmt.Errorf("%w: the store writes at most %d bytes at once", saveload.ErrTooLarge, maxCallBytes)
+		}
+	}
+	return size, headrules.Validate(txn)
+}
+
+func (s *Store) run(ctx context.Context, jobs []job) {
+	sent, err := s.send(ctx, jobs)
+	if sent && connectionLost(err) {
+		s.pool.Reset()
+	}
+	for i := range jobs {
+		switch j := &jobs[i]; {
+		case err == nil:
+			*j.out = j.outcome()
+		case !sent || rolledBack(err):
+			*j.out = headrules.Refuse(s.explain(err))
+		default:
+			*j.out = saveload.Outcome{Verdict: saveload.Unknown, Err: s.explain(err)}
+		}
+	}
+}
+
+// send returns nil only after the server has reported the commit, which follows the last row.
+func (s *Store) send(ctx context.Context, jobs []job) (sent bool, err error) {
+	columns := arrange(jobs)
+	conn, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Release()
+	rows, err := conn.Query(ctx, s.sql.commit, columns.arguments()...)
+	if err != nil {
+		return true, err
+	}
+	var (
+		n       int32
+		applied bool
+		claimed []byte
+		row     headRow
+	)
+	tag, err := pgx.ForEachRow(rows, row.after(&n, &applied, &claimed), func() error {
+		at := columns.origins[n-1]
+		head, damage := row.head()
+		at.job.applied, at.job.heads[at.write], at.job.damage = applied, head, errors.Join(at.job.damage, damage)
+		if at.job.claimed != nil {
+			at.job.claimed[at.write] = claimed
+		}
+		return nil
+	})
+	if err == nil && tag.RowsAffected() != int64(len(columns.origins)) {
+		err = errDisagreement
+	}
+	return true, err
+}
+
+var errDisagreement = errors.New("the database's answer does not fit the request")
+
+// outcome asks the shared rules why the database did not apply a transaction: it is a repeat, or a conflict.
+func (j *job) outcome() saveload.Outcome {
+	out := saveload.Outcome{Verdict: saveload.Committed, Heads: j.heads}
+	if j.damage != nil {
+		return saveload.Outcome{Verdict: saveload.Unknown, Err: j.damage}
+	}
+	if !j.applied {
+		var allowed bool
+		if out, allowed = headrules.Decide(j.Txn, j.heads); allowed {
+			return headrules.Refuse(errDisagreement)
+		}
+	}
+	if out.Verdict == saveload.Committed && j.claimed != nil {
+		out.Records = make([]saveload.Record, len(j.Writes))
+		for i, head := range j.heads {
+			if j.Writes[i].Kind == saveload.WriteClaim && len(head.Kept) > 0 {
+				out.Records[i] = saveload.Record{Info: head.Kept[0], Data: j.claimed[i]}
+			}
+		}
+	}
+	return out
+}

@@ -1,0 +1,152 @@
+// Package pgstore is a [saveload.Store] in PostgreSQL 13 or later, which many processes can share.
+//
+// A commit is one round trip and is decided in the database, so claims and revisions hold between processes. A
+// connection that is lost during a commit gives the outcome Unknown, which the runtime resolves by sending the write
+// again. The store reconnects by itself, and never repeats a password in an error.
+package pgstore
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Options adjusts [Open]. The zero value opens or creates a store in the schema that the URL names.
+type Options struct {
+	// Schema is the PostgreSQL schema that holds the store's tables. The default is the URL's parameter "schema",
+	// or else "greenroom".
+	Schema string
+	// MustExist makes Open fail with [io/fs.ErrNotExist], and create nothing, unless the schema holds a store.
+	MustExist bool
+	// Scratch opens an empty store in a new schema, whose name starts with "greenroom_scratch_", and makes Close
+	// drop it. It cannot be combined with the other options, and overrides the URL's schema.
+	Scratch bool
+}
+
+// Store is a pool of connections to a store in PostgreSQL.
+type Store struct {
+	pool    *pgxpool.Pool
+	schema  string // quoted for SQL
+	scratch bool
+	closed  atomic.Bool
+	sql     struct{ commit, heads, load string }
+}
+
+var _ saveload.Store = (*Store)(nil)
+
+// Open connects to a postgres:// URL and creates the store's tables if need be, also when several processes start
+// at once. A store of a newer format is refused with [saveload.ErrTooNew] and left as it is.
+//
+// The URL takes libpq's parameters and environment variables, and pgxpool's, such as pool_max_conns (default 16).
+func Open(ctx context.Context, url string, opts Options) (*Store, error) {
+	config, schema, err := configure(url, opts)
+	if err != nil {
+		return nil, fmt.Errorf("opening the PostgreSQL store: %w: %w", saveload.ErrInvalid, err)
+	}
+	s := &Store{schema: pgx.Identifier{schema}.Sanitize(), scratch: opts.Scratch}
+	s.sql.commit, s.sql.heads, s.sql.load = s.inSchema(commitSQL), s.inSchema(headsSQL), s.inSchema(loadSQL)
+	if s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err == nil {
+		if err = s.install(ctx, schema, opts.MustExist); err == nil {
+			return s, nil
+		}
+		s.pool.Close()
+	}
+	return nil, fmt.Errorf("opening the PostgreSQL store in schema %s: %w", s.schema, err)
+}
+
+// inSchema puts the store's schema before each name that starts with @.
+func (s *Store) inSchema(sql string) string { return strings.ReplaceAll(sql, "@", s.schema+".") }
+
+// errURL gives no detail, since a parser cannot tell which part of a malformed URL is the password.
+var errURL = errors.New("the URL is malformed, or a parameter or a file that it names is wrong; it should look like " +
+	"postgres://user:password@host:5432/database, with any @ : / ? # % in the password percent-encoded")
+
+func configure(url string, opts Options) (config *pgxpool.Config, schema string, err error) {
+	if !wellDelimited(url) {
+		return nil, "", errURL
+	}
+	if config, err = pgxpool.ParseConfig(url); err != nil {
+		return nil, "", errURL
+	}
+	if schema, err = chooseSchema(config.ConnConfig.RuntimeParams["schema"], opts); err != nil {
+		return nil, "", err
+	}
+	delete(config.ConnConfig.RuntimeParams, "schema")
+	if !strings.Contains(url, "pool_max_conns=") {
+		config.MaxConns = 16
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 10 * time.Second
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSQL)
+		return err
+	}
+	return config, schema, nil
+}
+
+// Plans are made once, perhaps while the tables are empty, so they must not depend on the tables' size. The timeout
+// frees the locks of a client that has stopped reading.
+const sessionSQL = `SET default_transaction_isolation = 'read committed'; SET plan_cache_mode = force_generic_plan;
+	SET enable_seqscan = off; SET jit = off; SET tcp_user_timeout = '10s'`
+
+// wellDelimited refuses a URL in which an unescaped password would spill into the host or the database, which errors
+// do repeat.
+func wellDelimited(url string) bool {
+	scheme, rest, _ := strings.Cut(url, "://")
+	address, query, _ := strings.Cut(rest, "?")
+	user, host, hasUser := strings.Cut(address, "@")
+	if hasUser && (strings.ContainsAny(user, "/#") || strings.Contains(host, "@")) {
+		return false
+	}
+	for parameter := range strings.SplitSeq(query, "&") {
+		if name, _, _ := strings.Cut(parameter, "="); strings.Contains(parameter, "@") && name != "user" && name != "password" {
+			return false
+		}
+	}
+	return scheme == "postgres" || scheme == "postgresql"
+}
+
+func chooseSchema(fromURL string, opts Options) (string, error) {
+	const maxIdentifierBytes = 63 // the server would cut a longer one short
+	schema := opts.Schema
+	switch {
+	case opts.Scratch && opts != Options{Scratch: true}:
+		return "", errors.New("a scratch store takes no other option")
+	case opts.Scratch:
+		schema = "greenroom_scratch_" + strings.ToLower(rand.Text())
+	case schema == "" && fromURL == "":
+		schema = "greenroom"
+	case schema == "":
+		schema = fromURL
+	}
+	if len(schema) > maxIdentifierBytes || strings.Contains(schema, "\x00") {
+		return "", fmt.Errorf("a schema's name has at most %d bytes and no NUL", maxIdentifierBytes)
+	}
+	return schema, nil
+}
+
+// Close waits for running calls and closes the connections. It drops a scratch store.
+func (s *Store) Close() (err error) {
+	if s.closed.Swap(true) {
+		return nil
+	}
+	defer s.pool.Close()
+	if s.scratch {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		if _, err := s.pool.Exec(ctx, "DROP SCHEMA "+s.schema+" CASCADE"); err != nil {
+			return fmt.Errorf("dropping the scratch schema %s: %w", s.schema, err)
+		}
+	}
+	return nil
+}
