@@ -132,3 +132,11 @@ func decodeDocument(schema string, info saveload.Info, payload []byte, into any)
 	}
 	return nil
 }
+
+// ProfileFrom reads back what Profile.Encode wrote. No bytes give an empty profile.
+func ProfileFrom(encoded []byte) (p Profile, err error) {
+	if len(encoded) > 0 {
+		err = codec.Unmarshal(encoded, &p)
+	}
+	return p, err
+}

@@ -9,6 +9,7 @@ import (
 // Departure is a player who has left, with the profile to save.
 type Departure struct {
 	User    string
+	Bot     bool
 	Profile *Profile // nil for a private one
 	Cause   error    // nil when the host asked for it
 }
@@ -85,7 +86,7 @@ func (w *World) withdraw(p *Player, cause error) {
 	if p.seat.Expires == 0 {
 		p.seat.Expires = w.stored.Time + w.host.Limits.Grace
 	}
-	departure := Departure{User: p.User(), Cause: cause, Profile: &Profile{Components: p.profile.dormant, Remaps: p.remaps}}
+	departure := Departure{User: p.User(), Bot: p.Bot(), Cause: cause, Profile: &Profile{Components: p.profile.dormant, Remaps: p.remaps}}
 	if p.private {
 		if w.stored.Private == nil {
 			w.stored.Private = map[string]Profile{}

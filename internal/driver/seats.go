@@ -22,6 +22,7 @@ type Entrant struct {
 // Arrival says how an Enter ended. A player who was refused has an unchanged profile, unless a Departure follows.
 type Arrival struct {
 	User string
+	Bot  bool
 	Err  error
 }
 
@@ -92,11 +93,17 @@ func (w *World) HasRoom(user string, coming []string) error {
 // Enter seats a player, once the experience has loaded. An Arrival says how it went.
 func (w *World) Enter(e Entrant) {
 	if !w.loaded {
-		w.waiting = append(slices.DeleteFunc(w.waiting, func(other Entrant) bool { return other.User == e.User }), e)
+		w.CancelEnter(e.User, e.Bot)
+		w.waiting = append(w.waiting, e)
 		return
 	}
 	w.arrive(e)
 	w.settle()
+}
+
+// CancelEnter takes back an Enter that waits for the experience.
+func (w *World) CancelEnter(user string, bot bool) {
+	w.waiting = slices.DeleteFunc(w.waiting, func(e Entrant) bool { return e.User == user && e.Bot == bot })
 }
 
 func (w *World) spawnWaiting() {
@@ -112,7 +119,7 @@ func (w *World) arrive(e Entrant) {
 	w.entering = e.User
 	err := w.spawn(e)
 	w.entering = ""
-	w.effects.Arrivals = append(w.effects.Arrivals, Arrival{User: e.User, Err: err})
+	w.effects.Arrivals = append(w.effects.Arrivals, Arrival{User: e.User, Bot: e.Bot, Err: err})
 }
 
 // Entering returns the user who was being seated when the world failed, or "".

@@ -53,6 +53,8 @@ func Recovered(value any) *PanicError {
 type form interface {
 	now() time.Time
 	random() uint64
+	// breath is the least wait that lets other things happen.
+	breath() time.Duration
 	adopt(m *mailbox)
 	schedule(m *mailbox)
 	start(name string, fn func())

@@ -56,17 +56,26 @@ func (s *signal) await(ctx context.Context) error {
 // Promise is the one answer to a request. The first Resolve counts and later ones are ignored. A nil promise stands
 // for a sender that wants no answer.
 type Promise[T any] struct {
-	engine *Engine
-	what   string
-	done   signal
-	value  T
-	err    error
-	next   func(T, error)
+	engine  *Engine
+	what    string
+	done    signal
+	value   T
+	err     error
+	next    func(T, error)
+	permits *Permits
 }
 
 // NewPromise returns an open promise. what ends the sentence "waiting for ..." in a deadlock report.
 func NewPromise[T any](e *Engine, what string) *Promise[T] {
 	return &Promise[T]{engine: e, what: what}
+}
+
+// Permitted returns a promise that holds one of permits until it is answered, or nil if none is free.
+func Permitted[T any](e *Engine, what string, permits *Permits) *Promise[T] {
+	if !permits.Acquire(1) {
+		return nil
+	}
+	return &Promise[T]{engine: e, what: what, permits: permits}
 }
 
 // Failed returns a promise that has already failed. It needs no engine to be waited on.
@@ -87,14 +96,20 @@ func Answer[T any](c *Context, wrap func(T, error) any) *Promise[T] {
 func (p *Promise[T]) Engine() *Engine { return p.engine }
 
 // Resolve gives the answer.
-func (p *Promise[T]) Resolve(value T, err error) {
+func (p *Promise[T]) Resolve(value T, err error) { p.TryResolve(value, err) }
+
+// TryResolve is Resolve that reports whether this answer was the first.
+func (p *Promise[T]) TryResolve(value T, err error) bool {
 	if p == nil {
-		return
+		return false
 	}
 	p.done.mu.Lock()
 	if p.done.raised.Load() {
 		p.done.mu.Unlock()
-		return
+		return false
+	}
+	if p.permits != nil {
+		p.permits.Release(1)
 	}
 	next := p.next
 	p.value, p.err, p.next = value, err, nil
@@ -102,6 +117,7 @@ func (p *Promise[T]) Resolve(value T, err error) {
 	if next != nil {
 		next(value, err)
 	}
+	return true
 }
 
 // Fail answers with an error.

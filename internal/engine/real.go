@@ -33,6 +33,7 @@ func New(log *slog.Logger) *Engine {
 // now reads only the monotonic clock, which halves its cost and keeps a wall-clock step from moving any deadline.
 func (r *realForm) now() time.Time { return r.epoch.Add(time.Since(r.epoch)) }
 
+func (r *realForm) breath() time.Duration     { return 0 }
 func (r *realForm) random() uint64            { return rand.Uint64() }
 func (r *realForm) adopt(*mailbox)            {}
 func (r *realForm) schedule(m *mailbox)       { r.pool.submit(m) }

@@ -45,7 +45,10 @@ type (
 	// Dispose unloads and unregisters an action.
 	Dispose struct{ Action *driver.Action }
 	// Apply has the world activate and deactivate actions.
-	Apply struct{ Setup driver.Setup }
+	Apply struct {
+		Setup driver.Setup
+		Undo  bool // it only takes away
+	}
 	// Interrupt asks the running step to end soon.
 	Interrupt struct{}
 	// Ended reports that a Load has succeeded, or has failed and been undone.

@@ -136,12 +136,12 @@ func (h *holding) undo(active bool) (script []step) {
 			continue
 		}
 		if active {
-			add(Apply{Setup: h.setup(i)})
+			add(Apply{Setup: h.setup(i), Undo: true})
 		}
 		add(Dispose{Action: action})
 	}
 	if active {
-		add(Apply{Setup: driver.Setup{Assets: h.allAssets()}})
+		add(Apply{Setup: driver.Setup{Assets: h.allAssets()}, Undo: true})
 	}
 	for _, lease := range []uint64{h.features.lease, h.assets.lease} {
 		if lease != 0 {

@@ -1,0 +1,238 @@
+package actors
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+)
+
+const loadWorkers = 2
+
+// gameInstance opens each world once, routes what worlds say to each other, and orders the shutdown.
+type gameInstance struct {
+	*env
+	worlds   map[string]*openWorld
+	byMode   map[*engine.Ref]*openWorld
+	openings uint64
+	watchdog *engine.Timer
+	shutdown
+
+	started *engine.Promise[Tree]
+	stopped *engine.Promise[struct{}]
+}
+
+type openWorld struct {
+	*messages.World
+	number    uint64
+	reachable *engine.Promise[*messages.World] // GameMode resolves it once it has its children
+	tentative bool                             // its opening may fail where another's would not
+	closing   bool
+	reopens   []*messages.Open // wait for it to end
+	turn      uint64           // GameState's, at the watchdog's last round
+}
+
+type watchdogRound struct{}
+
+func (g *gameInstance) Receive(c *engine.Context, message any) {
+	switch m := message.(type) {
+	case engine.Started:
+		g.start(c)
+	case *messages.Open:
+		g.open(c, m)
+	case messages.Close:
+		g.close(m.World, m.Cause)
+	case messages.Ending:
+		if w := g.worlds[m.World.Name]; w != nil && w.World == m.World {
+			w.closing = true
+		}
+	case *messages.Lookup:
+		if w := g.worlds[m.Name]; w != nil {
+			w.reachable.OnResolve(m.Reply.Resolve)
+		} else {
+			m.Reply.Resolve(nil, nil)
+		}
+	case *messages.ListWorlds:
+		m.Reply.Resolve(g.list(), nil)
+	case *messages.Evict:
+		g.evict(m)
+	case *messages.Deliver:
+		g.deliver(c, m)
+	case watchdogRound:
+		g.findStuck(c)
+	case engine.Terminated:
+		g.childEnded(c, m)
+	case engine.Stopping:
+		g.abandon(m.Cause)
+	default:
+		g.continueShutdown(c, message)
+	}
+}
+
+func (g *gameInstance) start(c *engine.Context) {
+	cfg := saveConfig{Store: g.Store, Options: g.Runtime.Saves, Metrics: g.Metrics}
+	var loaders []*engine.Ref
+	for i := range loadWorkers {
+		loaders = append(loaders, c.Spawn(fmt.Sprint("LoadWorker ", i+1), newLoadWorker(cfg)))
+	}
+	g.GameInstance = c.Self()
+	g.SaveWorker = c.Spawn("SaveWorker", newSaveWorker(cfg, loaders))
+	g.FeatureManager = c.Spawn("FeatureManager", newFeatureManager(g.Runtime))
+	g.Tree.Saves = g.NewSaves(g.SaveWorker)
+	g.watchdog = c.NewTimer(watchdogRound{})
+	g.started.Resolve(g.Tree, nil)
+}
+
+func (g *gameInstance) open(c *engine.Context, m *messages.Open) {
+	w := g.worlds[m.Name]
+	switch {
+	case g.stopping:
+		m.Refuse(engine.ErrStopped)
+	case w == nil && len(g.worlds) >= g.MaxWorlds:
+		m.Refuse(fmt.Errorf("%w: %d worlds are open, which is Limits.Worlds", engine.ErrOverloaded, len(g.worlds)))
+	case w == nil:
+		g.spawn(c, m).reachable.OnResolve(m.Reply.Resolve)
+	case w.closing:
+		w.reopens = append(w.reopens, m)
+	case w.tentative && !m.Options.Polite && !w.Opened.Done():
+		self := c.Self()
+		w.Opened.OnResolve(func(struct{}, error) { self.Tell(m) })
+	default:
+		w.reachable.OnResolve(m.Reply.Resolve)
+	}
+}
+
+func (g *gameInstance) spawn(c *engine.Context, m *messages.Open) *openWorld {
+	g.openings++
+	w := &openWorld{
+		World: &messages.World{
+			Name: m.Name, Instance: c.Self(), Permits: engine.NewPermits(int64(g.MaxCommands)),
+			Opened: engine.NewPromise[struct{}](c.Engine, "a world to load"),
+			Closed: engine.NewPromise[struct{}](c.Engine, "a world to close"),
+		},
+		number:    g.openings,
+		reachable: engine.NewPromise[*messages.World](c.Engine, "a world to start"),
+		tentative: m.Options.ResumeOnly,
+	}
+	mode := c.Spawn("GameMode "+m.Name, newGameMode(g.env, w, m))
+	g.worlds[m.Name], g.byMode[mode] = w, w
+	if !g.watchdog.Armed() {
+		g.watchdog.Reset(g.StuckAfter)
+	}
+	return w
+}
+
+func (g *gameInstance) close(world *messages.World, cause error) {
+	if w := g.worlds[world.Name]; w != nil && w.World == world {
+		w.closing = true
+		w.reachable.OnResolve(func(world *messages.World, err error) {
+			if err == nil {
+				world.Mode.Tell(messages.Shutdown{Cause: cause})
+			}
+		})
+	}
+}
+
+// inOrder returns the worlds in the order of their opening, for whatever sends messages.
+func (g *gameInstance) inOrder() []*openWorld {
+	return slices.SortedFunc(maps.Values(g.worlds), func(a, b *openWorld) int { return cmp.Compare(a.number, b.number) })
+}
+
+func (g *gameInstance) list() (worlds []*messages.World) {
+	for _, w := range g.inOrder() {
+		if w.reachable.Done() {
+			worlds = append(worlds, w.World)
+		}
+	}
+	return worlds
+}
+
+func (g *gameInstance) evict(m *messages.Evict) {
+	if w := g.worlds[m.World]; w != nil && w.reachable.Done() {
+		w.State.Tell(m)
+		return
+	}
+	m.Reply.Resolve(true, nil)
+}
+
+// deliver opens the receiver if it has to, but never creates it or takes it from another runtime.
+func (g *gameInstance) deliver(c *engine.Context, m *messages.Deliver) {
+	open := &messages.Open{Name: m.To, Options: g.Worlds}
+	open.Options.TickRate, open.Options.MaxPlayers = 0, 0
+	open.Options.ResumeOnly, open.Options.Polite = true, true
+	open.Reply = engine.NewPromise[*messages.World](c.Engine, "a letter's receiver")
+	open.Reply.OnResolve(func(world *messages.World, err error) {
+		if err != nil {
+			m.Refuse(err)
+			return
+		}
+		world.State.Tell(m)
+	})
+	g.open(c, open)
+}
+
+// findStuck reports each world that has been in one turn for a whole round.
+func (g *gameInstance) findStuck(c *engine.Context) {
+	var stuck []*openWorld
+	for _, w := range g.worlds {
+		if !w.reachable.Done() {
+			continue
+		}
+		turn := w.State.Turn()
+		isStuck := turn != 0 && turn == w.turn
+		if w.turn = turn; w.Clock.Stuck.Swap(isStuck) != isStuck && isStuck {
+			stuck = append(stuck, w)
+		}
+	}
+	slices.SortFunc(stuck, func(a, b *openWorld) int { return cmp.Compare(a.number, b.number) })
+	for _, w := range stuck {
+		c.Log().Error("a world is stuck in game code", "world", w.Name, "for", g.StuckAfter)
+		g.Notices.Publish(noticeOf(w.World, messages.NoticeStuck, nil))
+	}
+	if len(g.worlds) > 0 {
+		g.watchdog.Reset(g.StuckAfter)
+	}
+}
+
+func (g *gameInstance) childEnded(c *engine.Context, m engine.Terminated) {
+	w := g.byMode[m.Child]
+	if w == nil {
+		g.failure = cmp.Or(g.failure, fmt.Errorf("%s failed: %w", m.Child.Name(), cmp.Or(m.Cause, engine.ErrStopped)))
+		c.Log().Error("the runtime stops, because one of its workers failed", "error", g.failure)
+		g.continueShutdown(c, messages.Stop{})
+		return
+	}
+	delete(g.byMode, m.Child)
+	delete(g.worlds, w.Name)
+	if len(g.worlds) == 0 {
+		g.watchdog.Stop()
+	}
+	if unsaved := g.conclude(w, m.Cause); unsaved != nil && g.stopping {
+		g.notDurable(driver.WorldKey(w.Name), unsaved)
+	}
+	for _, reopen := range w.reopens {
+		g.open(c, reopen)
+	}
+	g.drainIfEmpty(c)
+}
+
+// conclude answers all who wait on a world whose actors have ended, and returns why it is not durable, if it is not.
+func (g *gameInstance) conclude(w *openWorld, panicked error) (unsaved error) {
+	cause := cmp.Or(w.Phase.Get().Ended, panicked, engine.ErrStopped)
+	if activity := w.Activity.Get(); activity.Unsaved {
+		unsaved = fmt.Errorf("%v is not durable: %w", driver.WorldKey(w.Name), cmp.Or(activity.SaveErr, cause))
+	}
+	g.Notices.Publish(noticeOf(w.World, messages.NoticeClosed, unsaved))
+	w.reachable.Fail(cause)
+	w.Opened.Fail(cause)
+	w.Closed.Resolve(struct{}{}, unsaved)
+	return unsaved
+}
+
+func noticeOf(w *messages.World, kind messages.NoticeKind, err error) messages.Notice {
+	return messages.Notice{Kind: kind, World: w.Name, Phase: w.Phase.Get(), Tick: w.Clock.Tick.Load(), Err: err}
+}

@@ -1,0 +1,114 @@
+package actors
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// shutdown refuses new work, closes the worlds, gives up the features, and drains the saves, in that order.
+type shutdown struct {
+	stopping, worldsClosed, overdue bool
+
+	failure error // of a worker
+	lost    []saveload.Key
+	reason  error // why the first of lost was
+}
+
+type (
+	featuresGivenUp struct{}
+	savesDrained    struct{ lost []saveload.Key }
+)
+
+func (g *gameInstance) continueShutdown(c *engine.Context, message any) {
+	switch m := message.(type) {
+	case messages.Stop:
+		g.beginShutdown(c)
+		if m.Now && !g.overdue {
+			g.overdue = true
+			g.drain(c)
+		}
+	case featuresGivenUp:
+		g.drain(c)
+	case savesDrained:
+		for _, key := range m.lost {
+			g.notDurable(key, nil)
+		}
+		c.Self().Stop()
+	}
+}
+
+func (g *gameInstance) beginShutdown(c *engine.Context) {
+	if g.stopping {
+		return
+	}
+	g.stopping = true
+	c.After(g.StopTimeout, messages.Stop{Now: true})
+	g.SaveWorker.Tell(messages.RefuseSaves{})
+	for _, w := range g.inOrder() {
+		g.close(w.World, engine.ErrStopped)
+	}
+	g.drainIfEmpty(c)
+}
+
+func (g *gameInstance) drainIfEmpty(c *engine.Context) {
+	if g.stopping && len(g.worlds) == 0 && !g.worldsClosed {
+		g.worldsClosed = true
+		g.FeatureManager.Tell(&messages.Adopt{Ask: askThen(c, func(struct{}, error) any { return featuresGivenUp{} })})
+	}
+}
+
+func (g *gameInstance) drain(c *engine.Context) {
+	g.SaveWorker.Tell(&messages.Drain{
+		Now:   g.overdue,
+		Reply: engine.Answer(c, func(lost []saveload.Key, _ error) any { return savesDrained{lost} }),
+	})
+}
+
+// abandon gives up on the worlds that are left when GameInstance stops. It does not wait for their actors, since one may
+// be stuck in game code for good.
+func (g *gameInstance) abandon(panicked error) {
+	g.failure = cmp.Or(g.failure, panicked)
+	g.started.Fail(cmp.Or(panicked, engine.ErrStopped))
+	for _, w := range g.inOrder() {
+		if unsaved := g.conclude(w, nil); unsaved != nil {
+			g.notDurable(driver.WorldKey(w.Name), w.Activity.Get().SaveErr)
+		}
+		for _, reopen := range w.reopens {
+			reopen.Refuse(engine.ErrStopped)
+		}
+	}
+	if len(g.worlds) > 0 {
+		g.stopped.Resolve(struct{}{}, g.outcome())
+	}
+}
+
+// notDurable notes a world or a save. Profiles go unnamed, since each is durable exactly when its world is.
+func (s *shutdown) notDurable(key saveload.Key, reason error) {
+	if key.Space != saveload.SpaceProfiles && !slices.Contains(s.lost, key) {
+		s.lost = append(s.lost, key)
+	}
+	s.reason = cmp.Or(s.reason, reason)
+}
+
+func (s *shutdown) outcome() error {
+	if len(s.lost) == 0 {
+		return s.failure
+	}
+	cause := errors.Join(s.failure, s.reason)
+	if s.overdue {
+		cause = errors.Join(fmt.Errorf("stopping %w", driver.ErrTimeout), cause)
+	}
+	return &messages.NotDurable{Keys: s.lost, Cause: cause}
+}
+
+// askThen is engine.Answer for a request that embeds messages.Ask.
+func askThen[T any](c *engine.Context, wrap func(T, error) any) messages.Ask[T] {
+	return messages.Ask[T]{Reply: engine.Answer(c, wrap)}
+}

@@ -1,0 +1,164 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+const (
+	firstClaimPoll = time.Millisecond
+	maxClaimPoll   = 250 * time.Millisecond
+)
+
+// claimant is the part of GameMode that runs in jobs: it claims and reads the world and its players' profiles.
+//
+// A claim's holder is "node world", so the store itself says where a player is, and whom to ask for the profile.
+type claimant struct {
+	*env
+	engine *engine.Engine
+	world  string
+}
+
+// storedWorld is a world as the store has it. Its epoch is set whenever the claim was made, after an error too.
+type storedWorld struct {
+	epoch, revision uint64
+	checkpoint      *driver.Checkpoint // nil if it was never saved
+}
+
+func (k claimant) claimWorld(ctx context.Context, options messages.WorldOptions) (storedWorld, error) {
+	claim := messages.Change{Key: driver.WorldKey(k.world), IfPresent: options.ResumeOnly}
+	state, err := k.claim(ctx, claim, func(ctx context.Context, node, _ string) (bool, error) {
+		switch peers := k.Peers.Get(); {
+		case node == k.Node:
+			return true, nil // GameInstance opens a name once, so the claim is left from an earlier opening
+		case peers != nil:
+			return peers.AskToClose(ctx, node, k.world), nil
+		case options.Polite:
+			return false, &saveload.Error{Key: claim.Key, Err: saveload.ErrClaimed}
+		}
+		return false, nil
+	})
+	if err != nil {
+		return storedWorld{}, err
+	}
+	return k.decode(state, state.Epoch)
+}
+
+// reread gets the last checkpoint for a restart. It makes no new claim, since a world that has lost its own must stop.
+func (k claimant) reread(ctx context.Context, epoch uint64) (storedWorld, error) {
+	key := driver.WorldKey(k.world)
+	stat := &messages.Stat{Key: key, Reply: engine.NewPromise[saveload.Head](k.engine, "a world's head")}
+	k.SaveWorker.Tell(stat)
+	head, err := stat.Reply.Wait(ctx)
+	if err == nil && (head.Epoch != epoch || head.Holder == "") {
+		err = fmt.Errorf("%w: %w", driver.ErrLost, saveload.ErrFenced)
+	}
+	if err != nil {
+		return storedWorld{epoch: epoch}, err
+	}
+	state, err := k.read(ctx, key)
+	if err != nil {
+		return storedWorld{epoch: epoch}, err
+	}
+	return k.decode(state, epoch)
+}
+
+func (k claimant) decode(state messages.SlotState, epoch uint64) (stored storedWorld, err error) {
+	stored, err = storedWorld{epoch: epoch, revision: state.Info.Revision}, state.Err
+	if err == nil && stored.revision != 0 {
+		stored.checkpoint, err = driver.DecodeCheckpoint(state.Info, state.Payload)
+	}
+	return stored, err
+}
+
+// read returns a zero state for a key that holds no value.
+func (k claimant) read(ctx context.Context, key saveload.Key) (messages.SlotState, error) {
+	load := &messages.Load{Key: key, Reply: engine.NewPromise[messages.SlotState](k.engine, "a load")}
+	k.SaveWorker.Tell(load)
+	state, err := load.Reply.Wait(ctx)
+	if errors.Is(err, saveload.ErrNotFound) {
+		return messages.SlotState{}, nil
+	}
+	return state, err
+}
+
+func (k claimant) admit(ctx context.Context, user string, private bool) (admitted messages.Admitted, err error) {
+	key := driver.ProfileKey(user)
+	var state messages.SlotState
+	if private {
+		state, err = k.read(ctx, key)
+	} else {
+		state, err = k.claim(ctx, messages.Change{Key: key}, func(ctx context.Context, node, world string) (bool, error) {
+			return k.askToLeave(ctx, node, world, user), nil
+		})
+		admitted.Epoch = state.Epoch
+	}
+	if err != nil {
+		return admitted, err
+	}
+	if err = state.Err; err == nil {
+		admitted.Profile, err = driver.DecodeProfile(state.Info, state.Payload)
+	}
+	if err != nil {
+		return admitted, &saveload.Error{Key: key, Err: err}
+	}
+	admitted.Stored, err = admitted.Profile.Encode()
+	return admitted, err
+}
+
+// askToLeave reports whether the profile's holder has abandoned it.
+func (k claimant) askToLeave(ctx context.Context, node, world, user string) bool {
+	if world == k.world {
+		return true // an earlier opening of this world, whose checkpoints are fenced
+	}
+	if node != k.Node {
+		peers := k.Peers.Get()
+		return peers != nil && peers.AskToLeave(ctx, node, world, user)
+	}
+	evict := &messages.Evict{World: world, User: user}
+	evict.Reply = engine.NewPromise[bool](k.engine, "a player to leave another world")
+	k.GameInstance.Tell(evict)
+	abandoned, _ := evict.Reply.Wait(ctx) // on any error, the store says what became of the claim
+	return abandoned
+}
+
+// claim asks each holder to save and release, waits a bounded time for it, and then takes over.
+func (k claimant) claim(ctx context.Context, claim messages.Change, ask func(ctx context.Context, node, world string) (abandoned bool, err error)) (messages.SlotState, error) {
+	claim.Kind, claim.Holder = saveload.WriteClaim, k.Node+" "+k.world
+	var takeOverAt time.Time
+	for poll := firstClaimPoll; ; poll = min(2*poll, maxClaimPoll) {
+		commit := &messages.Commit{Changes: []messages.Change{claim}, Reply: engine.NewPromise[messages.Committed](k.engine, "a claim")}
+		k.SaveWorker.Tell(commit)
+		// A claim is seen to its end even when the world is closing, so that it can be released.
+		committed, err := commit.Reply.Wait(context.WithoutCancel(ctx))
+		if err == nil {
+			return committed.Slots[0], nil
+		}
+		held, isHeld := errors.AsType[*messages.Held](err)
+		if !isHeld {
+			return messages.SlotState{}, err
+		}
+		if held.Epoch != claim.From {
+			claim.From, takeOverAt, poll = held.Epoch, k.engine.Now().Add(k.Runtime.Saves.ClaimWait), firstClaimPoll
+		}
+		node, world, _ := strings.Cut(held.Holder, " ")
+		patience, cancel := k.engine.WithTimeout(ctx, takeOverAt.Sub(k.engine.Now()))
+		abandoned, err := ask(patience, node, world)
+		if err == nil && !abandoned {
+			_ = k.engine.Sleep(patience, poll) // running out of patience is what ends the wait
+		}
+		cancel()
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return messages.SlotState{}, err
+		}
+		claim.TakeOver = abandoned || !k.engine.Now().Before(takeOverAt)
+	}
+}

@@ -1,0 +1,45 @@
+// Package settings is the checked form of runtime.Config, with every default filled in. Actors only read it.
+package settings
+
+import (
+	"time"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/internal/metrics"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Runtime is what a tree of actors runs on.
+type Runtime struct {
+	Node    string // names this runtime in claims; it has no space in it
+	Store   saveload.Store
+	Saves   saveload.Options
+	Metrics *metrics.Metrics
+	Notices *engine.Topic[messages.Notice]
+	// Peers is set before the first world opens, and stays nil without a cluster.
+	Peers *engine.Cell[Peers]
+	// NewSaves returns the public face of a SaveWorker.
+	NewSaves func(worker *engine.Ref) saveload.Saves
+
+	Game *driver.Game
+	// Edition is the newest content, or nil for none. FeatureManager publishes it.
+	Edition *engine.Cell[*loading.Edition]
+	// Sources holds the host's say in every choice of an experience.
+	Sources              experience.Sources
+	ChaosMin, ChaosRange time.Duration
+	ChaosSeed            uint64
+
+	Worlds         messages.WorldOptions // the defaults
+	Limits         driver.Limits
+	MaxWorlds      int
+	MaxCommands    int
+	MaxSubscribers int
+	MaxCatchUp     int
+	MaxRestarts    int
+
+	LoadTimeout, TeardownTimeout, StopTimeout, StuckAfter time.Duration
+}

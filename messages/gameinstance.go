@@ -1,0 +1,43 @@
+package messages
+
+import (
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Open asks GameInstance for a world, which it starts unless it is running. The answer does not wait for it to load.
+type Open struct {
+	Ask[*World]
+	Name    string
+	URL     experience.URL
+	Options WorldOptions
+}
+
+// Close asks GameInstance to close a world. World.Closed answers it.
+type Close struct {
+	World *World
+	Cause error // what its handles are told from then on
+}
+
+// Ending tells GameInstance that a world is closing by itself.
+type Ending struct{ World *World }
+
+// Lookup asks GameInstance for an open world. The answer is nil if there is none.
+type Lookup struct {
+	Ask[*World]
+	Name string
+}
+
+// ListWorlds asks GameInstance for the open worlds, in no order.
+type ListWorlds struct{ Ask[[]*World] }
+
+// Stop asks GameInstance to shut the runtime down in order. With Now, it gives up on what is not yet durable.
+type Stop struct{ Now bool }
+
+// NotDurable is the error of a Stop that could not save everything.
+type NotDurable struct {
+	Keys  []saveload.Key
+	Cause error
+}
+
+func (n *NotDurable) Error() string { return "not everything is durable" }

@@ -1,0 +1,118 @@
+package messages
+
+import (
+	"time"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/internal/metrics"
+)
+
+// World is how to reach one opening of a world, and how to read its status without asking it. It stays the same across
+// sleep and restart.
+type World struct {
+	Name                  string
+	Instance, Mode, State *engine.Ref
+	// Permits bounds the requests that wait for the world.
+	Permits *engine.Permits
+	// Opened resolves when the first load has ended, and Closed when the actors have: with what is not durable.
+	Opened, Closed *engine.Promise[struct{}]
+
+	Phase    engine.Cell[Phase]    // published by GameMode
+	Activity engine.Cell[Activity] // published by GameState
+	Clock    metrics.Clock
+}
+
+// Phase is where a world stands in its life.
+type Phase struct {
+	State       loading.State
+	Switching   bool
+	Asleep      bool
+	Waiting     string
+	Done, Total int
+	Timeline    []Mark // of the last load or switch
+
+	Choice   experience.Choice
+	Content  string
+	Features []string
+	Restarts int
+	Err      error // of the last failure, until the next load succeeds
+	Ended    error // why the world takes no more requests
+}
+
+// Mark is the entry into a state.
+type Mark struct {
+	State loading.State
+	At    time.Time
+}
+
+// Activity is what goes on in a world.
+type Activity struct {
+	Players  int
+	TickRate int
+	Pace     Pace
+	Paused   bool
+
+	Revision, SavedTick uint64
+	SavedAt             time.Time
+	SaveErr             error // of the last checkpoint
+	Unsaved             bool  // the world is running, so it may hold what is not durable
+}
+
+// Pace says what makes a world tick.
+type Pace uint8
+
+// The paces.
+const (
+	RealTime Pace = iota
+	Fast
+	Stepped
+)
+
+// WorldOptions are how a world is opened. A zero TickRate or MaxPlayers leaves it to the checkpoint, then the default.
+type WorldOptions struct {
+	TickRate, MaxPlayers int
+	Pace                 Pace
+	Paused               bool
+	Autosave, SleepAfter time.Duration // 0 for never
+	Seed                 uint64
+	Seeded               bool
+
+	ResumeOnly, Rechoose bool
+	// Polite gives up on a world that another runtime holds.
+	Polite          bool
+	Assigned        string
+	AwaitAssignment time.Duration
+}
+
+// NoticeKind says what a Notice reports.
+type NoticeKind uint8
+
+// The kinds of notice. Package runtime documents them.
+const (
+	NoticeState NoticeKind = iota + 1
+	NoticeLoaded
+	NoticeSwitched
+	NoticeSaved
+	NoticeSaveFailed
+	NoticeFailed
+	NoticeStuck
+	NoticeAsleep
+	NoticeClosed
+)
+
+// Notice tells the host's watchers about a world.
+type Notice struct {
+	Kind           NoticeKind
+	World          string
+	Phase          Phase
+	Tick, Revision uint64
+	Err            error
+}
+
+// Ask is the part of a request to a world that carries its answer.
+type Ask[T any] struct{ Reply *engine.Promise[T] }
+
+// Refuse implements engine.Request.
+func (a Ask[T]) Refuse(err error) { a.Reply.Fail(err) }

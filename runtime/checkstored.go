@@ -1,0 +1,68 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// CheckStored is a dry run for a deploy. It loads every stored world and profile through this build's components,
+// migrations and content, and returns what would fail. It writes and claims nothing, so it can run against a backup, or
+// against a shared store that is in use. The error is for a check that could not be finished.
+//
+// A problem that matches [ErrOrphaned] would not stop a world from opening.
+func (rt *Runtime) CheckStored(ctx context.Context) ([]*saveload.Error, error) {
+	var problems []*saveload.Error
+	for _, space := range []saveload.Space{saveload.SpaceWorlds, saveload.SpaceProfiles} {
+		for listing, err := range rt.list(ctx, space, "") {
+			if err != nil {
+				return problems, err
+			}
+			key := saveload.Key{Space: space, Slot: listing.Slot}
+			var found []error
+			err = engine.Catch(func() (err error) {
+				found, err = rt.checkStored(ctx, key)
+				return err
+			})
+			if ctx.Err() != nil || errors.Is(err, saveload.ErrUnavailable) || errors.Is(err, ErrStopped) {
+				return problems, errors.Join(err, ctx.Err())
+			}
+			if named, ok := errors.AsType[*saveload.Error](err); ok {
+				err = named.Err
+			}
+			if err != nil && !errors.Is(err, saveload.ErrNotFound) {
+				found = append(found, err)
+			}
+			for _, problem := range found {
+				problems = append(problems, &saveload.Error{Key: key, Err: problem})
+			}
+		}
+	}
+	return problems, nil
+}
+
+func (rt *Runtime) checkStored(ctx context.Context, key saveload.Key) ([]error, error) {
+	if key.Space == saveload.SpaceProfiles {
+		profile, err := rt.readProfile(ctx, key.User)
+		return rt.cfg.Game.CheckSaved(driver.ScopePlayer, profile.Components), err
+	}
+	state, err := rt.load(ctx, key, 0)
+	if err != nil {
+		return nil, err
+	}
+	c, err := driver.DecodeCheckpoint(state.Info, state.Payload)
+	if err != nil {
+		return nil, err
+	}
+	if edition := rt.cfg.Edition.Get(); edition != nil {
+		var choice experience.Choice
+		if choice, err = edition.Content.Choose(experience.Sources{Checkpoint: c.Experience}); err == nil {
+			_, err = edition.Resolve(choice, c.Features)
+		}
+	}
+	return rt.cfg.Game.CheckCheckpoint(c), err
+}

@@ -1,0 +1,98 @@
+package runtime
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// Sender is who a command comes from: a [*World] for the host, or a [*Player].
+type Sender interface {
+	from() (*World, messages.Sender)
+}
+
+func (w *World) from() (*World, messages.Sender)  { return w, messages.Sender{} }
+func (p *Player) from() (*World, messages.Sender) { return p.world, p.sender }
+
+// AskOption adjusts one command.
+type AskOption struct {
+	durable bool
+	key     string
+}
+
+// Durable holds the reply back until the command's effect is in a checkpoint. Commands that wait together share one.
+func Durable() AskOption { return AskOption{durable: true} }
+
+// Key makes a command idempotent. If the same sender has already succeeded with that key, the command is not run again,
+// and the first reply is returned. Keys are saved with the effects of their commands. An empty key is no key.
+func Key(key string) AskOption { return AskOption{key: key} }
+
+// Ask gives a command or a query to a world, and returns its reply, which must be an R. With R as any, it takes a command
+// from world.Registry.DecodeCommand. One goroutine's commands run in the order in which it gave them.
+//
+// The error matches [ErrNotRun], or matches [ErrOutcomeUnknown], or is the handler's own.
+func Ask[R, C any](ctx context.Context, from Sender, command C, options ...AskOption) (R, error) {
+	return send[R](ctx, from, command, nil, options).Wait(ctx)
+}
+
+// AskAsync is [Ask] without the wait. The command is copied before it returns.
+func AskAsync[R, C any](from Sender, command C, options ...AskOption) Reply[R] {
+	return send[R](context.Background(), from, command, nil, options)
+}
+
+// Reply is the coming answer to a command.
+type Reply[R any] struct {
+	world  *World
+	answer *engine.Promise[any]
+}
+
+// Wait returns the answer, as [Ask] does. Giving up does not cancel the command.
+func (r Reply[R]) Wait(ctx context.Context) (R, error) { return r.typed(await(ctx, r.answer)) }
+
+// Then calls fn with the answer, in the background.
+func (r Reply[R]) Then(fn func(R, error)) {
+	r.answer.Then(func(value any, err error) { fn(r.typed(value, err)) })
+}
+
+func (r Reply[R]) typed(value any, err error) (R, error) {
+	reply, _ := value.(R)
+	return reply, r.world.explain(err)
+}
+
+func send[R any](ctx context.Context, from Sender, command any, subscriber *engine.Stream[messages.Event], options []AskOption) Reply[R] {
+	w, sender := from.from()
+	m := &messages.Command{Sender: sender, Subscriber: subscriber}
+	for _, option := range options {
+		if m.Durable = m.Durable || option.durable; option.key != "" {
+			m.Request.Key = option.key
+		}
+	}
+	err := w.checkCommand(m, command, reflect.TypeFor[R]())
+	if err == nil {
+		m.Reply, err = permit[any](ctx, w, "a command's reply")
+	}
+	if err != nil {
+		return Reply[R]{w, engine.Failed[any](w.rt.engine, err)}
+	}
+	reply := Reply[R]{w, m.Reply}
+	w.link.State.Tell(m)
+	return reply
+}
+
+func (w *World) checkCommand(m *messages.Command, command any, reply reflect.Type) error {
+	t, err := w.rt.cfg.Game.Command(command)
+	if err == nil {
+		err = t.CheckReply(reply)
+	}
+	if size := len(m.Request.Key); err == nil && size > driver.MaxNameBytes {
+		err = invalidUnless(false, "the idempotency key has %d bytes, and the limit is %d", size, driver.MaxNameBytes)
+	}
+	if err != nil {
+		return driver.NotRun(err)
+	}
+	m.Request.Type, m.Request.Command = t, t.Clone(command)
+	return nil
+}

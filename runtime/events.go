@@ -1,0 +1,78 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// ErrUnsubscribed is what Next returns after Close.
+var ErrUnsubscribed = errors.New("unsubscribed")
+
+// Event is something that a world's game code emitted, or else a reset.
+type Event struct {
+	// Name is as registered, and Value is the reader's own copy, of the registered type.
+	Name  string
+	Value any
+	Tick  uint64
+	// Missed counts the events that were dropped just before this one, because the reader was too slow. A reset may have
+	// been among them.
+	Missed int
+	// Reset, if set, says why the world has gone back to its checkpoint of Tick. Whatever the reader built from earlier
+	// events is out of date. Such an event has no name and no value.
+	Reset error
+}
+
+// Subscription is a stream of a world's events, in order. It never slows the world.
+type Subscription struct {
+	world  *World
+	stream *engine.Stream[messages.Event]
+}
+
+func newSubscription(from Sender) *Subscription {
+	w, _ := from.from()
+	return &Subscription{world: w, stream: engine.NewStream[messages.Event](w.rt.engine, "an event", w.rt.maxEvents)}
+}
+
+// Subscribe returns the events from now on: those for everyone, and for a player also those for that player.
+func Subscribe(ctx context.Context, from Sender) (*Subscription, error) {
+	w, sender := from.from()
+	s := newSubscription(from)
+	if err := tell(ctx, w, w.link.State, "a subscription", func(ask messages.Ask[struct{}]) any {
+		return &messages.Subscribe{Ask: ask, Sender: sender, Subscriber: s.stream}
+	}); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// SubscribeFrom runs a query and subscribes in the same step, so that the events are exactly those after the snapshot.
+func SubscribeFrom[R, Q any](ctx context.Context, from Sender, query Q) (R, *Subscription, error) {
+	s := newSubscription(from)
+	snapshot, err := send[R](ctx, from, query, s.stream, nil).Wait(ctx)
+	if err != nil {
+		s.Close()
+		return snapshot, nil, err
+	}
+	return snapshot, s, nil
+}
+
+// Next waits for an event. Once the world has ended or the player's handle is stale, it returns the events that are left,
+// and then the reason.
+func (s *Subscription) Next(ctx context.Context) (Event, error) {
+	e, missed, err := s.stream.Next(ctx)
+	if err != nil {
+		return Event{}, err
+	}
+	event := Event{Tick: e.Tick, Missed: missed, Reset: e.Reset}
+	if e.Type != nil {
+		event.Name, event.Value = e.Type.Name, e.Type.Clone(e.Value)
+	}
+	return event, nil
+}
+
+// Close ends the subscription. It may be called more than once.
+func (s *Subscription) Close() { s.stream.End(ErrUnsubscribed) }

@@ -1,0 +1,104 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/settings"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Open creates or resumes the world of a name, and waits until its experience has loaded. If the world is open already,
+// it returns a handle to that one.
+//
+// url is a travel URL such as "L_Valley?Experience=B_Mining", or an experience's name, or empty. A resumed world keeps its
+// checkpoint's experience, unless [Rechoose] is given, and its URL if url is empty. A world that fails to open has
+// overwritten nothing.
+func (rt *Runtime) Open(ctx context.Context, name, url string, options ...WorldOption) (*World, error) {
+	w, err := rt.OpenAsync(ctx, name, url, options...)
+	if err == nil {
+		err = w.Wait(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// OpenAsync is [Runtime.Open] without the wait for the experience. The handle works at once: joins and commands wait until
+// the world has loaded, and [World.Wait] says how that went.
+func (rt *Runtime) OpenAsync(ctx context.Context, name, url string, options ...WorldOption) (*World, error) {
+	open, err := rt.checkOpen(name, url, options)
+	if err != nil {
+		return nil, err
+	}
+	var opener receiver = rt.tree.GameInstance
+	if peers := rt.cfg.Peers.Get(); peers != nil {
+		opener = clusterOpener{peers}
+	}
+	link, err := call(ctx, rt, opener, "a world to start", func(ask messages.Ask[*messages.World]) any {
+		open.Ask = ask
+		return open
+	})
+	if err != nil {
+		return nil, about(name, err)
+	}
+	return &World{rt: rt, link: link}, nil
+}
+
+type clusterOpener struct{ peers settings.Peers }
+
+func (c clusterOpener) Tell(open any) { c.peers.Open(open.(*messages.Open)) }
+
+// checkOpen finds what it can before anything is claimed. A mistyped experience is refused even for a world that would
+// resume with its own.
+func (rt *Runtime) checkOpen(name, url string, options []WorldOption) (open *messages.Open, err error) {
+	if err := driver.CheckName("world", name); err != nil {
+		return nil, err
+	}
+	edition := rt.cfg.Edition.Get()
+	if edition == nil {
+		return nil, about(name, invalidUnless(false, "the runtime has no content; set Config.Content"))
+	}
+	open = &messages.Open{Name: name, Options: rt.cfg.Worlds}
+	open.Options.TickRate, open.Options.MaxPlayers = 0, 0 // a checkpoint's come before the defaults
+	if open.Options, err = withOptions(open.Options, options); err != nil {
+		return nil, about(name, err)
+	}
+	if open.URL, err = parseTravel(edition.Content, url); err != nil {
+		return nil, about(name, err)
+	}
+	sources := rt.cfg.Sources
+	sources.URL, sources.Matchmaking = open.URL, open.Options.Assigned
+	if _, err := edition.Content.Choose(sources); err != nil && !errors.Is(err, experience.ErrNoChoice) {
+		return nil, about(name, err)
+	}
+	return open, nil
+}
+
+// Lookup returns a handle to a world that is open in this runtime, or saveload.ErrNotFound. It opens and wakes nothing.
+func (rt *Runtime) Lookup(ctx context.Context, name string) (*World, error) {
+	link, err := call(ctx, rt, rt.tree.GameInstance, "a world", func(ask messages.Ask[*messages.World]) any {
+		return &messages.Lookup{Ask: ask, Name: name}
+	})
+	if err == nil && link == nil {
+		err = saveload.ErrNotFound
+	}
+	if err != nil {
+		return nil, about(name, err)
+	}
+	return &World{rt: rt, link: link}, nil
+}
+
+func (rt *Runtime) openWorlds(ctx context.Context) ([]*messages.World, error) {
+	tree, err := rt.started.Wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return call(ctx, rt, tree.GameInstance, "the list of worlds", func(ask messages.Ask[[]*messages.World]) any {
+		return &messages.ListWorlds{Ask: ask}
+	})
+}

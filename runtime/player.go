@@ -1,0 +1,121 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/messages"
+)
+
+const maxKeyBytes = 64
+
+// Player is a handle to one Join of a player. It stays valid while the world sleeps or restarts. Once the player leaves,
+// drops, is kicked, or joins again here or elsewhere, it is stale.
+type Player struct {
+	world  *World
+	sender messages.Sender
+}
+
+// JoinOption adjusts a Join.
+type JoinOption struct{ adjust func(*messages.Join) }
+
+// AsBot joins a bot, whose profile lives in the world and goes when the bot leaves. It also gives a handle to a bot that
+// game code has added.
+func AsBot() JoinOption { return JoinOption{func(j *messages.Join) { j.Bot = true }} }
+
+// WithPawn gives the player its own pawn data, in place of the experience's default.
+func WithPawn(pawnData string) JoinOption {
+	return JoinOption{func(j *messages.Join) { j.PawnData = pawnData }}
+}
+
+// Join seats a user, and waits until the experience has loaded and the pawn has spawned.
+//
+// The user's profile is in one world at a time, so a world that has it is first asked to save it and let the player go.
+// Joining again keeps the seat and the pawn, and makes the earlier handle stale.
+func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*Player, error) {
+	if err := driver.CheckName("user", user); err != nil {
+		return nil, driver.NotRun(err)
+	}
+	reply, err := permit[uint64](ctx, w, "a seat")
+	if err != nil {
+		return nil, err
+	}
+	join := &messages.Join{Ask: messages.Ask[uint64]{Reply: reply}, User: user}
+	for _, option := range options {
+		option.adjust(join)
+	}
+	w.link.State.Tell(join)
+	session, err := await(ctx, reply)
+	if err == nil {
+		return &Player{world: w, sender: messages.Sender{User: user, Session: session}}, nil
+	}
+	// A join that lands after its caller has gone would hold a seat for ever.
+	reply.OnResolve(func(session uint64, err error) {
+		if err == nil {
+			w.link.State.Tell(&messages.Drop{Sender: messages.Sender{User: user, Session: session}})
+		}
+	})
+	return nil, about(w.Name(), w.explain(err))
+}
+
+// User returns the player's name.
+func (p *Player) User() string { return p.sender.User }
+
+// World returns the player's world.
+func (p *Player) World() *World { return p.world }
+
+// Leave takes the player out, and returns once the profile is durable and free. On a stale handle, or in a world that has
+// closed, it does nothing.
+func (p *Player) Leave(ctx context.Context) error {
+	_, err := urgent(ctx, p.world, p.world.link.State, "a player to leave", func(ask messages.Ask[struct{}]) any {
+		return &messages.Leave{Ask: ask, Sender: p.sender}
+	})
+	if errors.Is(err, ErrNotRun) && errors.Is(err, ErrClosed) {
+		return p.world.Close(ctx) // its final checkpoint is what frees the profile
+	}
+	return err
+}
+
+// Drop says that the player's connection has gone. The player stays in the world for Timeouts.Grace, and then leaves,
+// unless there is a new Join. On a stale handle it does nothing.
+func (p *Player) Drop(ctx context.Context) error {
+	_, err := urgent(ctx, p.world, p.world.link.State, "a player to drop", func(ask messages.Ask[struct{}]) any {
+		return &messages.Drop{Ask: ask, Sender: p.sender}
+	})
+	return err
+}
+
+// Press turns a key into input actions and those into commands, runs them, and returns their names. A key that is not
+// mapped runs nothing. It stops at the first command that fails or is not granted.
+func (p *Player) Press(ctx context.Context, key string) ([]string, error) {
+	if err := checkKey(key); err != nil {
+		return nil, err
+	}
+	return limited(ctx, p.world, p.world.link.State, "a key's commands", func(ask messages.Ask[[]string]) any {
+		return &messages.Press{Ask: ask, Sender: p.sender, Key: key}
+	})
+}
+
+// Keys returns the player's key for each mapping that can be remapped, by the mapping's name.
+func (p *Player) Keys(ctx context.Context) (map[string]string, error) { return p.remap(ctx, "", "") }
+
+// Remap gives a mapping another key for this player. That is saved in the profile, and outlives the mapping's context. An
+// empty key puts the default back.
+func (p *Player) Remap(ctx context.Context, mapping, key string) error {
+	if err := errors.Join(checkKey(key), invalidUnless(mapping != "", "the mapping's name is empty")); err != nil {
+		return err
+	}
+	_, err := p.remap(ctx, mapping, key)
+	return err
+}
+
+func (p *Player) remap(ctx context.Context, mapping, key string) (map[string]string, error) {
+	return limited(ctx, p.world, p.world.link.State, "a player's keys", func(ask messages.Ask[map[string]string]) any {
+		return &messages.Remap{Ask: ask, Sender: p.sender, Mapping: mapping, Key: key}
+	})
+}
+
+func checkKey(key string) error {
+	return invalidUnless(len(key) <= maxKeyBytes, "a key's name has %d bytes, and the limit is %d", len(key), maxKeyBytes)
+}

@@ -1,0 +1,93 @@
+package runtime
+
+import (
+	"context"
+	"time"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// Stats sums a runtime up.
+type Stats struct {
+	// Worlds counts the open worlds, of which some may be Asleep, Failed or Stuck.
+	Worlds, Asleep, Failed, Stuck int
+	Players                       int
+	// Commands and SavesWaiting count what has been accepted and not yet answered.
+	Commands, SavesWaiting int
+	// Ticks, LateTicks and SkippedTicks add up those of the open worlds.
+	Ticks, LateTicks, SkippedTicks uint64
+
+	// The counts from here to Restarts run from Start, and cover checkpoints too. SavesWritten counts the store's
+	// transactions, of which merged saves share one. SaveBytes and SaveTime add up those of SavesCommitted.
+	SavesCommitted, SavesRefused, SavesUnknown uint64
+	SavesWritten, SaveBytes                    uint64
+	SaveTime                                   time.Duration
+	Loads, LoadsFailed                         uint64
+	Restarts                                   uint64
+
+	// Content is the version of the newest content, Features are its game features, and Assets counts the loaded assets.
+	Content  string
+	Features []FeatureStatus
+	Assets   int
+}
+
+// FeatureStatus is one game feature across all worlds.
+type FeatureStatus struct {
+	Name  string
+	State experience.FeatureState
+	// Worlds counts the worlds that use it.
+	Worlds int
+}
+
+// Stats sums the runtime up, without holding any world up.
+func (rt *Runtime) Stats(ctx context.Context) (Stats, error) {
+	worlds, err := rt.openWorlds(ctx)
+	if err != nil {
+		return Stats{}, err
+	}
+	t := rt.cfg.Metrics.Totals()
+	s := Stats{
+		Worlds: len(worlds), SavesWaiting: t.SavesWaiting, SavesCommitted: t.SavesCommitted, SavesRefused: t.SavesRefused,
+		SavesUnknown: t.SavesUnknown, SavesWritten: t.SavesWritten, SaveBytes: t.SaveBytes, SaveTime: t.SaveTime,
+		Loads: t.Loads, LoadsFailed: t.LoadsFailed, Restarts: t.Restarts,
+	}
+	for _, w := range worlds {
+		s.add(w.Status())
+	}
+	edition := rt.cfg.Edition.Get()
+	if edition == nil {
+		return s, nil
+	}
+	usage, err := call(ctx, rt, rt.tree.FeatureManager, "the use counts", func(ask messages.Ask[loading.Usage]) any { return &messages.CountUses{Ask: ask} })
+	s.Content, s.Assets = edition.Content.Version(), usage.Assets
+	for _, feature := range usage.Features {
+		s.Features = append(s.Features, FeatureStatus(feature))
+	}
+	return s, err
+}
+
+func (s *Stats) add(w messages.Status) {
+	s.Players, s.Commands = s.Players+w.Players, s.Commands+w.Commands
+	s.Ticks, s.LateTicks, s.SkippedTicks = s.Ticks+w.Tick, s.LateTicks+w.Late, s.SkippedTicks+w.Skipped
+	switch {
+	case w.Asleep:
+		s.Asleep++
+	case w.Stuck:
+		s.Stuck++
+	case w.State == loading.Failed:
+		s.Failed++
+	}
+}
+
+func (rt *Runtime) depths(ctx context.Context) (worlds, commands int) {
+	if !rt.started.Done() {
+		return 0, 0
+	}
+	open, _ := rt.openWorlds(ctx) // a runtime that has stopped has none
+	for _, w := range open {
+		commands += int(w.Permits.Used())
+	}
+	return len(open), commands
+}

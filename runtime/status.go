@@ -1,0 +1,163 @@
+package runtime
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// LoadState is where a world's experience stands.
+type LoadState uint8
+
+// The load states, under Lyra's names and in the order of a load. A state with nothing to do is skipped. Failed follows
+// the Deactivating of a load that failed, and is also the state of a world that has given up restarting.
+const (
+	Unloaded                 = LoadState(loading.Unloaded)
+	Loading                  = LoadState(loading.Loading)
+	LoadingGameFeatures      = LoadState(loading.LoadingGameFeatures)
+	LoadingChaosTestingDelay = LoadState(loading.LoadingChaosTestingDelay)
+	ExecutingActions         = LoadState(loading.ExecutingActions)
+	Loaded                   = LoadState(loading.Loaded)
+	Deactivating             = LoadState(loading.Deactivating)
+	Failed                   = LoadState(loading.Failed)
+)
+
+// String returns the name of the state's constant.
+func (s LoadState) String() string { return loading.State(s).String() }
+
+// Progress is how far a load has come.
+type Progress struct {
+	State LoadState
+	// Switching says that State is that of the next experience, while the present one goes on.
+	Switching bool
+	// Waiting says what the world waits for, if anything. Done and Total count the assets and features of the state.
+	Waiting     string
+	Done, Total int
+}
+
+// Mark is a load's entry into a state.
+type Mark struct {
+	State LoadState
+	At    time.Time
+}
+
+// Status describes an open world. Reading it never holds the world up.
+type Status struct {
+	Name string
+	Progress
+	// Timeline holds the states of the last load or switch.
+	Timeline []Mark
+	Asleep   bool
+	// Stuck says that one call into game code has taken longer than Timeouts.Stuck.
+	Stuck    bool
+	Restarts int
+	// Err is the last failure, until the world has loaded again.
+	Err error
+
+	Experience string
+	Source     experience.Source
+	URL        string
+	// Content is the version of the content that the world loaded.
+	Content string
+	// Features are the active game features, in the order of activation.
+	Features []string
+
+	Players int
+	// Commands counts the requests that have not been answered.
+	Commands int
+
+	Pace     Pace
+	Paused   bool
+	TickRate int
+	Tick     uint64
+	// Lateness is how long after its time the last tick began. LateTicks counts those that began over one period late,
+	// and SkippedTicks those that were dropped rather than caught up.
+	Lateness                time.Duration
+	LateTicks, SkippedTicks uint64
+
+	// Revision and SavedTick are the last checkpoint's. SavedAt is zero until this opening has made one.
+	Revision, SavedTick uint64
+	SavedAt             time.Time
+	// SaveErr is why the last checkpoint failed, if it did.
+	SaveErr error
+}
+
+func progressOf(p *messages.Phase) Progress {
+	return Progress{State: LoadState(p.State), Switching: p.Switching, Waiting: p.Waiting, Done: p.Done, Total: p.Total}
+}
+
+func statusOf(s messages.Status) Status {
+	status := Status{
+		Name: s.Name, Progress: progressOf(&s.Phase), Asleep: s.Asleep, Stuck: s.Stuck, Restarts: s.Restarts, Err: s.Err,
+		Experience: s.Choice.Experience, Source: s.Choice.Source, URL: s.Choice.URL.String(), Content: s.Content,
+		Features: slices.Clone(s.Features), Players: s.Players, Commands: s.Commands,
+		Pace: Pace(s.Pace), Paused: s.Paused, TickRate: s.TickRate, Tick: s.Tick,
+		Lateness: time.Duration(s.Lateness), LateTicks: s.Late, SkippedTicks: s.Skipped,
+		Revision: s.Revision, SavedTick: s.SavedTick, SavedAt: s.SavedAt, SaveErr: s.SaveErr,
+	}
+	for _, mark := range s.Timeline {
+		status.Timeline = append(status.Timeline, Mark{State: LoadState(mark.State), At: mark.At})
+	}
+	return status
+}
+
+// Status describes the world, also while it loads, sleeps or is stuck.
+func (w *World) Status(ctx context.Context) (Status, error) {
+	status, err := urgent(ctx, w, w.link.Mode, "a world's status", func(ask messages.Ask[messages.Status]) any { return &messages.Inspect{Ask: ask} })
+	if err != nil {
+		return Status{}, err
+	}
+	return statusOf(status), nil
+}
+
+// Worlds describes the open worlds, in the order in which they were opened.
+func (rt *Runtime) Worlds(ctx context.Context) ([]Status, error) {
+	worlds, err := rt.openWorlds(ctx)
+	statuses := make([]Status, len(worlds))
+	for i, w := range worlds {
+		statuses[i] = statusOf(w.Status())
+	}
+	return statuses, err
+}
+
+// Contents is what is in a world.
+type Contents struct {
+	Players    []string
+	Components []ComponentInfo
+}
+
+// ComponentInfo describes one of a world's own components.
+type ComponentInfo struct {
+	Name    string
+	Version int
+	// Active is false for saved data that the present experience does not use.
+	Active bool
+	// State is the saved state, if it was asked for.
+	State json.RawMessage
+}
+
+// Contents lists the world's players and components, for people to look at. It is empty unless the world is running, and
+// does not wake it. With withState, the world is held up for as long as its components take to encode.
+func (w *World) Contents(ctx context.Context, withState bool) (Contents, error) {
+	d, err := limited(ctx, w, w.link.State, "a world's contents", func(ask messages.Ask[messages.Description]) any {
+		return &messages.Describe{Ask: ask, WithState: withState}
+	})
+	contents := Contents{Players: d.Players}
+	for _, c := range d.Components {
+		info := ComponentInfo{Name: c.Name, Version: c.Version, Active: c.Active}
+		if c.State != nil {
+			var jsonErr error
+			info.State, jsonErr = codec.ToJSON(c.State)
+			err = errors.Join(err, jsonErr)
+		}
+		contents.Components = append(contents.Components, info)
+	}
+	return contents, err
+}

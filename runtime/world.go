@@ -1,0 +1,156 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// World is a handle to an open world. It stays valid while the world sleeps, restarts or switches, and until it closes.
+type World struct {
+	rt   *Runtime
+	link *messages.World
+}
+
+// Name returns the world's name.
+func (w *World) Name() string { return w.link.Name }
+
+// Wait returns once the world has loaded for the first time, or with the reason why it could not, or has ended since.
+func (w *World) Wait(ctx context.Context) error {
+	_, err := w.link.Opened.Wait(ctx)
+	if ended := w.link.Phase.Get().Ended; err == nil && errors.Is(ended, ErrFailed) {
+		err = ended
+	}
+	return about(w.Name(), err)
+}
+
+// Assign gives a world that was opened with [AwaitAssignment] its experience.
+func (w *World) Assign(ctx context.Context, experience string) error {
+	return tell(ctx, w, w.link.Mode, "an assignment", func(ask messages.Ask[struct{}]) any {
+		return &messages.Assign{Ask: ask, Experience: experience}
+	})
+}
+
+// Switch moves the running world to the experience that url chooses, from the newest content. url is as for Open; with no
+// map it keeps the world's, and an empty one keeps the experience too, to pick up a [Runtime.Reload].
+//
+// The new experience is prepared while the old one ticks. Players stay, and so do the features and components that both
+// have. After an error the old one goes on. A checkpoint follows at once, in the background.
+func (w *World) Switch(ctx context.Context, url string) error {
+	var parsed experience.URL
+	if url != "" {
+		var err error
+		if parsed, err = parseTravel(w.rt.cfg.Edition.Get().Content, url); err != nil {
+			return about(w.Name(), err)
+		}
+	}
+	return tell(ctx, w, w.link.Mode, "a switch", func(ask messages.Ask[struct{}]) any { return &messages.Switch{Ask: ask, URL: parsed} })
+}
+
+// SetFeature switches a game feature on, with those that it needs, or off. That is saved with the world, and lasts until a
+// Switch to a URL. A feature that another active one needs cannot be switched off.
+func (w *World) SetFeature(ctx context.Context, name string, on bool) error {
+	return tell(ctx, w, w.link.Mode, "a feature", func(ask messages.Ask[struct{}]) any {
+		return &messages.SetFeature{Ask: ask, Name: name, On: on}
+	})
+}
+
+// Pause stops the world's clock. It still serves commands.
+func (w *World) Pause(ctx context.Context) error { return w.setPaused(ctx, true) }
+
+// Resume restarts the clock of a paused world, without making up for the pause.
+func (w *World) Resume(ctx context.Context) error { return w.setPaused(ctx, false) }
+
+func (w *World) setPaused(ctx context.Context, paused bool) error {
+	return tell(ctx, w, w.link.State, "a pause", func(ask messages.Ask[struct{}]) any { return &messages.SetPaused{Ask: ask, Paused: paused} })
+}
+
+// SetPace changes what makes the world tick.
+func (w *World) SetPace(ctx context.Context, pace Pace) error {
+	var options messages.WorldOptions
+	if err := pace.adjust(&options); err != nil {
+		return err
+	}
+	return tell(ctx, w, w.link.State, "a pace", func(ask messages.Ask[struct{}]) any { return &messages.SetPace{Ask: ask, Pace: options.Pace} })
+}
+
+// Step runs ticks at full speed in a world that is [Stepped] or paused, and returns the number of the last.
+func (w *World) Step(ctx context.Context, ticks int) (uint64, error) {
+	if err := invalidUnless(ticks >= 0, "%d ticks", ticks); err != nil {
+		return 0, driver.NotRun(err)
+	}
+	return limited(ctx, w, w.link.State, "ticks", func(ask messages.Ask[uint64]) any { return &messages.Step{Ask: ask, Ticks: ticks} })
+}
+
+// Save returns once the world's present state and its players' profiles are durable, with the checkpoint's revision. The
+// world ticks on meanwhile. A checkpoint that fails is also tried again in the background.
+func (w *World) Save(ctx context.Context) (uint64, error) {
+	return urgent(ctx, w, w.link.State, "a checkpoint", func(ask messages.Ask[uint64]) any { return &messages.Save{Ask: ask} })
+}
+
+// Forget removes a user from the world, runs the components' Forget hooks, and returns once that is durable. Erasing a user
+// does this in every open world; call it for one that was closed at the time.
+func (w *World) Forget(ctx context.Context, user string) error {
+	_, err := urgent(ctx, w, w.link.State, "a world to forget a user", func(ask messages.Ask[struct{}]) any {
+		return &messages.Forget{Ask: ask, User: user}
+	})
+	return err
+}
+
+// Close takes the final checkpoint, releases the world and its players' profiles, and tears the experience down. If it
+// returns nil, all of that is durable. Players keep their seats for the grace period of the next opening. While the store
+// fails, the world goes on trying, also after ctx has ended.
+func (w *World) Close(ctx context.Context) error {
+	w.link.Instance.Tell(messages.Close{World: w.link, Cause: ErrClosed})
+	_, err := await(ctx, w.link.Closed)
+	return about(w.Name(), err)
+}
+
+// limited sends a request that counts toward Limits.Commands, and waits for its answer.
+func limited[T any](ctx context.Context, w *World, to *engine.Ref, what string, request func(messages.Ask[T]) any) (T, error) {
+	reply, err := permit[T](ctx, w, what)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	to.Tell(request(messages.Ask[T]{Reply: reply}))
+	value, err := await(ctx, reply)
+	return value, about(w.Name(), w.explain(err))
+}
+
+func tell(ctx context.Context, w *World, to *engine.Ref, what string, request func(messages.Ask[struct{}]) any) error {
+	_, err := limited(ctx, w, to, what, request)
+	return err
+}
+
+// urgent sends a request that gets through however busy the world is.
+func urgent[T any](ctx context.Context, w *World, to *engine.Ref, what string, request func(messages.Ask[T]) any) (T, error) {
+	value, err := call(ctx, w.rt, to, what, request)
+	return value, about(w.Name(), w.explain(err))
+}
+
+func permit[T any](ctx context.Context, w *World, what string) (*engine.Promise[T], error) {
+	if err := ctx.Err(); err != nil {
+		return nil, driver.NotRun(err)
+	}
+	if reply := engine.Permitted[T](w.rt.engine, what, w.link.Permits); reply != nil {
+		return reply, nil
+	}
+	return nil, about(w.Name(), driver.NotRun(fmt.Errorf("%w: %d requests are waiting, which is Limits.Commands", ErrOverloaded, w.link.Permits.Limit())))
+}
+
+// explain replaces the engine's refusal for an actor that is gone with the reason why it is.
+func (w *World) explain(err error) error {
+	if err != engine.ErrStopped { //nolint:errorlint // only the engine's own refusal is bare
+		return err
+	}
+	if ended := w.link.Phase.Get().Ended; ended != nil {
+		err = ended
+	}
+	return driver.NotRun(err)
+}
