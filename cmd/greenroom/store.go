@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"
 	"github.com/greenroom/greenroom/saveload/pebblestore"
+	"github.com/greenroom/greenroom/saveload/pgstore"
 )
 
 // storeAccess is what a command may do to a store.
@@ -27,10 +29,14 @@ const memoryStore = "mem:"
 var storeScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:/|^mem:`)
 
 func addStoreFlag(flags *pflag.FlagSet, location *string, byDefault string) {
-	flags.StringVar(location, "store", byDefault, "the `STORE`: a directory, or mem: for one that lasts as long as the command")
+	flags.StringVar(location, "store", byDefault, "the `STORE`: a directory, a postgres:// URL, or mem: for one that lasts as long as the command")
 }
 
 func isDirectoryStore(location string) bool { return !storeScheme.MatchString(location) }
+
+func isPostgresStore(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
+}
 
 // openStore opens the store that a --store flag names. The caller closes it. No error repeats a URL, which may hold
 // a password.
@@ -42,10 +48,16 @@ func openStore(ctx context.Context, location string, access storeAccess) (savelo
 		return nil, usageErrorf("name a store with --store")
 	case location == memoryStore:
 		return memstore.New(), nil
+	case isPostgresStore(location):
+		return asStore(pgstore.Open(ctx, location, pgstore.Options{MustExist: access != storeCreate}))
 	case !isDirectoryStore(location):
-		return nil, usageErrorf("cannot open a store that begins with %q; give a directory or mem:", storeScheme.FindString(location))
+		return nil, usageErrorf("cannot open a store that begins with %q; give a directory, a postgres:// URL or mem:", storeScheme.FindString(location))
 	}
-	store, err := pebblestore.Open(location, pebblestore.Options{MustExist: access != storeCreate, ReadOnly: access == storeRead})
+	return asStore(pebblestore.Open(location, pebblestore.Options{MustExist: access != storeCreate, ReadOnly: access == storeRead}))
+}
+
+// asStore keeps a nil pointer from becoming a store that is not nil.
+func asStore[S saveload.Store](store S, err error) (saveload.Store, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,11 @@ func (g *FS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, erro
 			}
 		}
 		g.noteCreated(name)
-		return g.FS.Create(name, category)
+		file, err := g.FS.Create(name, category)
+		if err == nil && IsTable(name) {
+			file = buffer(file)
+		}
+		return file, err
 	})
 }
 

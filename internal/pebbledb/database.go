@@ -34,7 +34,7 @@ type database struct {
 
 // openDatabase leaves s.unsynced up to date, whether or not it fails.
 func (s *Store) openDatabase(writable, create bool) (*database, error) {
-	if err := s.folder.settle(s.unsynced); err != nil && !(s.config.ReadOnly && cannotWrite(err)) {
+	if err := s.folder.settle(s.unsynced); err != nil && (!s.config.ReadOnly || !cannotWrite(err)) {
 		return nil, diskError(err)
 	}
 	d := &database{

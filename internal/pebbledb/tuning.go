@@ -37,6 +37,7 @@ func (d *database) options(c Config) *pebble.Options {
 		MemTableSize:                uint64(c.memtableBytes()),
 		MemTableStopWritesThreshold: 2,
 		L0CompactionThreshold:       4,
+		FlushSplitBytes:             math.MaxInt32,
 		// Pebble would stop writes for as long as compactions fail. See database.pause instead.
 		L0StopWritesThreshold:      math.MaxInt32,
 		CompactionConcurrencyRange: func() (int, int) { return 1, min(max(runtime.GOMAXPROCS(0)/2, 1), 4) },
@@ -50,6 +51,8 @@ func (d *database) options(c Config) *pebble.Options {
 		},
 	}
 	for i := range opts.Levels {
+		// A file's size counts the values that it refers to. Small ones would each cost a blob file and two syncs.
+		opts.TargetFileSizes[i] = 2 * c.memtableBytes()
 		// Records arrive compressed.
 		opts.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 		opts.Levels[i].FilterPolicy = bloom.FilterPolicy(10)

@@ -11,7 +11,7 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-const commitSQL = `SELECT * FROM @commit_writes($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)`
+const commitSQL = `SELECT * FROM @commit_writes($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`
 
 // maxCallBytes keeps a round trip's records well under the gigabyte that the protocol allows.
 const maxCallBytes = 512 << 20

@@ -53,12 +53,13 @@ END $$;
 
 -- commit_writes takes an array for each field of a write. The writes come in waves, which end at wave_ends; no wave
 -- has a key twice, so each is decided and applied as a set. For each write it returns whether its transaction was
--- applied, the head afterwards, and a claim's record. Kinds: 0 put, 1 delete, 2 claim, 3 touch.
+-- applied, the head afterwards, and a claim's record. The records
+-- come end to end in datas, which spares both sides a copy of each. Kinds: 0 put, 1 delete, 2 claim, 3 touch.
 CREATE FUNCTION commit_writes(
     known_format integer, wave_ends integer[], txns integer[], ids bytea[],
     spaces smallint[], owners bytea[], names bytea[], buckets bigint[],
     kinds smallint[], expects bigint[], epochs bigint[], forces boolean[], releases boolean[],
-    holders bytea[], histories bigint[], infos bytea[], datas bytea[]
+    holders bytea[], histories bigint[], infos bytea[], data_starts integer[], datas bytea
 ) RETURNS TABLE (
     n integer, applied boolean, claimed bytea,
     serial bigint, revision bigint, epoch bigint, history bigint, holder bytea, recent bytea, kept bytea[]
@@ -88,7 +89,7 @@ BEGIN
     FOREACH hi IN ARRAY wave_ends LOOP
         RETURN QUERY
         WITH judged AS MATERIALIZED (
-            SELECT (lo + w.i - 1)::integer AS n, h.id, h.serial, h.revision, h.epoch, h.history, h.holder, h.recent,
+            SELECT (lo + w.i - 1)::integer AS n, h.version, h.id, h.serial, h.revision, h.epoch, h.history, h.holder, h.recent,
                 h.kept, h.places, w.write_id, w.kind, w.info, w.new_holder,
                 w.claim <> 0 AND w.release AS releasing,
                 w.claim = 0 AND w.kind <> 2 AND h.holder <> '' AS voiding,
@@ -102,7 +103,7 @@ BEGIN
                 expects[lo:hi], epochs[lo:hi], forces[lo:hi], releases[lo:hi], holders[lo:hi], histories[lo:hi], infos[lo:hi])
                 WITH ORDINALITY AS w (txn, write_id, space, owner, name, kind, expect, claim, force, release, new_holder, new_history, info, i)
             CROSS JOIN LATERAL (
-                SELECT * FROM heads h WHERE h.space = w.space AND h.owner = w.owner AND h.name = w.name LIMIT 1
+                SELECT ctid AS version, * FROM heads h WHERE h.space = w.space AND h.owner = w.owner AND h.name = w.name LIMIT 1
             ) h
         ), changed AS (
             UPDATE heads h SET
@@ -116,11 +117,12 @@ BEGIN
                 kept     = CASE j.kind WHEN 0 THEN j.info || j.kept[:j.keep - 1] WHEN 1 THEN '{}' ELSE j.kept END,
                 places   = CASE j.kind WHEN 0 THEN coalesce(j.places[j.keep], j.revision + 1) || j.places[:j.keep - 1]
                                        WHEN 1 THEN '{}' ELSE j.places END
-            FROM judged j WHERE j.allowed AND h.id = j.id
+            FROM judged j WHERE j.allowed AND h.ctid = j.version
             RETURNING j.n, j.kind, h.id, h.serial, h.revision, h.epoch, h.history, h.holder, h.recent, h.kept, h.places
         ), written AS (
             INSERT INTO records (head, place, data)
-            SELECT id, coalesce(places[keep], revision + 1), datas[n] FROM judged WHERE allowed AND kind = 0
+            SELECT id, coalesce(places[keep], revision + 1), substr(datas, data_starts[n] + 1, data_starts[n + 1] - data_starts[n])
+            FROM judged WHERE allowed AND kind = 0
             ON CONFLICT (head, place) DO UPDATE SET data = excluded.data
         ), dropped AS (
             DELETE FROM records r USING judged j

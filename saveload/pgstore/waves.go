@@ -9,7 +9,9 @@ type writeColumns struct {
 	kinds                      []int16
 	expects, epochs, histories []int64
 	forces, releases           []bool
-	ids, holders, infos, datas [][]byte
+	ids, holders, infos        [][]byte
+	dataStarts                 []int32
+	datas                      []byte
 
 	origins []origin // where each write came from
 }
@@ -23,6 +25,7 @@ type origin struct {
 // is one wave.
 func arrange(jobs []job) *writeColumns {
 	var waves [][]int
+	size := 0
 	nextWave := make(map[saveload.Key]int, len(jobs))
 	for i := range jobs {
 		wave := 0
@@ -31,13 +34,14 @@ func arrange(jobs []job) *writeColumns {
 		}
 		for _, w := range jobs[i].Writes {
 			nextWave[w.Key] = wave + 1
+			size += len(w.Record.Data)
 		}
 		if wave == len(waves) {
 			waves = append(waves, nil)
 		}
 		waves[wave] = append(waves[wave], i)
 	}
-	c := &writeColumns{}
+	c := &writeColumns{dataStarts: []int32{0}, datas: make([]byte, 0, size)}
 	for _, wave := range waves {
 		for _, i := range wave {
 			for write := range jobs[i].Writes {
@@ -57,12 +61,13 @@ func (c *writeColumns) addWrite(txn int32, from origin) {
 	c.expects, c.epochs = append(c.expects, int64(w.Expect)), append(c.epochs, int64(w.Epoch))
 	c.forces, c.releases = append(c.forces, w.Force), append(c.releases, w.Release)
 	c.holders = append(c.holders, []byte(w.Holder))
-	c.infos, c.datas = append(c.infos, encodeInfo(w.Record.Info)), append(c.datas, notNull(w.Record.Data))
+	c.infos, c.datas = append(c.infos, encodeInfo(w.Record.Info)), append(c.datas, w.Record.Data...)
+	c.dataStarts = append(c.dataStarts, int32(len(c.datas)))
 }
 
 func (c *writeColumns) arguments() []any {
 	return []any{
 		formatVersion, c.waveEnds, c.txns, c.ids, c.spaces, c.owners, c.names, c.buckets,
-		c.kinds, c.expects, c.epochs, c.forces, c.releases, c.holders, c.histories, c.infos, c.datas,
+		c.kinds, c.expects, c.epochs, c.forces, c.releases, c.holders, c.histories, c.infos, c.dataStarts, c.datas,
 	}
 }
