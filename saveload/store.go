@@ -13,10 +13,12 @@ import (
 // and [ErrClosed] after Close.
 type Store interface {
 	// Commit applies the transactions in order and returns an outcome for each, once those that succeeded are
-	// durable. Each succeeds or fails alone, and applies all of its writes or none.
+	// durable. Each succeeds or fails alone, and applies all of its writes or none. One that has no writes, has a key
+	// twice or has an impossible write is Refused with ErrInvalid.
 	Commit(ctx context.Context, txns []Txn) []Outcome
 
-	// Heads returns the head of each key. A key that was never written has a zero head, apart from its user's Floor.
+	// Heads returns the head of each key, as of one instant. A key that was never written has a zero head, apart from
+	// its user's Floor.
 	Heads(ctx context.Context, keys []Key) ([]Head, error)
 
 	// Load returns a kept revision, or the newest for revision 0. It fails with ErrNotFound if the head lists no
@@ -27,18 +29,20 @@ type Store interface {
 	// It reads no records.
 	List(ctx context.Context, space Space, q Query) ([]Listing, error)
 
-	// Erase removes the heads and records of one user in every space, in one step, and raises the user's Floor above
-	// every number in those heads. It does nothing if there are none.
+	// Erase removes the heads and records of one user in every space, in one step, and sets the user's Floor to
+	// one more than the highest of its old level and every number in those heads. It does nothing if there are none,
+	// and refuses the empty user with ErrInvalid. After an error the user may or may not be erased; call it again.
 	Erase(ctx context.Context, user string) error
 
-	// Dump passes everything in the store, as of one instant, to visit. It stops at visit's first error.
+	// Dump passes everything in the store, as of one instant, to visit. Writes go on meanwhile, also from visit.
+	// It stops at visit's first error, or with ErrCorrupt at a key that it cannot read.
 	Dump(ctx context.Context, visit func(Entry) error) error
 
 	// Fill durably stores entries from another store's Dump as they are, but with no holder. It refuses the whole call
 	// with ErrConflict if one of the keys already has a head. A floor is only ever raised.
 	Fill(ctx context.Context, entries []Entry) error
 
-	// Close releases the store. It may be called more than once.
+	// Close releases the store. It may be called more than once. Later commits are Refused.
 	Close() error
 }
 
@@ -77,7 +81,7 @@ type Head struct {
 	Epoch    uint64    // grows by one with every claim, and when a forced write voids one
 	Holder   string    // empty when the key is not claimed
 	History  int       // how many revisions to keep; 0 means 2
-	Kept     []Info    // newest first; empty when the key holds no value
+	Kept     []Info    // newest first, so Kept[i] is revision Revision-i; empty when the key holds no value
 	Recent   []WriteID // the last 4 writes, newest first: Recent[i] made serial Serial-i
 }
 
@@ -109,9 +113,10 @@ const (
 
 // Write is one change to one key.
 //
-// The store checks the claim and then the serial. A write with an Epoch needs a head that is held at that epoch, or
-// conflicts with [ErrFenced]. One without needs a head that is not held, or conflicts with [ErrClaimed], unless it
-// is a WriteClaim or forced. A head whose Serial is not Expect conflicts with [ErrConflict].
+// The store checks the claims of all a transaction's writes, and then their serials. A write with an Epoch needs a
+// head that is held at that epoch, or conflicts with [ErrFenced]. One without needs a head that is not held, or
+// conflicts with [ErrClaimed], unless it is a WriteClaim or forced. A head whose Serial is not Expect conflicts with
+// [ErrConflict]. Where several apply, the first of those three is reported.
 type Write struct {
 	Key     Key
 	Kind    WriteKind
@@ -120,7 +125,7 @@ type Write struct {
 	Force   bool   // with no Epoch: write even if the key is held, and void that claim
 	Release bool   // with an Epoch: end the claim after this write
 	Holder  string // for WriteClaim; never empty
-	Record  Record // for WritePut; the store sets Info.Revision
+	Record  Record // for WritePut; the store sets Info.Revision, and keeps the instant of Info.SavedAt but not its zone
 	History int    // for WritePut: replaces Head.History, unless 0
 }
 
@@ -135,7 +140,8 @@ const (
 	Refused                   // this attempt wrote nothing, as on a full disk
 )
 
-// Outcome is a store's answer to one transaction.
+// Outcome is a store's answer to one transaction. A damaged record does not stop a claim, which returns it with its
+// Info and no Data.
 type Outcome struct {
 	Verdict Verdict
 	Err     error    // the cause, unless Committed
