@@ -184,7 +184,7 @@ func (g *gameMode) begin(c *engine.Context) {
 	g.describe()
 	g.world.State.Tell(&messages.Begin{
 		Ask:        askThen(c, func(_ struct{}, err error) any { return lifeBegun{err} }),
-		Checkpoint: checkpoint, Choice: choice, Epoch: g.stored.epoch, Revision: g.stored.revision,
+		Checkpoint: checkpoint, Choice: choice, Epoch: g.stored.epoch, Revision: g.stored.revision, SavedAt: g.stored.savedAt,
 	})
 }
 

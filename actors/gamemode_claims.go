@@ -30,6 +30,7 @@ type claimant struct {
 // storedWorld is a world as the store has it. Its epoch is set whenever the claim was made, after an error too.
 type storedWorld struct {
 	epoch, revision uint64
+	savedAt         time.Time
 	checkpoint      *driver.Checkpoint // nil if it was never saved
 }
 
@@ -72,7 +73,7 @@ func (k claimant) reread(ctx context.Context, epoch uint64) (storedWorld, error)
 }
 
 func (k claimant) decode(state messages.SlotState, epoch uint64) (stored storedWorld, err error) {
-	stored, err = storedWorld{epoch: epoch, revision: state.Info.Revision}, state.Err
+	stored, err = storedWorld{epoch: epoch, revision: state.Info.Revision, savedAt: state.Info.SavedAt}, state.Err
 	if err == nil && stored.revision != 0 {
 		stored.checkpoint, err = driver.DecodeCheckpoint(state.Info, state.Payload)
 	}

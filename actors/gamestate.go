@@ -109,7 +109,7 @@ func (s *gameState) start(c *engine.Context) {
 func (s *gameState) request(c *engine.Context, request engine.Request) {
 	switch m := request.(type) {
 	case *messages.Describe:
-		s.describe(c, m)
+		m.Reply.Resolve(s.describe(), nil)
 		return
 	case *messages.Evict:
 		if s.evictAtOnce(c, m) {
@@ -232,15 +232,12 @@ func (s *gameState) unknown() error {
 	return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, cmp.Or(s.failure, s.refusal, driver.ErrClosed))
 }
 
-func (s *gameState) describe(c *engine.Context, m *messages.Describe) {
-	var d messages.Description
+func (s *gameState) describe() (d messages.Description) {
 	if s.live {
-		s.play(c, m, func() {
-			d.Components = s.world.Describe(m.WithState)
-			for _, p := range s.world.Players() {
-				d.Players = append(d.Players, p.User())
-			}
-		})
+		d.Components = s.world.Describe()
+		for _, p := range s.world.Players() {
+			d.Players = append(d.Players, p.User())
+		}
 	}
-	m.Reply.Resolve(d, nil)
+	return d
 }

@@ -15,7 +15,7 @@ var errNotIdle = errors.New("the world is in use again")
 
 func (s *gameState) begin(c *engine.Context, m *messages.Begin) {
 	s.activity.TickRate, s.activity.Revision, s.activity.SavedTick = m.Checkpoint.TickRate, m.Revision, m.Checkpoint.Tick
-	s.epoch, s.durableLetter, s.changed = m.Epoch, m.Checkpoint.Mail.Last, true
+	s.epoch, s.durableLetter, s.activity.SavedAt, s.changed = m.Epoch, m.Checkpoint.Mail.Last, m.SavedAt, true
 	s.link.Clock.Tick.Store(m.Checkpoint.Tick)
 	var world *driver.World
 	// Waiting commands are decoded here, perhaps by the game's own unmarshalers.

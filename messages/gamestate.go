@@ -1,6 +1,8 @@
 package messages
 
 import (
+	"time"
+
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
@@ -113,10 +115,7 @@ type SetPaused struct {
 }
 
 // Describe asks GameState what is in the world. It does not wake one that sleeps.
-type Describe struct {
-	Ask[Description]
-	WithState bool
-}
+type Describe struct{ Ask[Description] }
 
 // Description answers Describe.
 type Description struct {
@@ -130,6 +129,7 @@ type Begin struct {
 	Checkpoint      *driver.Checkpoint
 	Choice          experience.Choice
 	Epoch, Revision uint64
+	SavedAt         time.Time
 }
 
 // Apply asks GameState to make a setup active. Once the world has been halted, only an Undo works.

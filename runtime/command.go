@@ -26,9 +26,9 @@ type AskOption struct {
 // Durable holds the reply back until the command's effect is in a checkpoint. Commands that wait together share one.
 func Durable() AskOption { return AskOption{durable: true} }
 
-// Key makes a command idempotent. If the same sender has already succeeded with that key, the command is not run again,
+// IdempotencyKey makes a command idempotent. If the same sender has already succeeded with that key, the command is not run again,
 // and the first reply is returned. Keys are saved with the effects of their commands. An empty key is no key.
-func Key(key string) AskOption { return AskOption{key: key} }
+func IdempotencyKey(key string) AskOption { return AskOption{key: key} }
 
 // Ask gives a command or a query to a world, and returns its reply, which must be an R. With R as any, it takes a command
 // from world.Registry.DecodeCommand. One goroutine's commands run in the order in which it gave them.
@@ -51,6 +51,9 @@ type Reply[R any] struct {
 
 // Wait returns the answer, as [Ask] does. Giving up does not cancel the command.
 func (r Reply[R]) Wait(ctx context.Context) (R, error) { return r.typed(await(ctx, r.answer)) }
+
+// Done reports whether the answer is there.
+func (r Reply[R]) Done() bool { return r.answer.Done() }
 
 // Then calls fn with the answer, in the background.
 func (r Reply[R]) Then(fn func(R, error)) {

@@ -93,8 +93,9 @@ type Limits struct {
 	Background int
 	// Outbox bounds one world's unconfirmed commands to others. Default: 4,096.
 	Outbox int
-	// Keys is how many idempotency keys a world remembers; it forgets the oldest. Default: 1,024.
-	Keys int
+	// IdempotencyKeys is how many keys a world remembers. It forgets the oldest of the sender that has the most.
+	// Default: 1,024.
+	IdempotencyKeys int
 	// CatchUp is the most ticks that a late world runs at once; it skips the rest. Default: 5.
 	CatchUp int
 	// Restarts is how often a world restarts, with no healthy minute between, before it stays Failed. Default: 5.
@@ -128,7 +129,7 @@ func (c *Config) check() error {
 		mistakes = append(mistakes, errors.New("a cluster needs a Store that all its nodes share, not DataDir"))
 	}
 	l, t := c.Limits, c.Timeouts
-	if min(l.Worlds, l.Commands, l.Subscribers, l.Events, l.Background, l.Outbox, l.Keys, l.CatchUp) < 0 {
+	if min(l.Worlds, l.Commands, l.Subscribers, l.Events, l.Background, l.Outbox, l.IdempotencyKeys, l.CatchUp) < 0 {
 		mistakes = append(mistakes, fmt.Errorf("a limit is negative: %+v", l))
 	}
 	if min(t.Load, t.Teardown, t.Stop, t.Stuck, t.Grace, c.Chaos.Min, c.Chaos.Range) < 0 {
@@ -155,7 +156,7 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 		Worlds: messages.WorldOptions{TickRate: defaultTickRate, MaxPlayers: defaultMaxPlayers, Autosave: defaultAutosave},
 		Limits: driver.Limits{
 			Grace: cmp.Or(t.Grace, 30*time.Second), Outbox: cmp.Or(l.Outbox, 4096),
-			Background: cmp.Or(l.Background, 256), IdempotencyKeys: cmp.Or(l.Keys, 1024),
+			Background: cmp.Or(l.Background, 256), IdempotencyKeys: cmp.Or(l.IdempotencyKeys, 1024),
 		},
 		MaxWorlds: cmp.Or(l.Worlds, 100_000), MaxCommands: cmp.Or(l.Commands, 1024), MaxSubscribers: cmp.Or(l.Subscribers, 4096),
 		MaxCatchUp: cmp.Or(l.CatchUp, 5), MaxRestarts: max(0, cmp.Or(l.Restarts, 5)),

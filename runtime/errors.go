@@ -13,7 +13,8 @@ import (
 var (
 	// ErrNotRun means that the request surely had no effect. The error also matches the reason.
 	ErrNotRun = driver.ErrNotRun
-	// ErrOutcomeUnknown means that the request may or may not have a lasting effect. [Key] makes it safe to send again.
+	// ErrOutcomeUnknown means that the request may or may not have a lasting effect. An
+	// [IdempotencyKey] makes it safe to send again.
 	ErrOutcomeUnknown = engine.ErrOutcomeUnknown
 )
 

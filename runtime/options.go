@@ -98,7 +98,7 @@ func SleepAfter(idle time.Duration) WorldOption {
 		invalidUnless(idle == 0 || idle >= time.Millisecond, "SleepAfter is %v, and must be 0 or at least 1ms", idle))
 }
 
-// Paused opens a world with its clock stopped, until [World.Resume].
+// Paused opens a world with its clock stopped, until [World.Unpause].
 func Paused() WorldOption {
 	return setting(func(o *messages.WorldOptions) { o.Paused = true }, nil)
 }

@@ -78,11 +78,15 @@ func (p *Player) Leave(ctx context.Context) error {
 }
 
 // Drop says that the player's connection has gone. The player stays in the world for Timeouts.Grace, and then leaves,
-// unless there is a new Join. On a stale handle it does nothing.
+// unless there is a new Join. That is world time, which stands still in a paused or sleeping world. On a stale handle, or
+// in a world that has ended, it does nothing.
 func (p *Player) Drop(ctx context.Context) error {
 	_, err := urgent(ctx, p.world, p.world.link.State, "a player to drop", func(ask messages.Ask[struct{}]) any {
 		return &messages.Drop{Ask: ask, Sender: p.sender}
 	})
+	if errors.Is(err, ErrNotRun) && ctx.Err() == nil {
+		return nil
+	}
 	return err
 }
 

@@ -2,13 +2,10 @@ package runtime
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/loading"
 	"github.com/greenroom/greenroom/messages"
 )
@@ -82,7 +79,7 @@ type Status struct {
 	Lateness                time.Duration
 	LateTicks, SkippedTicks uint64
 
-	// Revision and SavedTick are the last checkpoint's. SavedAt is zero until this opening has made one.
+	// Revision, SavedTick and SavedAt are the last checkpoint's, and zero until there is one.
 	Revision, SavedTick uint64
 	SavedAt             time.Time
 	// SaveErr is why the last checkpoint failed, if it did.
@@ -125,39 +122,4 @@ func (rt *Runtime) Worlds(ctx context.Context) ([]Status, error) {
 		statuses[i] = statusOf(w.Status())
 	}
 	return statuses, err
-}
-
-// Contents is what is in a world.
-type Contents struct {
-	Players    []string
-	Components []ComponentInfo
-}
-
-// ComponentInfo describes one of a world's own components.
-type ComponentInfo struct {
-	Name    string
-	Version int
-	// Active is false for saved data that the present experience does not use.
-	Active bool
-	// State is the saved state, if it was asked for.
-	State json.RawMessage
-}
-
-// Contents lists the world's players and components, for people to look at. It is empty unless the world is running, and
-// does not wake it. With withState, the world is held up for as long as its components take to encode.
-func (w *World) Contents(ctx context.Context, withState bool) (Contents, error) {
-	d, err := limited(ctx, w, w.link.State, "a world's contents", func(ask messages.Ask[messages.Description]) any {
-		return &messages.Describe{Ask: ask, WithState: withState}
-	})
-	contents := Contents{Players: d.Players}
-	for _, c := range d.Components {
-		info := ComponentInfo{Name: c.Name, Version: c.Version, Active: c.Active}
-		if c.State != nil {
-			var jsonErr error
-			info.State, jsonErr = codec.ToJSON(c.State)
-			err = errors.Join(err, jsonErr)
-		}
-		contents.Components = append(contents.Components, info)
-	}
-	return contents, err
 }

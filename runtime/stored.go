@@ -39,14 +39,15 @@ func (rt *Runtime) Delete(ctx context.Context, name string) error {
 type ForkOptions struct {
 	// Revision is the checkpoint to copy. Zero means the newest.
 	Revision uint64
-	// Seed, unless zero, restarts the fork's random source, so that forks of one checkpoint go different ways.
-	Seed uint64
+	// Seed, unless nil, restarts the fork's random source, so that forks of one checkpoint go different ways.
+	Seed *uint64
 }
 
 // Fork stores a copy of a checkpoint under a new name, for Open to resume. The original may be running.
 //
 // Nothing in a fork reaches a real profile: it has private copies of its seated players' newest profiles, and makes one
-// for whoever joins later. The original's unsent commands are not copied.
+// for whoever joins later. As after any resume, a player is absent until Join, and the seat is held for Timeouts.Grace.
+// A fork cannot send commands to other worlds, and has none of the original's unsent ones. Its save slots are the real ones.
 func (rt *Runtime) Fork(ctx context.Context, from, to string, options ForkOptions) error {
 	if err := driver.CheckName("world", to); err != nil {
 		return err
@@ -56,8 +57,8 @@ func (rt *Runtime) Fork(ctx context.Context, from, to string, options ForkOption
 		return err
 	}
 	c.Fork, c.Mail = true, driver.Mail{Origin: rt.engine.Random()}
-	if options.Seed != 0 {
-		c.Reseed(options.Seed)
+	if options.Seed != nil {
+		c.Reseed(*options.Seed)
 	}
 	_, err = rt.writeWorld(ctx, to, c, messages.Change{IfAbsent: true})
 	if errors.Is(err, saveload.ErrConflict) || errors.Is(err, ErrOpen) {

@@ -63,8 +63,8 @@ func (w *World) SetFeature(ctx context.Context, name string, on bool) error {
 // Pause stops the world's clock. It still serves commands.
 func (w *World) Pause(ctx context.Context) error { return w.setPaused(ctx, true) }
 
-// Resume restarts the clock of a paused world, without making up for the pause.
-func (w *World) Resume(ctx context.Context) error { return w.setPaused(ctx, false) }
+// Unpause restarts the clock of a paused world, without making up for the pause.
+func (w *World) Unpause(ctx context.Context) error { return w.setPaused(ctx, false) }
 
 func (w *World) setPaused(ctx context.Context, paused bool) error {
 	return tell(ctx, w, w.link.State, "a pause", func(ask messages.Ask[struct{}]) any { return &messages.SetPaused{Ask: ask, Paused: paused} })

@@ -86,7 +86,8 @@ func Do[R any, O Owner, C any](from O, command C) (reply R, err error) {
 
 // Send gives a host's command to another world, exactly once and in order. The command waits in this world's checkpoint,
 // goes once that is durable, and opens the receiver if it is closed. It is tried for as long as this world is open and
-// the receiver cannot take it, as when that does not exist yet. An error, such as a full outbox, means that it is not sent.
+// the receiver cannot take it, as when that does not exist yet. An error means that it is not sent: the
+// outbox is full, or this world is a fork.
 func Send[C any](w *World, to string, command C) error { return w.core().Send(to, command) }
 
 // Go runs work in the background, and then runs then inside the world. Work must not touch the world.

@@ -34,8 +34,8 @@ func (w *World) Tick() uint64 { return w.core().Ticks() }
 // Time returns the world time: the sum of the steps of all ticks so far.
 func (w *World) Time() time.Duration { return w.core().Time() }
 
-// Step returns the world time that one tick stands for.
-func (w *World) Step() time.Duration { return w.core().Step() }
+// TickLength returns the world time that one tick stands for.
+func (w *World) TickLength() time.Duration { return w.core().Step() }
 
 // Rand returns the world's random source, which is saved with it.
 func (w *World) Rand() *rand.Rand { return w.core().Rand() }

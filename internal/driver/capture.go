@@ -196,24 +196,15 @@ type Component struct {
 	Name    string
 	Version int
 	Active  bool
-	State   []byte // CBOR, if asked for
 }
 
 // Describe lists the world's components, the dormant ones last.
-func (w *World) Describe(withState bool) (components []Component) {
+func (w *World) Describe() (components []Component) {
 	for _, c := range w.components.live {
-		described := Component{Name: c.kind.Name, Version: c.kind.Version, Active: true}
-		if withState {
-			described.State, _ = codec.Marshal(c.value) // a checkpoint reports the error
-		}
-		components = append(components, described)
+		components = append(components, Component{Name: c.kind.Name, Version: c.kind.Version, Active: true})
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.components.dormant)) {
-		described := Component{Name: name, Version: w.components.dormant[name].Version}
-		if withState {
-			described.State = w.components.dormant[name].Data
-		}
-		components = append(components, described)
+		components = append(components, Component{Name: name, Version: w.components.dormant[name].Version})
 	}
 	return components
 }

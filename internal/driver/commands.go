@@ -124,9 +124,12 @@ func (w *World) indexReplies() {
 
 func (w *World) index(r Remembered) {
 	if w.remembered == nil {
-		w.remembered = map[[2]string]*Remembered{}
+		w.remembered = map[string]map[string]*Remembered{}
 	}
-	w.remembered[[2]string{r.User, r.Key}] = &r
+	if w.remembered[r.User] == nil {
+		w.remembered[r.User] = map[string]*Remembered{}
+	}
+	w.remembered[r.User][r.Key] = &r
 }
 
 func (w *World) remember(r *Request, reply any) {
@@ -136,19 +139,31 @@ func (w *World) remember(r *Request, reply any) {
 		panic(fmt.Errorf("the reply to %s cannot be saved: %w", r.Type.Name, err))
 	}
 	for len(w.stored.Replies) >= w.host.Limits.IdempotencyKeys {
-		oldest := w.stored.Replies[0]
-		delete(w.remembered, [2]string{oldest.User, oldest.Key})
-		w.stored.Replies = w.stored.Replies[1:]
+		w.forgetOneKey()
 	}
 	memory := Remembered{User: r.User, Key: r.Key, Command: r.Type.Name, Reply: data}
 	w.stored.Replies = append(w.stored.Replies, memory)
 	w.index(memory)
 }
 
+// forgetOneKey drops the oldest key of the sender that has the most, so that a busy one cannot push out the others'.
+func (w *World) forgetOneKey() {
+	most := 0
+	for _, keys := range w.remembered {
+		most = max(most, len(keys))
+	}
+	i := slices.IndexFunc(w.stored.Replies, func(r Remembered) bool { return len(w.remembered[r.User]) == most })
+	oldest := w.stored.Replies[i]
+	w.stored.Replies = slices.Delete(w.stored.Replies, i, i+1)
+	if delete(w.remembered[oldest.User], oldest.Key); most == 1 {
+		delete(w.remembered, oldest.User)
+	}
+}
+
 // recall answers a request whose key the world has seen.
 func (w *World) recall(r *Request) (Answer, bool) {
 	answer := Answer{Request: r}
-	memory := w.remembered[[2]string{r.User, r.Key}]
+	memory := w.remembered[r.User][r.Key]
 	switch {
 	case memory == nil:
 		return answer, false

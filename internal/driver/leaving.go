@@ -2,7 +2,6 @@ package driver
 
 import (
 	"errors"
-	"maps"
 	"slices"
 )
 
@@ -109,7 +108,7 @@ func (w *World) Forget(user string) {
 	w.Leave(user, errors.New("the user was erased"))
 	delete(w.stored.Private, user)
 	w.stored.Replies = slices.DeleteFunc(w.stored.Replies, func(r Remembered) bool { return r.User == user })
-	maps.DeleteFunc(w.remembered, func(key [2]string, _ *Remembered) bool { return key[0] == user })
+	delete(w.remembered, user)
 	for _, c := range w.components.live {
 		if hook := c.kind.Hooks.Forget; hook != nil {
 			hook(c.value, w, user)

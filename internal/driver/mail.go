@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/saveload"
 )
 
 // Send puts a command to another world in the outbox.
@@ -12,6 +13,9 @@ func (w *World) Send(to string, command any) error {
 	w.mutate("send a command")
 	if err := CheckName("world", to); err != nil {
 		return err
+	}
+	if w.stored.Fork {
+		return fmt.Errorf("%w: a fork cannot send to other worlds, since what it holds is a copy", saveload.ErrInvalid)
 	}
 	if waiting := len(w.stored.Mail.Outbox); waiting >= w.host.Limits.Outbox {
 		return fmt.Errorf("%w: %d commands wait in the outbox", engine.ErrOverloaded, waiting)

@@ -48,8 +48,8 @@ type World struct {
 	byUser      map[string]*Player
 	waiting     []Entrant // here before the experience had loaded
 	entering    string
-	parked      []Timer // due, but for a command that nothing handles now
-	remembered  map[[2]string]*Remembered
+	parked      []Timer                           // due, but for a command that nothing handles now
+	remembered  map[string]map[string]*Remembered // by user and key
 	source      rand.PCG
 	savedSource rand.PCG
 	random      *rand.Rand

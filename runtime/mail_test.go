@@ -1,0 +1,102 @@
+package runtime_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/greenroom/greenroom/runtime"
+	"github.com/greenroom/greenroom/saveload"
+	"github.com/greenroom/greenroom/world"
+)
+
+func (l *lab) post(from *runtime.World, to string, parcels ...int) {
+	l.Helper()
+	l.in(from, func(v *Vault, w *world.World) {
+		for _, items := range parcels {
+			assert.NoError(l, v.send(w, to, items))
+		}
+	})
+}
+
+func TestLettersGoInOrderAndOnlyOnceTheyAreDurable(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		from, to := l.open(rt, "from", runtime.Stepped), l.open(rt, "to", runtime.Stepped)
+		l.store.onCheckpoint("from", taking(time.Second))
+		l.post(from, "to", 1, 2)
+		l.post(from, "to", 3)
+		synctest.Wait()
+		assert.Equal(l, vaultItems, l.view(to).Items)
+		time.Sleep(time.Minute)
+		assert.EqualValues(l, 123, l.view(to).Noise)
+	})
+}
+
+func TestALetterThatIsSentAgainIsAppliedOnce(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		from, to := l.open(rt, "from", runtime.Stepped), l.open(rt, "to", runtime.Stepped)
+		l.post(from, "to", 5)
+		synctest.Wait()
+		require.Equal(l, vaultItems+5, l.view(to).Items)
+		// The sender's checkpoint still has the letter, and the receiver's must remember it.
+		require.Error(l, l.crash(to))
+		require.Error(l, l.crash(from))
+		time.Sleep(time.Minute)
+		assert.Equal(l, vaultItems+5, l.view(to).Items)
+		assert.Equal(l, vaultItems-5, l.view(from).Items)
+	})
+}
+
+func TestALetterThatTheReceiverDroppedUnsavedComesAgain(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		from, to := l.open(rt, "from", runtime.Stepped), l.open(rt, "to", runtime.Stepped)
+		l.save(to)
+		l.store.onCheckpoint("to", func() error { return errDisk })
+		l.post(from, "to", 5)
+		synctest.Wait()
+		require.Error(l, l.crash(to))
+		l.store.set(nil)
+		time.Sleep(time.Minute)
+		assert.Equal(l, vaultItems+5, l.view(to).Items)
+	})
+}
+
+func TestARefusedLetterComesBackWithItsError(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		from, to := l.open(rt, "from"), l.open(rt, "to")
+		l.post(from, "to", 13, 1)
+		time.Sleep(time.Second)
+		assert.Equal(l, vaultItems+1, l.view(to).Items)
+		assert.Equal(l, vaultItems-1, l.view(from).Items)
+		assert.Equal(l, []string{"returned"}, l.view(from).Notes)
+	})
+}
+
+func TestLettersOpenAClosedReceiverAndWaitForOneThatDoesNotExist(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start(func(c *runtime.Config) { c.Limits.Outbox = 2 })
+		require.NoError(l, l.open(rt, "closed").Close(l.ctx))
+		from := l.open(rt, "from")
+		l.post(from, "unborn", 2)
+		l.post(from, "closed", 1)
+		time.Sleep(time.Minute)
+		closed, err := rt.Lookup(l.ctx, "closed")
+		require.NoError(l, err)
+		assert.Equal(l, vaultItems+1, l.view(closed).Items)
+		_, err = rt.Revisions(l.ctx, "unborn")
+		assert.ErrorIs(l, err, saveload.ErrNotFound)
+
+		l.post(from, "unborn", 3)
+		l.in(from, func(v *Vault, w *world.World) { assert.ErrorIs(l, v.send(w, "unborn", 1), runtime.ErrOverloaded) })
+		unborn := l.open(rt, "unborn")
+		time.Sleep(time.Minute)
+		assert.Equal(l, vaultItems+5, l.view(unborn).Items)
+	})
+}
