@@ -134,21 +134,22 @@ func (x *experienceManager) start(c *engine.Context) {
 	case loading.Prepare:
 		x.prepare(c, e)
 	case loading.Dispose:
-		eng := c.Engine
+		b := newBackstage(c, x.Runtime)
 		x.job = startSlowJob(c, "undoing "+e.Action.Label(), x.TeardownTimeout, engine.Answer(c, plain),
-			func(ctx context.Context) (struct{}, error) { return struct{}{}, disposeAction(ctx, eng, e.Action) }, nil)
+			func(ctx context.Context) (struct{}, error) { return struct{}{}, disposeAction(ctx, b, e.Action) }, nil)
 	}
 }
 
 func (x *experienceManager) prepare(c *engine.Context, p loading.Prepare) {
-	e, game, step := c.Engine, x.Game, x.steps
+	b, step := newBackstage(c, x.Runtime), x.steps
 	what := (&driver.Action{Def: p.Def}).Label()
 	x.report(what, 0, 0)
 	reply := engine.Answer(c, func(a *driver.Action, err error) any { return stepDone{step, loading.Result{Action: a, Err: err}} })
 	x.job = startSlowJob(c, what, x.LoadTimeout, reply,
-		func(ctx context.Context) (*driver.Action, error) { return prepareAction(ctx, e, game, p) },
-		// The failure that counts was the timeout.
-		func(ctx context.Context, late *driver.Action) { _ = disposeAction(ctx, e, late) })
+		func(ctx context.Context) (*driver.Action, error) { return prepareAction(ctx, b, p) },
+		func(late *driver.Action) error {
+			return b.cleanUp(func(ctx context.Context) error { return disposeAction(ctx, b, late) })
+		})
 }
 
 // interrupt ends a wait at once, and gives game code a bounded time. An Apply is left to finish.
@@ -187,22 +188,22 @@ func (x *experienceManager) abandon() {
 	}
 }
 
-func prepareAction(ctx context.Context, e *engine.Engine, game *driver.Game, p loading.Prepare) (*driver.Action, error) {
-	action, err := game.NewAction(p.Def)
+func prepareAction(ctx context.Context, b backstage, p loading.Prepare) (*driver.Action, error) {
+	action, err := b.game.NewAction(p.Def)
 	if err != nil {
 		return nil, err
 	}
 	one := []*driver.Action{action}
-	if err := registering().raise(ctx, e, one); err != nil {
+	if err := registering().raise(ctx, b, one); err != nil {
 		return nil, err
 	}
-	if err := loadingWith(p.Assets).raise(ctx, e, one); err != nil {
-		return nil, errors.Join(err, registering().lower(context.WithoutCancel(ctx), e, one))
+	if err := loadingWith(p.Assets).raise(ctx, b, one); err != nil {
+		return nil, errors.Join(err, b.cleanUp(func(ctx context.Context) error { return registering().lower(ctx, b, one) }))
 	}
 	return action, nil
 }
 
-func disposeAction(ctx context.Context, e *engine.Engine, action *driver.Action) error {
+func disposeAction(ctx context.Context, b backstage, action *driver.Action) error {
 	one := []*driver.Action{action}
-	return errors.Join(loadingWith(nil).lower(ctx, e, one), registering().lower(ctx, e, one))
+	return errors.Join(loadingWith(nil).lower(ctx, b, one), registering().lower(ctx, b, one))
 }

@@ -155,15 +155,15 @@ func (f *featureManager) carryOut(c *engine.Context, effects []loading.LibraryEf
 }
 
 func (f *featureManager) raise(c *engine.Context, r loading.Raise) []loading.LibraryEffect {
-	e, game := c.Engine, f.cfg.Game
-	work := func(ctx context.Context) (loading.Value, error) { return raiseItem(ctx, e, game, r) }
+	b := newBackstage(c, f.cfg)
+	work := func(ctx context.Context) (loading.Value, error) { return raiseItem(ctx, b, r) }
 	if !runsGameCode(r.Item) {
 		value, err := work(context.Background())
 		return f.library.Raised(r.Item, value, err)
 	}
 	reply := engine.Answer(c, func(value loading.Value, err error) any { return itemRaised{r.Item, value, err} })
-	f.jobs[r.Item] = startSlowJob(c, r.Item.String(), f.cfg.LoadTimeout, reply, work, func(ctx context.Context, late loading.Value) {
-		_ = lowerItem(ctx, e, loading.Lower{Item: r.Item, Value: late}) // the failure that counts was the timeout
+	f.jobs[r.Item] = startSlowJob(c, r.Item.String(), f.cfg.LoadTimeout, reply, work, func(late loading.Value) error {
+		return b.cleanUp(func(ctx context.Context) error { return lowerItem(ctx, b, loading.Lower{Item: r.Item, Value: late}) })
 	})
 	return nil
 }
@@ -172,10 +172,10 @@ func (f *featureManager) lower(c *engine.Context, l loading.Lower) []loading.Lib
 	if _, closes := l.Value.Asset.(io.Closer); !closes && (l.Item.Feature == nil || !runsGameCode(l.Item)) {
 		return f.library.Lowered(l.Item)
 	}
-	e := c.Engine
+	b := newBackstage(c, f.cfg)
 	reply := engine.Answer(c, func(_ struct{}, err error) any { return itemLowered{l.Item, err} })
 	f.jobs[l.Item] = startSlowJob(c, "undoing "+l.Item.String(), f.cfg.TeardownTimeout, reply,
-		func(ctx context.Context) (struct{}, error) { return struct{}{}, lowerItem(ctx, e, l) }, nil)
+		func(ctx context.Context) (struct{}, error) { return struct{}{}, lowerItem(ctx, b, l) }, nil)
 	return nil
 }
 
@@ -212,33 +212,33 @@ func runsGameCode(item loading.Item) bool {
 	return item.Feature == nil || slices.ContainsFunc(item.Feature.Actions, func(a experience.Action) bool { return a.Stock == nil })
 }
 
-func raiseItem(ctx context.Context, e *engine.Engine, game *driver.Game, r loading.Raise) (value loading.Value, err error) {
+func raiseItem(ctx context.Context, b backstage, r loading.Raise) (value loading.Value, err error) {
 	switch {
 	case r.Item.Feature == nil:
-		value.Asset, err = readAsset(ctx, game, r.Item)
+		value.Asset, err = readAsset(ctx, b.game, r.Item)
 		return value, err
 	case r.Item.Level == experience.Loaded:
 		value.Actions = r.Given.Actions
-		return value, loadingWith(driver.Assets{r.Given.Assets}).raise(ctx, e, value.Actions)
+		return value, loadingWith(driver.Assets{r.Given.Assets}).raise(ctx, b, value.Actions)
 	}
 	for i := range r.Item.Feature.Actions {
-		action, err := game.NewAction(&r.Item.Feature.Actions[i])
+		action, err := b.game.NewAction(&r.Item.Feature.Actions[i])
 		if err != nil {
 			return value, err
 		}
 		value.Actions = append(value.Actions, action)
 	}
-	return value, registering().raise(ctx, e, value.Actions)
+	return value, registering().raise(ctx, b, value.Actions)
 }
 
-func lowerItem(ctx context.Context, e *engine.Engine, l loading.Lower) error {
+func lowerItem(ctx context.Context, b backstage, l loading.Lower) error {
 	if closer, ok := l.Value.Asset.(io.Closer); ok {
 		return closer.Close()
 	}
 	if l.Item.Level == experience.Loaded {
-		return loadingWith(nil).lower(ctx, e, l.Value.Actions)
+		return loadingWith(nil).lower(ctx, b, l.Value.Actions)
 	}
-	return registering().lower(ctx, e, l.Value.Actions)
+	return registering().lower(ctx, b, l.Value.Actions)
 }
 
 func readAsset(ctx context.Context, game *driver.Game, item loading.Item) (any, error) {

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"hash/fnv"
 	"maps"
 	"math/rand/v2"
@@ -65,6 +66,7 @@ func (g *gameMode) switchGoal(url experience.URL) (goal loading.Goal, err error)
 	}
 	if goal.Experience, err = goal.Edition.Resolve(choice, overrides); err == nil {
 		goal.Experience.Choice.Experience = goal.Experience.Plan.Experience // the new content may have renamed it
+		goal.Experience.MaxPlayers = cmp.Or(g.options.MaxPlayers, choice.MaxPlayers)
 	}
 	return goal, err
 }
@@ -77,6 +79,11 @@ func (g *gameMode) featureGoal(name string, on bool) (goal loading.Goal, err err
 	}
 	overrides := map[string]bool{}
 	maps.Copy(overrides, g.goal.Experience.Overrides)
+	for _, needed := range activation.Features {
+		if on && !overrides[needed.Name] {
+			delete(overrides, needed.Name) // having been switched off must not keep it from coming on as a dependency
+		}
+	}
 	overrides[activation.Features[len(activation.Features)-1].Name] = on
 	goal.Experience, err = goal.Edition.Resolve(g.goal.Experience.Choice, overrides)
 	return goal, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/settings"
 )
 
 // slowJob is game code that runs in the background and may never return. Its actor gets one result all the same: pass
@@ -23,7 +24,7 @@ type slowJobOverdue struct{ *slowJob }
 
 // startSlowJob runs work. If that succeeds after the actor has given up, discard undoes it.
 func startSlowJob[T any](c *engine.Context, what string, limit time.Duration, reply *engine.Promise[T],
-	work func(context.Context) (T, error), discard func(context.Context, T),
+	work func(context.Context) (T, error), discard func(T) error,
 ) *slowJob {
 	ctx, cancel := context.WithCancel(context.Background())
 	job := &slowJob{what: what, cancel: cancel, fail: reply.Fail}
@@ -36,7 +37,9 @@ func startSlowJob[T any](c *engine.Context, what string, limit time.Duration, re
 			return err
 		})
 		if !reply.TryResolve(result, err) && err == nil && discard != nil {
-			discard(context.WithoutCancel(ctx), result)
+			if err := catchLogged(e, what, func() error { return discard(result) }); err != nil {
+				e.Log().Warn("teardown went on past a failure", "of", what, "error", err)
+			}
 		}
 	})
 	return job
@@ -67,6 +70,24 @@ func (j *slowJob) end() {
 	j.cancel()
 }
 
+// backstage is what the jobs that run the game's actions and loaders need.
+type backstage struct {
+	engine *engine.Engine
+	game   *driver.Game
+	grace  time.Duration
+}
+
+func newBackstage(c *engine.Context, cfg *settings.Runtime) backstage {
+	return backstage{engine: c.Engine, game: cfg.Game, grace: cfg.TeardownTimeout}
+}
+
+// cleanUp gives undo a context of its own, since that of the job has failed or ended.
+func (b backstage) cleanUp(undo func(context.Context) error) error {
+	ctx, cancel := b.engine.WithTimeout(context.Background(), b.grace)
+	defer cancel()
+	return undo(ctx)
+}
+
 // phasePair is a phase of an action with its reverse.
 type phasePair struct {
 	name     string
@@ -81,14 +102,18 @@ func loadingWith(assets driver.Assets) phasePair {
 	return phasePair{"loading", func(p driver.Phases, ctx context.Context) error { return p.Load(ctx, assets) }, driver.Phases.Unload}
 }
 
-// raise runs the phase on each action. If one fails, it undoes the earlier ones.
-func (p phasePair) raise(ctx context.Context, e *engine.Engine, actions []*driver.Action) error {
+// raise runs the phase on each action. If one fails, or ctx ends, it undoes the earlier ones.
+func (p phasePair) raise(ctx context.Context, b backstage, actions []*driver.Action) error {
 	for i, action := range actions {
 		if action.Phases == nil {
 			continue
 		}
-		if err := catchLogged(e, action.Label(), func() error { return p.up(action.Phases, ctx) }); err != nil {
-			undoErr := p.lower(context.WithoutCancel(ctx), e, actions[:i])
+		err := ctx.Err()
+		if err == nil {
+			err = catchLogged(b.engine, action.Label(), func() error { return p.up(action.Phases, ctx) })
+		}
+		if err != nil {
+			undoErr := b.cleanUp(func(ctx context.Context) error { return p.lower(ctx, b, actions[:i]) })
 			return errors.Join(fmt.Errorf("%s %s: %w", p.name, action.Label(), err), undoErr)
 		}
 	}
@@ -96,13 +121,13 @@ func (p phasePair) raise(ctx context.Context, e *engine.Engine, actions []*drive
 }
 
 // lower undoes the phase on each action, last first, whatever fails.
-func (p phasePair) lower(ctx context.Context, e *engine.Engine, actions []*driver.Action) (errs error) {
+func (p phasePair) lower(ctx context.Context, b backstage, actions []*driver.Action) (errs error) {
 	for i := len(actions) - 1; i >= 0; i-- {
 		action := actions[i]
 		if action.Phases == nil {
 			continue
 		}
-		if err := catchLogged(e, action.Label(), func() error { return p.down(action.Phases, ctx) }); err != nil {
+		if err := catchLogged(b.engine, action.Label(), func() error { return p.down(action.Phases, ctx) }); err != nil {
 			errs = errors.Join(errs, fmt.Errorf("undoing the %s of %s: %w", p.name, action.Label(), err))
 		}
 	}

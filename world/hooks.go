@@ -26,6 +26,14 @@ func has[H any](f *hookFinder) bool {
 	return false
 }
 
+// refuse notes the one method of the interface H, which is called only on components of another scope.
+func refuse[H any](f *hookFinder, calledOn driver.Scope) {
+	if _, ok := f.sample.(H); ok {
+		name := reflect.TypeFor[H]().Method(0).Name
+		f.mistakes = append(f.mistakes, fmt.Errorf("the method %s is called on %v components only, and this is a %v component", name, calledOn, f.scope))
+	}
+}
+
 type (
 	initer[O Owner]    interface{ Init(O) }
 	starter[O Owner]   interface{ Start(O) error }
@@ -71,6 +79,7 @@ func commonHooks[T any, O Owner](f *hookFinder) (h driver.Hooks) {
 
 func worldHooks[T any](f *hookFinder) driver.Hooks {
 	h := commonHooks[T, *World](f)
+	refuse[advancer](f, driver.ScopePawn)
 	if has[admitter](f) {
 		h.Admit = func(c any, p *driver.Player) error { return c.(admitter).Admit((*Player)(p)) }
 	}
@@ -91,7 +100,14 @@ func worldHooks[T any](f *hookFinder) driver.Hooks {
 
 func playerHooks[T any](f *hookFinder) driver.Hooks {
 	h := commonHooks[T, *Player](f)
-	if f.scope == driver.ScopePawn && has[advancer](f) {
+	refuse[admitter](f, driver.ScopeWorld)
+	refuse[greeter](f, driver.ScopeWorld)
+	refuse[usher](f, driver.ScopeWorld)
+	refuse[mourner](f, driver.ScopeWorld)
+	refuse[forgetter](f, driver.ScopeWorld)
+	if f.scope != driver.ScopePawn {
+		refuse[advancer](f, driver.ScopePawn)
+	} else if has[advancer](f) {
 		h.Advance = func(c any, p *driver.Player, to driver.InitState) bool {
 			return c.(advancer).Advance((*Player)(p), InitState(to))
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/input"
@@ -187,6 +188,9 @@ func (p *Player) Keys() map[string]string {
 
 // Remap gives a mapping another key. The mapping's own key, or none, removes the remap.
 func (p *Player) Remap(name, key string) error {
+	if !utf8.ValidString(key) {
+		return fmt.Errorf("%w: the key %q is not UTF-8", saveload.ErrInvalid, key)
+	}
 	var known []string
 	for _, mapping := range p.world.remappable() {
 		if known = append(known, mapping.Name); !strings.EqualFold(mapping.Name, name) {
@@ -195,9 +199,9 @@ func (p *Player) Remap(name, key string) error {
 		// A capture may still refer to the old map.
 		remaps := map[string]string{}
 		maps.Copy(remaps, p.remaps)
-		remaps[input.Fold(name)] = key
+		remaps[input.Fold(mapping.Name)] = key
 		if key == "" || strings.EqualFold(key, mapping.Key) {
-			delete(remaps, input.Fold(name))
+			delete(remaps, input.Fold(mapping.Name))
 		}
 		p.remaps, p.world.dirty = remaps, true
 		return nil

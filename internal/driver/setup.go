@@ -39,6 +39,8 @@ type Setup struct {
 	Assets  Assets
 	// Experience is set when the setup is whole, and nil part-way through loading or teardown.
 	Experience *Experience
+
+	pending bool // the world is still on its way to it
 }
 
 // Experience describes a whole setup. It never changes.
@@ -49,6 +51,8 @@ type Experience struct {
 	// Features are those in effect, given the host's Overrides.
 	Features  experience.Activation
 	Overrides map[string]bool
+	// MaxPlayers replaces the world's cap, unless it is 0.
+	MaxPlayers int
 }
 
 type activation struct {
@@ -62,24 +66,38 @@ type activation struct {
 // work. Components go last, so those that both setups want live through it.
 func (w *World) Apply(next Setup) error {
 	w.dirty = true
-	before := w.setup
+	before, returned := w.setup, false
+	defer func() {
+		if !returned {
+			w.retract(before)
+		}
+	}()
 	if next.Experience == nil {
 		w.unload()
 	}
 	err := w.become(next)
-	if err == nil {
-		if next.Experience != nil {
-			w.finishLoading()
+	if err != nil {
+		clear(w.callbacks[:])
+		if undoErr := w.become(before); undoErr != nil {
+			panic(fmt.Errorf("%w; and going back failed: %w", err, undoErr))
 		}
-		return nil
 	}
-	if undoErr := w.become(before); undoErr != nil {
-		panic(fmt.Errorf("%w; and going back failed: %w", err, undoErr))
+	if w.setup.Experience != nil {
+		w.finishLoading()
 	}
+	returned = true
 	return err
 }
 
+// retract follows a panic, which ends the world's life. The new actions are about to be unloaded, so they go first.
+func (w *World) retract(before Setup) {
+	w.ending, w.readOnly = true, false
+	w.unload()
+	_ = w.become(Setup{Actions: before.Actions, Assets: before.Assets}) // only activating can fail
+}
+
 func (w *World) become(next Setup) error {
+	w.setup.pending = true
 	for i := len(w.active) - 1; i >= 0; i-- {
 		if !slices.Contains(next.Actions, w.active[i].action) {
 			w.deactivate(i)
@@ -88,9 +106,11 @@ func (w *World) become(next Setup) error {
 			}
 		}
 	}
-	w.setup = next
+	oldAssets := w.setup.Assets
+	w.setup, w.setup.pending = next, true
 	for _, action := range next.Actions {
-		if slices.ContainsFunc(w.active, func(a activation) bool { return a.action == action }) {
+		// What a broken switch has deactivated stays so through the teardown.
+		if w.ending || w.isActive(action) {
 			continue
 		}
 		if err := w.activate(action); err != nil {
@@ -102,8 +122,14 @@ func (w *World) become(next Setup) error {
 			return err
 		}
 	}
+	w.setup.Assets = slices.Concat(next.Assets, oldAssets) // for the Stop of the components that go
 	w.sweep()
+	w.setup = next
 	return nil
+}
+
+func (w *World) isActive(action *Action) bool {
+	return slices.ContainsFunc(w.active, func(a activation) bool { return a.action == action })
 }
 
 func (w *World) activate(action *Action) (err error) {
@@ -150,7 +176,7 @@ func (w *World) wants(scope Scope, pawn *experience.PawnData) []want {
 	}
 	for _, action := range w.setup.Actions {
 		add, adds := action.Def.Stock.(experience.AddComponents)
-		if adds && slices.ContainsFunc(w.active, func(a activation) bool { return a.action == action }) {
+		if adds && w.isActive(action) {
 			lists = append(lists, [...][]experience.Component{add.World, add.Player, add.Pawn}[scope])
 		}
 	}
@@ -185,19 +211,27 @@ func (w *World) settled(scope Scope, wants []want) []want {
 	return wants
 }
 
-// sweep retires the components that nothing asks for any more.
+// sweep retires the components that nothing asks for any more, and before them those that need them.
 func (w *World) sweep() {
 	for _, p := range slices.Backward(w.players) {
-		p.pawn.shrink(p.owner(), among(w.wants(ScopePawn, p.pawnData())))
-		p.profile.shrink(p.owner(), among(w.wants(ScopePlayer, nil)))
+		keep := among(w.allWants(p.pawnData()))
+		p.pawn.shrink(p.owner(), keep)
+		p.profile.shrink(p.owner(), keep)
 	}
 	w.components.shrink(w.owner(), among(w.wants(ScopeWorld, nil)))
 }
 
+func (w *World) allWants(pawn *experience.PawnData) []want {
+	return slices.Concat(w.wants(ScopeWorld, nil), w.wants(ScopePlayer, nil), w.wants(ScopePawn, pawn))
+}
+
+// among accepts the components that are wanted along with all that they need.
 func among(wants []want) func(*instance) bool {
-	return func(c *instance) bool {
-		return slices.ContainsFunc(wants, func(w want) bool { return w.kind == c.kind })
+	var lacks func(kind *ComponentType) bool
+	lacks = func(kind *ComponentType) bool {
+		return !slices.ContainsFunc(wants, func(w want) bool { return w.kind == kind }) || slices.ContainsFunc(kind.needs, lacks)
 	}
+	return func(c *instance) bool { return !lacks(c.kind) }
 }
 
 // complete checks a whole setup and brings the pawns and the input in line with it.
@@ -218,7 +252,7 @@ func (w *World) complete() error {
 }
 
 func (w *World) checkNeeds(pawn *experience.PawnData) error {
-	wants := slices.Concat(w.wants(ScopeWorld, nil), w.wants(ScopePlayer, nil), w.wants(ScopePawn, pawn))
+	wants := w.allWants(pawn)
 	for _, user := range wants {
 		for _, need := range user.kind.needs {
 			if !slices.ContainsFunc(wants, func(other want) bool { return other.kind == need }) {
@@ -227,57 +261,4 @@ func (w *World) checkNeeds(pawn *experience.PawnData) error {
 		}
 	}
 	return nil
-}
-
-// Priority orders the callbacks that wait for an experience to load.
-type Priority uint8
-
-// The priorities, in the order in which they run.
-const (
-	High Priority = iota
-	Normal
-	Low
-)
-
-// OnLoaded runs fn when the experience has loaded, or at once if it has.
-func (w *World) OnLoaded(priority Priority, fn func()) {
-	if w.loaded {
-		fn()
-		return
-	}
-	w.callbacks[priority] = append(w.callbacks[priority], fn)
-}
-
-func (w *World) finishLoading() {
-	w.wakeTimers()
-	if w.loaded {
-		for _, p := range w.players {
-			p.advance()
-		}
-		return
-	}
-	w.loaded = true
-	for priority, callbacks := range w.callbacks {
-		w.callbacks[priority] = nil
-		if Priority(priority) == Normal {
-			w.spawnWaiting()
-		}
-		for _, fn := range callbacks {
-			fn()
-		}
-	}
-	if w.restoring {
-		// What Start drew must not shift the numbers that the world would have drawn had it never stopped.
-		w.source, w.restoring = w.savedSource, false
-	}
-	w.settle()
-}
-
-// unload takes the players' components down first, since they came up last.
-func (w *World) unload() {
-	w.loaded = false
-	for _, p := range slices.Backward(w.players) {
-		p.despawn()
-	}
-	w.players = nil
 }

@@ -19,6 +19,7 @@ const maxParallelAssets = 32
 type Library struct {
 	entries map[Item]*entry
 	leases  map[LeaseID]*lease
+	worlds  users
 	reading int
 	unread  []*entry
 	effects []LibraryEffect
@@ -39,45 +40,6 @@ type Grant struct {
 	Actions []*driver.Action // of the features that were asked for, in that order
 }
 
-// LibraryEffect is a [Raise], a [Cancel], a [Lower], a [Waiting], a [Granted] or a [Released].
-type LibraryEffect interface{ libraryEffect() }
-
-type (
-	// Raise starts a job that ends in Library.Raised. Given holds the registered feature's actions and the assets.
-	Raise struct {
-		Item  Item
-		Given Grant
-	}
-	// Cancel asks a Raise to end soon.
-	Cancel struct{ Item Item }
-	// Lower starts a job that ends in Library.Lowered.
-	Lower struct {
-		Item  Item
-		Value Value
-	}
-	// Waiting reports a lease's progress.
-	Waiting struct {
-		Lease       LeaseID
-		Done, Total int
-		For         string
-	}
-	// Granted answers Acquire. The lease must be released after an error too.
-	Granted struct {
-		Lease LeaseID
-		Grant Grant
-		Err   error
-	}
-	// Released answers Release.
-	Released struct{ Lease LeaseID }
-)
-
-func (Raise) libraryEffect()    {}
-func (Cancel) libraryEffect()   {}
-func (Lower) libraryEffect()    {}
-func (Waiting) libraryEffect()  {}
-func (Granted) libraryEffect()  {}
-func (Released) libraryEffect() {}
-
 type entryState uint8
 
 const (
@@ -90,11 +52,10 @@ const (
 )
 
 type entry struct {
-	item   Item
-	state  entryState
-	value  Value
-	uses   int
-	worlds int
+	item  Item
+	state entryState
+	value Value
+	uses  int
 	// watchers are the leases that wait for its job to end, on their way up or down.
 	watchers []*lease
 }
@@ -112,7 +73,7 @@ type lease struct {
 // Acquire takes a lease on items and all that they need. With forWorld, its features count as active in a world.
 func (l *Library) Acquire(id LeaseID, items []Item, forWorld bool) []LibraryEffect {
 	if l.entries == nil {
-		l.entries, l.leases = map[Item]*entry{}, map[LeaseID]*lease{}
+		l.entries, l.leases, l.worlds = map[Item]*entry{}, map[LeaseID]*lease{}, users{}
 	}
 	taken := &lease{id: id, wanted: items, forWorld: forWorld}
 	l.leases[id] = taken
@@ -134,9 +95,7 @@ func (l *Library) hold(taken *lease, items []Item, seen map[Item]bool) {
 			l.entries[item] = e
 		}
 		e.uses++
-		if taken.forWorld {
-			e.worlds++
-		}
+		l.worlds.count(taken, item, 1)
 		taken.held = append(taken.held, e)
 		if e.state != up {
 			taken.missing = append(taken.missing, e)
@@ -292,9 +251,8 @@ func (l *Library) descend(given *lease) {
 	for len(given.held) > 0 {
 		e := given.held[len(given.held)-1]
 		given.held = given.held[:len(given.held)-1]
-		if e.uses--; given.forWorld {
-			e.worlds--
-		}
+		e.uses--
+		l.worlds.count(given, e.item, -1)
 		if e.uses == 0 && l.drop(e) {
 			e.watchers = append(e.watchers, given)
 			return

@@ -86,7 +86,7 @@ func (m *Machine) toggleScript(goal Goal) []step {
 		setup.Experience = goal.Experience
 		return Apply{Setup: setup}
 	}
-	return []step{m.acquire(&h.features, goal.Edition.FeatureItems(goal.Experience.Features.Features)), swap}
+	return append(m.enter(LoadingGameFeatures, true), m.acquire(&h.features, goal.Edition.FeatureItems(goal.Experience.Features.Features)), swap)
 }
 
 // swap is a load's point of no return. spent says what of the old holding is to be given up.

@@ -15,6 +15,25 @@ type FeatureUsage struct {
 	Worlds int
 }
 
+// users counts each world's leases on each feature, since a world holds two while it switches.
+type users map[string]map[uint64]int
+
+func (u users) count(by *lease, item Item, change int) {
+	if !by.forWorld || item.Level != experience.Loaded {
+		return
+	}
+	name, world := item.Feature.Name, by.id.Holder
+	if u[name] == nil {
+		u[name] = map[uint64]int{}
+	}
+	if u[name][world] += change; u[name][world] == 0 {
+		delete(u[name], world)
+	}
+	if len(u[name]) == 0 {
+		delete(u, name)
+	}
+}
+
 // Usage describes the features of an edition, adding up their namesakes in older ones.
 func (l *Library) Usage(edition *Edition) (u Usage) {
 	index := map[string]int{}
@@ -31,8 +50,8 @@ func (l *Library) Usage(edition *Edition) (u Usage) {
 		} else if i, ok := index[item.Feature.Name]; ok {
 			f := &u.Features[i]
 			f.State = max(f.State, item.Level)
-			if item.Level == experience.Loaded && e.worlds > 0 {
-				f.State, f.Worlds = experience.Active, f.Worlds+e.worlds
+			if worlds := len(l.worlds[f.Name]); item.Level == experience.Loaded && worlds > 0 {
+				f.State, f.Worlds = experience.Active, worlds
 			}
 		}
 	}
