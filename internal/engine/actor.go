@@ -33,6 +33,9 @@ type Terminated struct {
 	Cause error // the child's panic, or nil
 }
 
+// Turn shows an observer that an actor is about to get a message. An observer that panics then stands for a bug in it.
+type Turn struct{ Actor string }
+
 // Ref is an actor's address.
 type Ref struct {
 	box mailbox
@@ -146,6 +149,9 @@ func (c *Context) deliver(message any) {
 			c.fail(message, Recovered(value))
 		}
 	}()
+	if _, last := message.(Stopping); c.Observed() && !last {
+		c.Observe(Turn{Actor: c.self.Name()})
+	}
 	c.actor.Receive(c, message)
 }
 
