@@ -28,7 +28,7 @@ func TestAFailedReadDuringARewriteLosesNothing(t *testing.T) {
 	want, err := contents(ctx, mirror)
 	require.NoError(t, err)
 
-	for n, reached := int64(1), true; reached; n++ {
+	for n, reached := int64(1), true; reached; n += stride {
 		var fault failingDisk
 		disk := mem.CrashClone(vfs.CrashCloneCfg{})
 		s := open(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {

@@ -3,6 +3,7 @@ package pebbledb
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -184,7 +185,14 @@ func TestADamagedRecordIsCorruptAndCanBeReplaced(t *testing.T) {
 	for name, harm := range map[string]func(*pebble.DB) error{
 		"zeroed":  func(db *pebble.DB) error { return db.Set(raw, make([]byte, 30), pebble.Sync) },
 		"emptied": func(db *pebble.DB) error { return db.Set(raw, nil, pebble.Sync) },
-		"lost":    func(db *pebble.DB) error { return db.Delete(raw, pebble.Sync) },
+		"altered": func(db *pebble.DB) error {
+			value, closer, err := db.Get(raw)
+			if err != nil {
+				return err
+			}
+			return errors.Join(db.Set(raw, bytes.Replace(value, []byte("two"), []byte("too"), 1), pebble.Sync), closer.Close())
+		},
+		"lost": func(db *pebble.DB) error { return db.Delete(raw, pebble.Sync) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := damaged(t, key, harm)

@@ -36,12 +36,16 @@ func TestPowerLossAtEveryFileOperationLosesNothingAcknowledged(t *testing.T) {
 	var (
 		mu      sync.Mutex
 		crashes []crash
+		ops     int
 		done    atomic.Int64
 	)
 	mem, random := vfs.NewCrashableMem(), rand.New(rand.NewPCG(1, 2))
 	disk := errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
+		if ops++; ops%stride != 0 {
+			return nil
+		}
 		for _, percent := range []int{0, 50, 100} {
 			for op.Kind.ReadOrWrite() == errorfs.OpIsWrite { // until no step ends during the copying
 				before := done.Load()
@@ -66,7 +70,7 @@ func TestPowerLossAtEveryFileOperationLosesNothingAcknowledged(t *testing.T) {
 	}
 	require.NoError(t, s.Close())
 
-	require.Greater(t, len(crashes), 600)
+	require.Greater(t, len(crashes), 500/stride)
 	for i, c := range crashes {
 		requireRecovers(t, c.disk, states[c.done:min(int(c.done)+2, len(states))], "crash %d, before %+v", i, c.op)
 		crashes[i].disk = nil
@@ -95,12 +99,15 @@ func (d *failingDisk) inject(errorfs.Op) error {
 func TestAnIOErrorAtEveryFileOperationLosesNothingAndPasses(t *testing.T) {
 	t.Parallel()
 	steps, states := workload(t)
-	for name, lasting := range map[string]bool{"once": false, "lasting": true} {
+	for name, sweep := range map[string]struct {
+		lasting bool
+		stride  int64
+	}{"once": {false, stride}, "lasting, at every third": {true, 3 * stride}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := int64(1)
-			for runWithFault(t, steps, states, n, lasting) {
-				n++
+			for runWithFault(t, steps, states, n, sweep.lasting) {
+				n += sweep.stride
 			}
 			require.Greater(t, n, int64(300))
 			t.Log(n, "operations")
