@@ -172,7 +172,7 @@ func (s *gameState) replay(c *engine.Context) {
 
 // play runs game code and carries out its effects. If it panics, the life ends, request is told, and play returns false.
 func (s *gameState) play(c *engine.Context, request engine.Request, code func()) bool {
-	if panicked := runGameCode(code); panicked != nil {
+	if panicked := s.runGameCode(code); panicked != nil {
 		c.LogPanic("game code panicked", panicked, "world", s.link.Name)
 		s.breakLife(c, panicked)
 		if request != nil {
@@ -186,13 +186,16 @@ func (s *gameState) play(c *engine.Context, request engine.Request, code func())
 	return true
 }
 
-func runGameCode(code func()) (panicked *engine.PanicError) {
+func (s *gameState) runGameCode(code func()) (panicked *engine.PanicError) {
 	defer func() {
 		if value := recover(); value != nil {
 			panicked = engine.Recovered(value)
 		}
 	}()
 	code()
+	if s.host.Observe != nil {
+		s.host.Observe(driver.Played{World: s.world})
+	}
 	return nil
 }
 

@@ -177,7 +177,7 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 
 // readContent reads a content tree, and checks it against the game and the host's choices.
 func readContent(files fs.FS, bundles []experience.Bundle, s *settings.Runtime) (*loading.Edition, error) {
-	content, err := experience.Load(files, s.Game.Vocabulary())
+	content, err := settings.LoadContent(files, s.Game.Vocabulary())
 	if err != nil {
 		return nil, err
 	}

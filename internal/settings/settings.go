@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"io/fs"
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
@@ -42,4 +43,18 @@ type Runtime struct {
 	MaxRestarts    int
 
 	LoadTimeout, TeardownTimeout, StopTimeout, StuckAfter time.Duration
+}
+
+// CachedContent is a content tree that simulations start on thousands of times, and read once.
+type CachedContent struct {
+	fs.FS
+	Load func(*experience.Vocabulary) (*experience.Content, error)
+}
+
+// LoadContent is experience.Load, unless files is a CachedContent.
+func LoadContent(files fs.FS, vocabulary *experience.Vocabulary) (*experience.Content, error) {
+	if cached, ok := files.(CachedContent); ok {
+		return cached.Load(vocabulary)
+	}
+	return experience.Load(files, vocabulary)
 }
