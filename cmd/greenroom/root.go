@@ -46,6 +46,7 @@ It exits with 0 on success, 1 on a failure or a finding, and 2 on wrong usage.`,
 		newCheckCommand(),
 		newPlanCommand(),
 		newSavesCommand(),
+		newBenchCommand(),
 	)
 	return root
 }
