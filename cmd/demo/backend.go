@@ -27,15 +27,27 @@ func serve(ctx context.Context, o options, out *report) error {
 	if err := checkURL(content, o); err != nil {
 		return err
 	}
-	rt, err := runtime.Start(context.WithoutCancel(ctx), runtime.Config{
+	config := runtime.Config{
 		Content:  content,
 		Registry: newRegistry(),
 		DataDir:  o.data,
 		Choice:   runtime.Choice{CommandLine: o.experience},
 		Worlds:   []runtime.WorldOption{runtime.Autosave(o.autosave)},
-	})
+	}
+	var pages *admin
+	if o.inspect != "" {
+		if pages, err = listen(o.inspect); err != nil {
+			return err
+		}
+		defer pages.close()
+		config.MeterProvider = pages.meters
+	}
+	rt, err := runtime.Start(context.WithoutCancel(ctx), config)
 	if err != nil {
 		return err
+	}
+	if pages != nil {
+		pages.serve(rt, out)
 	}
 	var reporting sync.WaitGroup
 	watcher := rt.Watch()
@@ -88,7 +100,7 @@ func runColony(ctx context.Context, rt *runtime.Runtime, name string, festive bo
 		group.Go(func() error { return dig(groupCtx, bot, end) })
 	}
 	if festive {
-		group.Go(func() error { return holdFestival(groupCtx, w, o.runFor/3) })
+		group.Go(func() error { return holdFestival(groupCtx, w, min(o.runFor/3, 10*time.Second)) })
 	}
 	group.Go(func() error { return sleep(groupCtx, o.runFor) })
 	if err := group.Wait(); err != nil {

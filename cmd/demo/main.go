@@ -7,21 +7,28 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
+
+	"github.com/spf13/cobra"
 )
 
+const untilInterrupted = 100 * 365 * 24 * time.Hour
+
 type options struct {
-	data, url, experience string
-	worlds, players       int
-	runFor, autosave      time.Duration
-	json                  bool
+	data, url, experience, inspect string
+	worlds, players                int
+	runFor, autosave               time.Duration
+	json                           bool
 }
+
+// failure is an error of the run itself. Every other error is one of usage.
+type failure struct{ error }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -30,23 +37,49 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	o, err := parse(args, stderr)
-	if errors.Is(err, flag.ErrHelp) {
+	cmd := newCommand()
+	cmd.SetArgs(args)
+	cmd.SetOut(stdout)
+	cmd.SetErr(stderr)
+	switch err := cmd.ExecuteContext(ctx); {
+	case err == nil:
 		return 0
-	}
-	if err != nil {
-		return 2
-	}
-	if err := serve(ctx, o, newReport(stdout, stderr, o.json)); err != nil {
+	case errors.As(err, new(failure)):
 		fmt.Fprintln(stderr, "demo:", err)
 		return 1
+	default:
+		fmt.Fprintf(stderr, "demo: %v\nRun 'demo --help' for usage.\n", err)
+		return 2
 	}
-	return 0
 }
 
-func parse(args []string, stderr io.Writer) (o options, err error) {
-	flags := flag.NewFlagSet("demo", flag.ContinueOnError)
-	flags.SetOutput(stderr)
+func newCommand() *cobra.Command {
+	var o options
+	cmd := &cobra.Command{
+		Use:  "demo",
+		Long: "Demo runs a small mining colony on greenroom. Run it again, and every world resumes.",
+		Example: `  demo
+  demo --worlds 100 --for 1m --json
+  demo --data fair --url 'L_Valley?Experience=B_Festival'
+  demo --inspect 127.0.0.1:8080`,
+		Version:       version(),
+		Args:          cobra.NoArgs,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.inspect != "" && !cmd.Flags().Changed("for") {
+				o.runFor = untilInterrupted
+			}
+			if err := o.check(); err != nil {
+				return err
+			}
+			if err := serve(cmd.Context(), o, newReport(cmd.OutOrStdout(), cmd.ErrOrStderr(), o.json)); err != nil {
+				return failure{err}
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
 	flags.StringVar(&o.data, "data", "greenroom-demo", "the `folder` of the saves")
 	flags.StringVar(&o.url, "url", "L_Valley", "the travel `URL` of every world")
 	flags.StringVar(&o.experience, "experience", "", "the experience's `id`, for new worlds whose URL names none")
@@ -55,26 +88,53 @@ func parse(args []string, stderr io.Writer) (o options, err error) {
 	flags.DurationVar(&o.runFor, "for", 5*time.Second, "how long to run")
 	flags.DurationVar(&o.autosave, "autosave", time.Second, "the time between checkpoints, or 0 for none")
 	flags.BoolVar(&o.json, "json", false, "write a line of JSON for each event")
-	flags.Usage = func() {
-		fmt.Fprint(stderr, "Demo runs a small mining colony on greenroom. Run it again, and every world resumes.\n\n",
-			"Examples:\n  demo\n  demo --worlds 100 --for 1m --json\n  demo --data fair --url 'L_Valley?Experience=B_Festival'\n\nFlags:\n")
-		flags.PrintDefaults()
-	}
-	if err := flags.Parse(args); err != nil {
-		return o, err
-	}
+	flags.StringVar(&o.inspect, "inspect", "", "serve the inspector and /metrics at this `address`, until Ctrl-C unless --for is given")
+	addCompletion(cmd)
+	return cmd
+}
+
+func addCompletion(cmd *cobra.Command) {
+	// These fail only for a flag that does not exist.
+	_ = cmd.MarkFlagDirname("data")
+	_ = cmd.RegisterFlagCompletionFunc("experience", cobra.FixedCompletions([]string{"B_Mining", "B_Festival"}, cobra.ShellCompDirectiveNoFileComp))
+	shells := []string{"bash", "fish", "powershell", "zsh"}
+	// Cobra's own shows help, and succeeds, for a shell that it does not know.
+	cmd.AddCommand(&cobra.Command{
+		Use:       "completion bash|fish|powershell|zsh",
+		Short:     "Write the completion script for a shell",
+		Example:   "  source <(demo completion bash)",
+		ValidArgs: shells,
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(_ *cobra.Command, args []string) error {
+			switch out := cmd.OutOrStdout(); args[0] {
+			case "bash":
+				return cmd.GenBashCompletionV2(out, true)
+			case "fish":
+				return cmd.GenFishCompletion(out, true)
+			case "zsh":
+				return cmd.GenZshCompletion(out)
+			default:
+				return cmd.GenPowerShellCompletionWithDesc(out)
+			}
+		},
+	})
+}
+
+func (o options) check() error {
 	switch {
-	case flags.NArg() > 0:
-		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case o.worlds < 1:
-		err = errors.New("--worlds must be at least 1")
+		return errors.New("--worlds must be at least 1")
 	case o.players < 0 || o.runFor < 0 || o.autosave < 0:
-		err = errors.New("--players, --for and --autosave must not be negative")
+		return errors.New("--players, --for and --autosave must not be negative")
 	case o.data == "":
-		err = errors.New("--data must name a folder")
+		return errors.New("--data must name a folder")
 	}
-	if err != nil {
-		fmt.Fprintln(stderr, "demo:", err)
+	return nil
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
 	}
-	return o, err
+	return "(devel)"
 }

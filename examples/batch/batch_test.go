@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+
+	"github.com/greenroom/greenroom/runtime"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -54,7 +56,7 @@ func TestAForkWithNoNewSeedEndsLikeAWorldThatNeverStopped(t *testing.T) {
 	require.NoError(t, err)
 	_, err = play(ctx, rt, original, sharedDays)
 	require.NoError(t, err)
-	got, err := playFork(ctx, rt, 0, 60)
+	got, err := playFork(ctx, rt, "fork", runtime.ForkOptions{}, 60)
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
 }

@@ -57,7 +57,7 @@ func run(ctx context.Context, runs, days int, out io.Writer) (err error) {
 	forks.SetLimit(2 * goruntime.GOMAXPROCS(0))
 	for i := range results {
 		forks.Go(func() (err error) {
-			results[i], err = playFork(forksCtx, rt, uint64(i+1), days)
+			results[i], err = playFork(forksCtx, rt, fmt.Sprint("run-", i+1), runtime.ForkOptions{Seed: new(uint64(i + 1))}, days)
 			return err
 		})
 	}
@@ -81,9 +81,8 @@ func start(ctx context.Context) (*runtime.Runtime, error) {
 	})
 }
 
-func playFork(ctx context.Context, rt *runtime.Runtime, seed uint64, days int) (Census, error) {
-	name := fmt.Sprint("run-", seed)
-	if err := rt.Fork(ctx, original, name, runtime.ForkOptions{Seed: seed}); err != nil {
+func playFork(ctx context.Context, rt *runtime.Runtime, name string, options runtime.ForkOptions, days int) (Census, error) {
+	if err := rt.Fork(ctx, original, name, options); err != nil {
 		return Census{}, err
 	}
 	census, err := play(ctx, rt, name, days)

@@ -106,7 +106,7 @@ func (g *gateway) ask(r *http.Request) (any, error) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
-	return runtime.Ask[any](ctx, player, command, runtime.Durable(), runtime.Key(r.Header.Get("Idempotency-Key")))
+	return runtime.Ask[any](ctx, player, command, runtime.Durable(), runtime.IdempotencyKey(r.Header.Get("Idempotency-Key")))
 }
 
 func (g *gateway) leave(w http.ResponseWriter, r *http.Request) {

@@ -1,0 +1,63 @@
+package inspect
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+const (
+	maxReadBytes   = 4 << 20
+	maxShownBytes  = 64 << 10
+	maxDumpedBytes = 4 << 10
+)
+
+// payload is saved data as text, with a note if there is none or it is cut short.
+type payload struct{ Text, Note string }
+
+var hidden = payload{Note: "Data is hidden. The host can show it with inspect.Options.ShowData."}
+
+// payloadOf shows a typed value as JSON, text as it is, and anything else in hex.
+func payloadOf(data []byte, info saveload.Info) payload {
+	if len(data) == 0 {
+		return payload{Note: "The payload is empty."}
+	}
+	if info.Schema != "" {
+		if converted, err := codec.ToJSON(data); err == nil {
+			return jsonPayload(converted)
+		}
+	}
+	binary := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
+	if utf8.Valid(data) && !bytes.ContainsFunc(data, binary) {
+		return textPayload(data)
+	}
+	p := payload{Text: hex.Dump(data[:min(len(data), maxDumpedBytes)])}
+	if len(data) > maxDumpedBytes {
+		p.Note = cutAt(maxDumpedBytes)
+	}
+	return p
+}
+
+func jsonPayload(compact []byte) payload {
+	var indented bytes.Buffer
+	if len(compact) > maxShownBytes || json.Indent(&indented, compact, "", "  ") != nil {
+		return textPayload(compact)
+	}
+	return textPayload(indented.Bytes())
+}
+
+func textPayload(text []byte) payload {
+	if len(text) <= maxShownBytes {
+		return payload{Text: string(text)}
+	}
+	return payload{Text: strings.ToValidUTF8(string(text[:maxShownBytes]), ""), Note: cutAt(maxShownBytes)}
+}
+
+func cutAt(limit int64) string { return fmt.Sprintf("Only the first %s are shown.", size(limit)) }
