@@ -222,3 +222,13 @@ func (g *Game) Event(event any) (*EventType, error) {
 	}
 	return nil, fmt.Errorf("the type %T is not registered with world.Event", event)
 }
+
+// EventNamed returns an event by its exact name, or nil.
+func (g *Game) EventNamed(name string) *EventType {
+	for _, t := range g.events {
+		if t.Name == name {
+			return t
+		}
+	}
+	return nil
+}

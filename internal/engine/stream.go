@@ -40,6 +40,16 @@ func (s *Stream[T]) Push(item T) bool {
 	return true
 }
 
+// Skip tells the reader of n items that were dropped on their way here. The unread ones are older, so they go too.
+func (s *Stream[T]) Skip(n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if n > 0 && s.end == nil {
+		s.missed += n + s.items.len()
+		s.items = fifo[T]{}
+	}
+}
+
 // End makes Next return err once the items are read. The first End counts.
 func (s *Stream[T]) End(err error) {
 	s.mu.Lock()
