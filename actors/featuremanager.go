@@ -2,13 +2,9 @@ package actors
 
 import (
 	"cmp"
-	"context"
-	"io"
 	"maps"
 	"slices"
 
-	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/loading"
 	"github.com/greenroom/greenroom/internal/settings"
@@ -22,6 +18,9 @@ type featureManager struct {
 	jobs      map[loading.Item]*slowJob
 	acquiring map[loading.LeaseID]*messages.Acquire
 	releasing map[loading.LeaseID]*engine.Promise[struct{}]
+
+	// stragglers holds, by a feature's Registered item, the abandoned jobs that may still be using its actions.
+	stragglers map[loading.Item][]*slowJob
 
 	own      uint64 // the last of its own leases; their Holder is 0
 	adopting map[loading.LeaseID]*messages.Adopt
@@ -45,6 +44,7 @@ func newFeatureManager(cfg *settings.Runtime) *featureManager {
 	return &featureManager{
 		cfg: cfg, jobs: map[loading.Item]*slowJob{}, acquiring: map[loading.LeaseID]*messages.Acquire{},
 		releasing: map[loading.LeaseID]*engine.Promise[struct{}]{}, adopting: map[loading.LeaseID]*messages.Adopt{},
+		stragglers: map[loading.Item][]*slowJob{},
 	}
 }
 
@@ -154,36 +154,6 @@ func (f *featureManager) carryOut(c *engine.Context, effects []loading.LibraryEf
 	}
 }
 
-func (f *featureManager) raise(c *engine.Context, r loading.Raise) []loading.LibraryEffect {
-	b := newBackstage(c, f.cfg)
-	work := func(ctx context.Context) (loading.Value, error) { return raiseItem(ctx, b, r) }
-	if !runsGameCode(r.Item) {
-		value, err := work(context.Background())
-		return f.library.Raised(r.Item, value, err)
-	}
-	reply := engine.Answer(c, func(value loading.Value, err error) any { return itemRaised{r.Item, value, err} })
-	f.jobs[r.Item] = startSlowJob(c, r.Item.String(), f.cfg.LoadTimeout, reply, work, func(late loading.Value) error {
-		return b.cleanUp(func(ctx context.Context) error { return lowerItem(ctx, b, loading.Lower{Item: r.Item, Value: late}) })
-	})
-	return nil
-}
-
-func (f *featureManager) lower(c *engine.Context, l loading.Lower) []loading.LibraryEffect {
-	if _, closes := l.Value.Asset.(io.Closer); !closes && (l.Item.Feature == nil || !runsGameCode(l.Item)) {
-		return f.library.Lowered(l.Item)
-	}
-	b := newBackstage(c, f.cfg)
-	reply := engine.Answer(c, func(_ struct{}, err error) any { return itemLowered{l.Item, err} })
-	f.jobs[l.Item] = startSlowJob(c, "undoing "+l.Item.String(), f.cfg.TeardownTimeout, reply,
-		func(ctx context.Context) (struct{}, error) { return struct{}{}, lowerItem(ctx, b, l) }, nil)
-	return nil
-}
-
-func (f *featureManager) endJob(item loading.Item) {
-	f.jobs[item].end()
-	delete(f.jobs, item)
-}
-
 func (f *featureManager) answerAll() {
 	for _, job := range f.jobs {
 		job.cancel()
@@ -206,49 +176,4 @@ func leasesOf[V any](m map[loading.LeaseID]V) []loading.LeaseID {
 	return slices.SortedFunc(maps.Keys(m), func(a, b loading.LeaseID) int {
 		return cmp.Or(cmp.Compare(a.Holder, b.Holder), cmp.Compare(a.Number, b.Number))
 	})
-}
-
-func runsGameCode(item loading.Item) bool {
-	return item.Feature == nil || slices.ContainsFunc(item.Feature.Actions, func(a experience.Action) bool { return a.Stock == nil })
-}
-
-func raiseItem(ctx context.Context, b backstage, r loading.Raise) (value loading.Value, err error) {
-	switch {
-	case r.Item.Feature == nil:
-		value.Asset, err = readAsset(ctx, b.game, r.Item)
-		return value, err
-	case r.Item.Level == experience.Loaded:
-		value.Actions = r.Given.Actions
-		return value, loadingWith(driver.Assets{r.Given.Assets}).raise(ctx, b, value.Actions)
-	}
-	for i := range r.Item.Feature.Actions {
-		action, err := b.game.NewAction(&r.Item.Feature.Actions[i])
-		if err != nil {
-			return value, err
-		}
-		value.Actions = append(value.Actions, action)
-	}
-	return value, registering().raise(ctx, b, value.Actions)
-}
-
-func lowerItem(ctx context.Context, b backstage, l loading.Lower) error {
-	if closer, ok := l.Value.Asset.(io.Closer); ok {
-		return closer.Close()
-	}
-	if l.Item.Level == experience.Loaded {
-		return loadingWith(nil).lower(ctx, b, l.Value.Actions)
-	}
-	return registering().lower(ctx, b, l.Value.Actions)
-}
-
-func readAsset(ctx context.Context, game *driver.Game, item loading.Item) (any, error) {
-	file, err := item.Edition.Files.Open(item.Asset.File)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close() //nolint:errcheck // it was only read
-	if loader, ok := game.Loader(item.Asset.Path); ok {
-		return loader.Load(ctx, item.Asset.Path, file)
-	}
-	return io.ReadAll(file)
 }

@@ -2,12 +2,14 @@ package actors
 
 import (
 	"cmp"
+	"errors"
 	"hash/fnv"
 	"maps"
 	"math/rand/v2"
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/loading"
 	"github.com/greenroom/greenroom/messages"
@@ -93,7 +95,10 @@ func (g *gameMode) endChange(c *engine.Context, err error) {
 	ended := g.change
 	g.change, g.phase.Switching = nil, false
 	if g.stage == running {
-		g.phase.State, g.phase.Waiting = loading.Loaded, ""
+		g.phase.State, g.phase.Waiting, g.phase.Done, g.phase.Total = loading.Loaded, "", 0, 0
+	}
+	if errors.Is(err, loading.ErrInterrupted) {
+		err = driver.NotRun(cmp.Or(g.final, g.phase.Err, err))
 	}
 	if err == nil {
 		g.goal = loading.Goal{Edition: ended.goal.Edition, Experience: ended.goal.Experience}

@@ -18,6 +18,9 @@ type slowJob struct {
 	cancel context.CancelFunc
 	timer  *engine.Timer
 	fail   func(error)
+	// over resolves when the game's code has returned. That is later than the result if the job was abandoned.
+	over      *engine.Promise[struct{}]
+	abandoned bool
 }
 
 type slowJobOverdue struct{ *slowJob }
@@ -27,10 +30,11 @@ func startSlowJob[T any](c *engine.Context, what string, limit time.Duration, re
 	work func(context.Context) (T, error), discard func(T) error,
 ) *slowJob {
 	ctx, cancel := context.WithCancel(context.Background())
-	job := &slowJob{what: what, cancel: cancel, fail: reply.Fail}
+	job := &slowJob{what: what, cancel: cancel, fail: reply.Fail, over: engine.NewPromise[struct{}](c.Engine, what)}
 	job.timer = c.After(limit, slowJobOverdue{job})
 	e := c.Engine
 	e.Go(what, func() {
+		defer job.over.Resolve(struct{}{}, nil)
 		var result T
 		err := catchLogged(e, what, func() (err error) {
 			result, err = work(ctx)
@@ -61,6 +65,7 @@ func (j *slowJob) interrupt(grace time.Duration) {
 }
 
 func (j *slowJob) giveUp() {
+	j.abandoned = true
 	j.fail(driver.ErrTimeout)
 	j.cancel()
 }
