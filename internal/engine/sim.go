@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -16,7 +17,13 @@ import (
 var simEpoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // System is a Proto.Actor system that simulations use one after another, since making one takes milliseconds.
-type System struct{ proto *actor.ActorSystem }
+type System struct {
+	proto *actor.ActorSystem
+	idle  []*coroutine
+	keep  bool
+	// Watch is what another goroutine may read while a simulation runs.
+	Watch Watch
+}
 
 // NewSystem returns a system for one goroutine's simulations.
 func NewSystem() *System { return &System{proto: newSystem()} }
@@ -28,12 +35,17 @@ type Step struct {
 	Message any // nil when a coroutine ran
 }
 
+// Payload returns the message, or for a timer the message that it carries.
+func (s Step) Payload() any {
+	if timer, ok := s.Message.(*Timer); ok {
+		return timer.message
+	}
+	return s.Message
+}
+
 // String describes the step without anything that differs between two runs of one seed.
 func (s Step) String() string {
-	message := s.Message
-	if timer, ok := message.(*Timer); ok {
-		message = timer.message
-	}
+	message := s.Payload()
 	if message == nil {
 		return fmt.Sprintf("%v %s runs", s.At, s.Task.Name)
 	}
@@ -46,6 +58,12 @@ type Sim struct {
 	Pick func(ready []*Task) int
 	// OnStep, if set, sees each step before it runs.
 	OnStep func(Step)
+	// AfterStep, if set, runs after each step.
+	AfterStep func()
+	// OnReady, if set, sees each task that becomes ready.
+	OnReady func(*Task)
+	// Hold, if set, may keep the task that was picked from running for a while. It may also crash the task's engine.
+	Hold func(*Task) time.Duration
 
 	system  *System
 	random  *rand.Rand
@@ -56,6 +74,8 @@ type Sim struct {
 	parked  []*Task
 	current *Task
 	tasks   int
+	steps   int
+	halted  bool
 }
 
 // NewSim returns a simulation in which everything follows from seed.
@@ -76,6 +96,12 @@ func (s *Sim) NewEngine(log *slog.Logger) *Engine {
 	return node.engine
 }
 
+// The ways in which a simulation fails to end.
+var (
+	ErrDeadlock = errors.New("deadlock")
+	ErrEndless  = errors.New("still running")
+)
+
 // Run runs main as a client until it returns and nothing else can run at that instant. It fails on a deadlock, and after
 // maxSteps.
 func (s *Sim) Run(maxSteps int, main func(ctx context.Context, client *Engine)) error {
@@ -85,25 +111,61 @@ func (s *Sim) Run(maxSteps int, main func(ctx context.Context, client *Engine)) 
 		main(WithFactory(context.Background(), s.NewEngine), client)
 		finished = true
 	})
-	for range maxSteps {
+	return s.RunUntil(maxSteps, func() bool { return finished })
+}
+
+// RunUntil runs until nothing can run and done holds, or until Halt. maxSteps counts from the simulation's start.
+func (s *Sim) RunUntil(maxSteps int, done func() bool) error {
+	defer func() {
+		s.current = nil
+		if value := recover(); value != nil && value != any(taskKilled{}) {
+			panic(value)
+		}
+	}()
+	for ; !s.halted; s.steps++ {
+		if s.steps >= maxSteps {
+			return fmt.Errorf("%w after %d steps: %s", ErrEndless, maxSteps, s.Waiting())
+		}
 		if s.step() {
 			continue
 		}
-		if finished {
+		if done() {
 			return nil
 		}
 		if !s.advance() {
-			return fmt.Errorf("deadlock: %s", s.waiting())
+			return fmt.Errorf("%w: %s", ErrDeadlock, s.Waiting())
 		}
 	}
-	return fmt.Errorf("still running after %d steps: %s", maxSteps, s.waiting())
+	return nil
 }
+
+// Halt makes RunUntil return after the present step.
+func (s *Sim) Halt() { s.halted = true }
+
+// Unwind ends the coroutine or the turn that calls it, past every recover in greenroom.
+func (s *Sim) Unwind() { panic(taskKilled{}) }
+
+// Current returns the task that is running, or nil between steps.
+func (s *Sim) Current() *Task { return s.current }
+
+// Idle reports whether no timer is set.
+func (s *Sim) Idle() bool { return len(s.timers.entries) == 0 }
 
 // Close ends all that is left, and frees the System for the next simulation.
 func (s *Sim) Close() {
-	for _, node := range s.nodes {
-		s.Crash(node.engine)
+	for i := 0; i < len(s.nodes); i++ { // a deferred call may add one
+		s.Crash(s.nodes[i].engine)
 	}
+	if !s.system.keep {
+		s.system.endIdle()
+	}
+}
+
+func (s *Sim) makeReady(task *Task) {
+	if s.OnReady != nil {
+		s.OnReady(task)
+	}
+	s.ready = append(s.ready, task)
 }
 
 func (s *Sim) step() bool {
@@ -117,9 +179,32 @@ func (s *Sim) step() bool {
 	}
 	task := s.ready[index]
 	s.ready = slices.Delete(s.ready, index, index+1)
+	if s.Hold != nil && s.hold(task) {
+		return true
+	}
 	s.current = task
+	s.system.Watch.steps.Add(1)
 	task.step(s)
 	s.current = nil
+	if s.AfterStep != nil {
+		s.AfterStep()
+	}
+	return true
+}
+
+// hold reports whether the task's turn is put off, or will never come.
+func (s *Sim) hold(task *Task) bool {
+	s.parked = append(s.parked, task) // where a crash finds it
+	delay := s.Hold(task)
+	switch {
+	case task.node.crashed:
+	case delay > 0:
+		task.wait = wait{signal: new(signal), node: task.node, what: "the end of a stall"}
+		(&Timer{engine: task.node.engine, fire: task.wait.signal.raise}).Reset(delay)
+	default:
+		s.parked = slices.DeleteFunc(s.parked, func(other *Task) bool { return other == task })
+		return false
+	}
 	return true
 }
 
@@ -128,7 +213,7 @@ func (s *Sim) wakeParked() {
 		if !task.wait.over() {
 			return false
 		}
-		s.ready = append(s.ready, task)
+		s.makeReady(task)
 		return true
 	})
 }
@@ -146,7 +231,8 @@ func (s *Sim) advance() bool {
 	return true
 }
 
-func (s *Sim) waiting() string {
+// Waiting says who waits for what. It is empty if nobody does.
+func (s *Sim) Waiting() string {
 	var waits []string
 	for _, task := range s.parked {
 		waits = append(waits, task.Name+" waits for "+task.wait.what)

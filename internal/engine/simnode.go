@@ -15,12 +15,13 @@ type simNode struct {
 	engine  *Engine
 	boxes   []*mailbox
 	crashed bool
+	closed  bool
 }
 
 func (n *simNode) now() time.Time  { return simEpoch.Add(n.sim.elapsed) }
 func (n *simNode) random() uint64  { return n.sim.random.Uint64() }
 func (n *simNode) disarm(t *Timer) { n.sim.timers.remove(t) }
-func (n *simNode) close()          {}
+func (n *simNode) close()          { n.closed = true }
 
 // breath is not zero, or an actor that always has more to do would keep the virtual clock still.
 func (n *simNode) breath() time.Duration { return time.Millisecond }
@@ -38,15 +39,15 @@ func (n *simNode) adopt(m *mailbox) {
 
 func (n *simNode) schedule(m *mailbox) {
 	if !n.crashed {
-		n.sim.ready = append(n.sim.ready, m.task)
+		n.sim.makeReady(m.task)
 	}
 }
 
 func (n *simNode) start(name string, fn func()) {
 	if !n.crashed {
 		task := n.newTask(name)
-		task.begin(fn)
-		n.sim.ready = append(n.sim.ready, task)
+		task.body = fn
+		n.sim.makeReady(task)
 	}
 }
 
@@ -57,18 +58,7 @@ func (n *simNode) arm(t *Timer, at time.Time) {
 }
 
 func (n *simNode) park(ctx context.Context, s *signal, what string) error {
-	task := n.sim.current
-	if task == nil || task.box != nil {
-		panic("an actor, or code outside the simulation, waited for " + what)
-	}
-	if task.node.crashed {
-		panic(taskKilled{})
-	}
-	task.wait = wait{ctx: ctx, signal: s, node: n, what: what}
-	n.sim.parked = append(n.sim.parked, task)
-	if !task.yield(struct{}{}) {
-		panic(taskKilled{})
-	}
+	n.sim.suspend(wait{ctx: ctx, signal: s, node: n, what: what})
 	switch {
 	case s.raised.Load():
 		return nil

@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"sync/atomic"
+)
+
+// Watch lets another goroutine find a simulation that is stuck in one step. It needs System.Adopt.
+type Watch struct {
+	steps     atomic.Uint64
+	scheduler atomic.Uint64
+	running   atomic.Pointer[coroutine]
+}
+
+// Steps counts the steps that the system has begun.
+func (w *Watch) Steps() uint64 { return w.steps.Load() }
+
+// Stack returns the state, such as "chan receive", and the stack of the goroutine that has the present step.
+func (w *Watch) Stack() (state, stack string) {
+	id := w.scheduler.Load()
+	if c := w.running.Load(); c != nil {
+		id = c.goroutine.Load()
+	}
+	dump := make([]byte, 1<<20)
+	size := runtime.Stack(dump, true)
+	for ; size == len(dump); size = runtime.Stack(dump, true) {
+		dump = make([]byte, 2*len(dump))
+	}
+	for stack := range strings.SplitSeq(string(dump[:size]), "\n\n") {
+		if rest, found := strings.CutPrefix(stack, fmt.Sprintf("goroutine %d [", id)); found {
+			return rest[:strings.IndexAny(rest, ",]")], stack
+		}
+	}
+	return "", ""
+}
+
+func goroutineID() (id uint64) {
+	var header [64]byte
+	_, _ = fmt.Sscanf(string(header[:runtime.Stack(header[:], false)]), "goroutine %d", &id) // 0 finds no stack
+	return id
+}

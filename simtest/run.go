@@ -1,0 +1,136 @@
+package simtest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// Option adjusts [Run] or [Explore].
+type Option struct{ apply func(*options) error }
+
+type options struct {
+	first           uint64
+	seeds, maxSteps int
+	threads         bool
+	replay          *schedule
+}
+
+func positive(what string, n int) error {
+	if n < 1 {
+		return fmt.Errorf("%s is %d, and must be at least 1", what, n)
+	}
+	return nil
+}
+
+// Seeds sets how many seeds are tried. Default: 200.
+func Seeds(count int) Option {
+	return Option{func(o *options) error { o.seeds = count; return positive("the number of seeds", count) }}
+}
+
+// FirstSeed sets the seed to begin with; the others follow it. Default: 1.
+func FirstSeed(seed uint64) Option {
+	return Option{func(o *options) error { o.first = seed; return nil }}
+}
+
+// MaxSteps sets after how many steps, moves of the clock included, a run counts as one that never ends. Default: 1,000,000.
+func MaxSteps(steps int) Option {
+	return Option{func(o *options) error { o.maxSteps = steps; return positive("MaxSteps", steps) }}
+}
+
+// Replay runs a schedule that [Failure.WriteSchedule] wrote, in place of any seeds. Where the code has changed since, the
+// schedule is followed as far as it fits.
+func Replay(file string) Option {
+	return Option{func(o *options) (err error) { o.replay, err = readSchedule(file); return err }}
+}
+
+// OnThreads runs the scenario on real goroutines and the real clock, for the race detector: one step at a time, there
+// are no data races to see. Assertions, [Sim.AlwaysStored] and the checks for panics and leftovers apply. A failure has
+// no trace, and may not come again. What clients share needs locks.
+func OnThreads() Option {
+	return Option{func(o *options) error { o.threads = true; return nil }}
+}
+
+// Run runs a scenario under many seeds, and fails the test at the first that breaks a check, with a shrunk trace and the
+// command that replays it. It logs what the runs reached. The scenario must make all its state afresh each time.
+//
+// These environment variables come before the options:
+//
+//	SIMTEST_SEED    run this seed alone, or with SIMTEST_SEEDS begin at it
+//	SIMTEST_SEEDS   how many seeds to run
+//	SIMTEST_OUT     a folder to write a failure's HTML trace and schedule to
+func Run(t testing.TB, scenario func(*Sim), options ...Option) Report {
+	t.Helper()
+	report, err := Explore(scenario, slices.Concat(options, []Option{{fromEnvironment}})...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if f := report.Failure; f != nil {
+		t.Fatalf("%v\nReplay it with:\n\t%s\n%s", f, replayCommand(t.Name(), f.Seed), writeFiles(t.Name(), f))
+	}
+	t.Log(report)
+	return report
+}
+
+func fromEnvironment(o *options) (err error) {
+	if text := os.Getenv("SIMTEST_SEED"); text != "" {
+		if o.first, err = strconv.ParseUint(text, 10, 64); err != nil {
+			return fmt.Errorf("SIMTEST_SEED is %q, and must be a whole number", text)
+		}
+		o.seeds = 1
+	}
+	if text := os.Getenv("SIMTEST_SEEDS"); text != "" {
+		if o.seeds, err = strconv.Atoi(text); err != nil || o.seeds < 1 {
+			return fmt.Errorf("SIMTEST_SEEDS is %q, and must be a number from 1 up", text)
+		}
+	}
+	return nil
+}
+
+func replayCommand(test string, seed uint64) string {
+	parts := strings.Split(test, "/")
+	for i, part := range parts {
+		parts[i] = "^" + regexp.QuoteMeta(part) + "$"
+	}
+	folder, err := os.Getwd()
+	if err != nil {
+		folder = "."
+	}
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	return fmt.Sprintf("SIMTEST_SEED=%d go test -run %s %s", seed, quote(strings.Join(parts, "/")), quote(folder))
+}
+
+var unsafeInFileName = regexp.MustCompile(`[^\pL\pN_-]+`)
+
+// writeFiles returns a line that says what it wrote.
+func writeFiles(test string, f *Failure) string {
+	folder := os.Getenv("SIMTEST_OUT")
+	if folder == "" {
+		return "Set SIMTEST_OUT to a folder for the trace as a page, and the schedule as a file to commit."
+	}
+	stem := filepath.Join(folder, fmt.Sprintf("%.60s-%d", unsafeInFileName.ReplaceAllString(test, "_"), f.Seed))
+	save := func(file string, write func(io.Writer) error) error {
+		var data bytes.Buffer
+		if err := write(&data); err != nil {
+			return err
+		}
+		return os.WriteFile(file, data.Bytes(), 0o644)
+	}
+	written := stem + ".html"
+	err := errors.Join(os.MkdirAll(folder, 0o755), save(written, f.WriteHTML))
+	if err == nil && f.tape != nil {
+		written, err = written+" and "+stem+".json", save(stem+".json", f.WriteSchedule)
+	}
+	if err != nil {
+		return "Writing to SIMTEST_OUT failed: " + err.Error()
+	}
+	return "Wrote " + written
+}

@@ -1,0 +1,197 @@
+package simtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/simcheck"
+	"github.com/greenroom/greenroom/internal/simtape"
+	"github.com/greenroom/greenroom/saveload"
+	"github.com/greenroom/greenroom/saveload/memstore"
+)
+
+// plan says how to make one run.
+type plan struct {
+	seed           uint64
+	tape           simtape.Tape // nil when the seed decides
+	record, traced bool
+	maxSteps       int // 0 for the explorer's
+}
+
+// outcome is what came of a plan.
+type outcome struct {
+	failure *Failure
+	steps   int
+	tape    simtape.Tape
+	trace   []Step
+}
+
+func (x *explorer) newSim(p plan) *Sim {
+	s := &Sim{explorer: x, chooser: simtape.FromSeed(p.seed), faultState: faultState{oneIn: ratesOf(p.seed)}}
+	if p.tape != nil {
+		s.chooser = simtape.FromTape(p.tape)
+	}
+	s.store = &store{
+		Store: memstore.New(), sim: s, heads: map[saveload.Key]saveload.Head{}, documents: map[saveload.Key]document{},
+	}
+	return s
+}
+
+// setClients gives the run the engine that its clients wait through.
+func (s *Sim) setClients(ctx context.Context, clients *engine.Engine) {
+	s.clients, s.began = clients, clients.Now()
+	clients.SetObserver(s.observePanic)
+	s.ctx = engine.WithFactory(ctx, func(log *slog.Logger) *engine.Engine { return s.boot(&process{name: "runtime"}, log) })
+}
+
+// main is a run's first task.
+func (s *Sim) main() {
+	s.scenario(s)
+	s.Wait()
+	s.stopServers()
+}
+
+func (s *Sim) stopServers() {
+	s.mu.Lock()
+	s.injected = NoFaults
+	servers := s.servers
+	s.mu.Unlock()
+	s.Faults(NoFaults)
+	for _, server := range servers {
+		// A fault from before may still keep something from being saved. The checks know what was promised.
+		_ = server.Stop(context.WithoutCancel(s.ctx))
+	}
+}
+
+// serial runs the scenario one step at a time.
+func (x *explorer) serial(p plan) outcome {
+	s := x.newSim(p)
+	s.core = engine.NewSim(x.system, p.seed)
+	s.checks = &simcheck.Checker{Fail: s.fail, Reach: s.reach}
+	if p.record {
+		s.chooser.Record()
+	}
+	if p.traced {
+		s.trace = &trace{states: map[string]string{}}
+	}
+	if p.maxSteps == 0 {
+		p.maxSteps = x.maxSteps
+	}
+	x.seed.Store(p.seed)
+	s.reach("order by " + s.chooser.Strategy())
+	s.setClients(context.Background(), s.core.NewEngine(silent()))
+	s.schedule()
+	s.runToEnd(p.maxSteps)
+
+	out := outcome{failure: s.failure, steps: s.steps}
+	if p.record {
+		out.tape = s.chooser.Tape()
+	}
+	if p.traced {
+		out.trace = s.trace.steps
+	}
+	s.over, s.trace, s.core.OnReady = true, nil, nil
+	s.armed.Store(0)
+	s.core.Close()
+	for _, pid := range s.foreign {
+		s.clients.Forget(pid)
+	}
+	return out
+}
+
+// schedule puts the chooser, the faults and the checks around each step.
+func (s *Sim) schedule() {
+	var on *process // of the task that was picked; nil for a client
+	s.core.Pick, s.core.OnReady = s.chooser.Pick, s.chooser.Ready
+	s.core.Hold = func(task *engine.Task) time.Duration {
+		s.chooser.Ran(task)
+		if on = s.processOf(task); on == nil {
+			return 0
+		}
+		return s.disturb(on, task)
+	}
+	s.core.OnStep = func(step engine.Step) {
+		if s.steps++; s.trace != nil {
+			s.trace.begin(on, step)
+		}
+		if on != nil {
+			on.checks.Before(step)
+		}
+	}
+	s.core.AfterStep = func() {
+		if on != nil {
+			on.checks.After()
+		}
+		s.verify(s.always)
+	}
+}
+
+func (s *Sim) processOf(task *engine.Task) *process {
+	for i := len(s.processes) - 1; i >= 0; i-- {
+		if s.processes[i].engine == task.Engine() {
+			return s.processes[i]
+		}
+	}
+	return nil
+}
+
+// disturb gives the faults that come between steps their chance, and returns for how long the task stalls.
+func (s *Sim) disturb(p *process, task *engine.Task) time.Duration {
+	if p.server != nil && s.strikesAt(Crash, task.Name, 1) > 0 {
+		s.interject(p, task, "is about to run")
+		s.crash(p)
+		return 0
+	}
+	variant := s.strikesAt(Stall, task.Name, len(spans))
+	if variant == 0 {
+		return 0
+	}
+	s.interject(p, task, "stalls for "+s.span(variant).String())
+	return s.span(variant)
+}
+
+func (s *Sim) interject(p *process, task *engine.Task, event string) {
+	if s.steps++; s.trace != nil {
+		s.trace.add(s.core.Elapsed(), p, task, event)
+	}
+}
+
+func (s *Sim) runToEnd(maxSteps int) {
+	finished := false
+	s.clients.Go("scenario", func() {
+		s.main()
+		finished = true
+	})
+	err := s.core.RunUntil(maxSteps, func() bool { return finished })
+	for _, p := range s.processes {
+		if err == nil && finished && p.server == nil && !s.core.Closed(p.engine) {
+			s.fail(simcheck.NothingLeft, "the scenario started a runtime itself, and did not stop it")
+		}
+	}
+	if err == nil {
+		err = s.core.RunUntil(maxSteps, s.core.Idle)
+	}
+	switch {
+	case errors.Is(err, engine.ErrDeadlock):
+		s.fail(checkDeadlock, err.Error())
+	case err != nil:
+		s.fail(checkEnds, err.Error())
+	case s.failure == nil:
+		s.checkEnd()
+	}
+}
+
+func (s *Sim) checkEnd() {
+	if waiting := s.core.Waiting(); waiting != "" {
+		s.fail(simcheck.NothingLeft, fmt.Sprintf("every server has stopped, and %s", waiting))
+	}
+	for _, p := range s.processes {
+		if !p.crashed.Load() {
+			p.checks.End(p.engine.Census())
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package simtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/record"
+	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// StoredWorld returns a component of a world as the store holds it now, or the zero value if it holds none. Like the other
+// Stored functions it takes no step and meets no fault, and it fails the run if T is not in a server's registry.
+func StoredWorld[T any](s *Sim, world string) (component T) {
+	s.must(s.game().Restore(driver.ScopeWorld, s.checkpoint(world).Components, &component))
+	return component
+}
+
+// StoredProfile returns a component of a user's profile as the store holds it now, or the zero value if it holds none.
+func StoredProfile[T any](s *Sim, user string) (component T) {
+	s.must(s.game().Restore(driver.ScopePlayer, decoded(s, driver.ProfileKey(user), driver.DecodeProfile).Components, &component))
+	return component
+}
+
+// StoredMail returns the commands of type C that are durably on their way from a world: its checkpoint has sent or
+// returned them, and the receiver's has not taken them. An invariant that counts items must count these too.
+func StoredMail[C any](s *Sim, from string) (commands []C) {
+	kind, err := s.game().Command(*new(C))
+	s.must(err)
+	for _, letter := range s.checkpoint(from).Mail.Outbox {
+		if letter.Command.Name == kind.Name && letter.Number > s.checkpoint(letter.To).Mail.Received[letter.Origin] {
+			command, err := driver.Unpack(kind.GoType, letter.Command.Data)
+			s.must(err)
+			commands = append(commands, command.(C))
+		}
+	}
+	return commands
+}
+
+// StoredSave returns a slot's value as the store holds it now, or the zero value if it holds none.
+func StoredSave[T any](s *Sim, schema saveload.Schema[T], slot saveload.Slot) T {
+	value, _, err := schema.Load(context.Background(), instantSaves{sim: s}, slot)
+	if !errors.Is(err, saveload.ErrNotFound) {
+		s.must(err)
+	}
+	return value
+}
+
+func (s *Sim) must(err error) {
+	if err != nil {
+		s.fail(checkSetUp, "reading the store: "+err.Error())
+		s.FailNow()
+	}
+}
+
+// game compiles the first server's registry that there is.
+func (s *Sim) game() *driver.Game {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, server := range s.servers {
+		if s.store.game == nil && server.cfg.Registry != nil {
+			s.store.game, _ = (*driver.Registry)(server.cfg.Registry).Compile() // Start reports its mistakes
+		}
+	}
+	if s.store.game == nil {
+		return new(driver.Game)
+	}
+	return s.store.game
+}
+
+func (s *Sim) checkpoint(world string) *driver.Checkpoint {
+	return cmp.Or(decoded(s, driver.WorldKey(world), driver.DecodeCheckpoint), new(driver.Checkpoint))
+}
+
+type document struct {
+	revision uint64
+	value    any
+}
+
+// decoded keeps each key's newest document, since invariants read all of them after a write to any.
+func decoded[T any](s *Sim, key saveload.Key, decode func(saveload.Info, []byte) (T, error)) (value T) {
+	stored, err := s.store.Load(context.Background(), key, 0)
+	if errors.Is(err, saveload.ErrNotFound) {
+		return value
+	}
+	s.must(err)
+	s.mu.Lock()
+	known := s.store.documents[key]
+	s.mu.Unlock()
+	if known.revision == stored.Info.Revision {
+		return known.value.(T)
+	}
+	_, _, payload, err := record.Open(key, stored.Data, math.MaxInt32)
+	s.must(err)
+	value, err = decode(stored.Info, payload)
+	s.must(err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.store.documents[key] = document{stored.Info.Revision, value}
+	return value
+}
+
+// instantSaves lets a schema load straight from the store. A load calls only Read.
+type instantSaves struct {
+	saveload.Saves
+	sim *Sim
+}
+
+func (i instantSaves) Read(slot request.Slot, revision uint64, err error) *saveload.Op[saveload.Loaded[[]byte]] {
+	var loaded saveload.Loaded[[]byte]
+	var stored saveload.Record
+	key := saveload.Key{Slot: saveload.Slot(slot)}
+	if err == nil {
+		stored, err = i.sim.store.Load(context.Background(), key, revision)
+	}
+	if loaded.Info = stored.Info; err == nil {
+		_, _, loaded.Value, err = record.Open(key, stored.Data, math.MaxInt32)
+	}
+	op := engine.NewPromise[saveload.Loaded[[]byte]](i.sim.clients, "a load")
+	op.Resolve(loaded, err)
+	return (*saveload.Op[saveload.Loaded[[]byte]])(op)
+}
