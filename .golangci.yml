@@ -40,7 +40,7 @@ linters:
             - {pkg: "github.com/greenroom/greenroom/actors", desc: it is machinery}
             - {pkg: "github.com/greenroom/greenroom/messages", desc: it is machinery}
         engine:
-          files: ["**/internal/engine/*.go"]
+          files: ["**/internal/engine/*.go", "!$test"]
           deny: [{pkg: "github.com/greenroom/greenroom/", desc: the engine is the lowest row}]
         experience:
           files: ["**/experience/*.go", "!$test"]
