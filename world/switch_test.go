@@ -214,3 +214,28 @@ func TestAReloadWithAMistakeChangesNothing(t *testing.T) {
 		s.Equal(3, ask[Sight](s, s.open("fresh", ""), Look{}).Depth)
 	})
 }
+
+func TestASleepingWorldKeepsItsContentAndLetsGoOfItsAssets(t *testing.T) {
+	simulate(t, func(s *stage) {
+		s.start(switched)
+		w := s.open("w", "", runtime.SleepAfter(time.Second))
+		s.NoError(s.rt.Reload(s.ctx, tree(strings.ReplaceAll(switched, "depth: 3", "depth: 4"))))
+		s.sleep(time.Minute)
+		s.True(s.status(w).Asleep)
+		s.Zero(s.stats().Assets)
+		s.Equal(Sight{Experience: "Old", Depth: 3, Assets: "ab"}, ask[Sight](s, w, Look{}))
+	})
+}
+
+func TestStoppingDuringAReloadUndoesBothVersions(t *testing.T) {
+	simulate(t, func(s *stage) {
+		s.playing()
+		s.on["register fading"] = s.takes(time.Hour)
+		rt := s.rt
+		done := s.meanwhile(func() error { return rt.Reload(s.ctx, tree(switched)) })
+		s.sleep(time.Second)
+		s.Zero(s.timed(s.stop))
+		s.ErrorIs(done(), runtime.ErrStopped)
+		s.Empty(s.live)
+	})
+}
