@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
@@ -192,16 +191,4 @@ func readContent(files fs.FS, bundles []experience.Bundle, s *settings.Runtime) 
 		bundles = []experience.Bundle{experience.BundleServer}
 	}
 	return &loading.Edition{Content: content, Files: files, Bundles: bundles}, nil
-}
-
-// parseTravel reads a travel URL. A lone experience's name would parse as a map that nothing defines, and so silently
-// choose the default; it is read as what it means.
-func parseTravel(content *experience.Content, text string) (experience.URL, error) {
-	if _, err := content.Plan(text); err == nil && !strings.ContainsAny(text, "?#") {
-		choice, err := content.Choose(experience.Sources{URL: experience.URL{Map: text}})
-		if err != nil || choice.Source != experience.SourceMap {
-			text = "?Experience=" + text
-		}
-	}
-	return experience.ParseURL(text)
 }

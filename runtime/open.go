@@ -3,10 +3,12 @@ package runtime
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/settings"
+	"github.com/greenroom/greenroom/internal/suggest"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -68,7 +70,7 @@ func (rt *Runtime) checkOpen(name, url string, options []WorldOption) (open *mes
 	if open.Options, err = withOptions(open.Options, options); err != nil {
 		return nil, about(name, err)
 	}
-	if open.URL, err = parseTravel(edition.Content, url); err != nil {
+	if open.URL, err = parseTravel(edition.Content, url, false); err != nil {
 		return nil, about(name, err)
 	}
 	sources := rt.cfg.Sources
@@ -101,4 +103,21 @@ func (rt *Runtime) openWorlds(ctx context.Context) ([]*messages.World, error) {
 	return call(ctx, rt, tree.GameInstance, "the list of worlds", func(ask messages.Ask[[]*messages.World]) any {
 		return &messages.ListWorlds{Ask: ask}
 	})
+}
+
+// parseTravel reads a travel URL. A lone experience's name, or a near miss of one, would parse as a map that nothing
+// defines, and so silently choose the default; it is read as what it means. In a switch, so is any lone name that is not
+// a map with an experience of its own.
+func parseTravel(content *experience.Content, text string, switching bool) (experience.URL, error) {
+	if text == "" || strings.ContainsAny(text, "?#") {
+		return experience.ParseURL(text)
+	}
+	_, err := content.Plan(text)
+	if err == nil || !strings.Contains(text, "/") && (switching || suggest.Hint(text, content.Experiences()) != "") {
+		choice, err := content.Choose(experience.Sources{URL: experience.URL{Map: text}})
+		if err != nil || choice.Source != experience.SourceMap {
+			text = "?Experience=" + text
+		}
+	}
+	return experience.ParseURL(text)
 }

@@ -126,6 +126,10 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 	}
 	inLab(t, func(l *lab) {
 		rt := l.start()
+		running := l.open(rt, "running", runtime.Assigned("Bare"))
+		assert.ErrorIs(l, running.Switch(l.ctx, "NothingLikeIt"), experience.ErrUnknown)
+		_, err := running.Join(l.ctx, "ana", runtime.WithPawn("Tradr"))
+		assert.ErrorContains(l, err, `did you mean "Trader"?`)
 		l.store.set(func(saveload.Txn) error { return errDisk })
 		for want, open := range map[error][2]string{
 			experience.ErrUnknown: {"w", "?Experience=Tradin"}, saveload.ErrInvalid: {"", ""}, saveload.ErrTooLarge: {string(make([]byte, 256)), ""},

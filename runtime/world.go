@@ -45,7 +45,7 @@ func (w *World) Switch(ctx context.Context, url string) error {
 	var parsed experience.URL
 	if url != "" {
 		var err error
-		if parsed, err = parseTravel(w.rt.cfg.Edition.Get().Content, url); err != nil {
+		if parsed, err = parseTravel(w.rt.cfg.Edition.Get().Content, url, true); err != nil {
 			return about(w.Name(), err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/greenroom/greenroom/internal/suggest"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -176,7 +177,8 @@ func (w *World) prepare(e Entrant) (p *Player, seated bool, err error) {
 		p.seat.Expires = w.stored.Time + w.host.Limits.Grace
 	}
 	if _, known := w.setup.Experience.Content.PawnData(e.PawnData); err == nil && e.PawnData != "" && !known {
-		err = fmt.Errorf("%w: unknown pawn data %q", saveload.ErrInvalid, e.PawnData)
+		err = fmt.Errorf("%w: unknown pawn data %.64q%s", saveload.ErrInvalid, e.PawnData,
+			suggest.Hint(e.PawnData, w.setup.Experience.Content.PawnDataNames()))
 	}
 	if err == nil {
 		err = p.build()
