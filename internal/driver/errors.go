@@ -3,6 +3,8 @@ package driver
 import (
 	"errors"
 	"fmt"
+
+	"github.com/greenroom/greenroom/internal/engine"
 )
 
 // Package runtime exports and documents these.
@@ -25,7 +27,17 @@ var (
 )
 
 // NotRun marks err as the refusal of a request that had no effect.
-func NotRun(err error) error { return fmt.Errorf("%w: %w", ErrNotRun, err) }
+func NotRun(cause error) error { return notRun{cause} }
+
+// notRun matches all that its cause does but ErrOutcomeUnknown, which there is about something else, such as a claim.
+type notRun struct{ cause error }
+
+func (n notRun) Error() string      { return fmt.Sprintf("%v: %v", ErrNotRun, n.cause) }
+func (n notRun) As(target any) bool { return errors.As(n.cause, target) }
+
+func (n notRun) Is(target error) bool {
+	return target == ErrNotRun || target != engine.ErrOutcomeUnknown && errors.Is(n.cause, target)
+}
 
 // Describe returns an error in the form in which it can be stored or sent.
 func (g *Game) Describe(err error) Failure {
