@@ -95,7 +95,7 @@ func axis(most float64, place func(share float64) float64, text func(float64) st
 			step *= factor
 		}
 	}
-	steps := math.Ceil(most/step - 0.02) // a last sample that is a moment late does not deserve a step
+	steps := math.Ceil(most/step - 0.1) // a last sample that is a moment late does not deserve a step
 	for i := 0.0; i <= steps; i++ {
 		marks = append(marks, mark{place(i / steps), text(i * step)})
 	}

@@ -13,17 +13,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/bench"
+	"github.com/greenroom/greenroom/internal/benchhost"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/pgstore"
 )
 
 // benchOptions holds the flags of `greenroom bench`.
 type benchOptions struct {
-	config                        bench.Config
-	store, payloads, policy, html string
-	require                       []string
-	count                         int
-	json, benchstat, search       bool
+	config                                 bench.Config
+	store, payloads, policy, html, profile string
+	require                                []string
+	count                                  int
+	json, benchstat, search                bool
 }
 
 func newBenchCommand() *cobra.Command {
@@ -57,7 +58,9 @@ fails, if an operation failed, or if a --require is not met.`,
 	} {
 		child := &cobra.Command{
 			Use: string(verb.workload), Short: verb.short, Args: cobra.NoArgs,
-			RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd, verb.workload) },
+			RunE: func(cmd *cobra.Command, _ []string) error {
+				return benchhost.Profile(o.profile, func() error { return o.run(cmd, verb.workload) })
+			},
 		}
 		for _, group := range verb.flags {
 			o.addFlags(child, group)
@@ -82,6 +85,7 @@ func (o *benchOptions) addSharedFlags(cmd *cobra.Command) {
 	flags.BoolVar(&o.json, "json", false, "write a line of JSON for each result")
 	flags.BoolVar(&o.benchstat, "benchstat", false, "write the results as Go benchmarks, for benchstat")
 	flags.StringVar(&o.html, "html", "", "also write a report with charts to `FILE`")
+	flags.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of the whole command to `FILE`")
 	cmd.MarkFlagsMutuallyExclusive("json", "benchstat")
 }
 

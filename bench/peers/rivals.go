@@ -1,0 +1,138 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/greenroom/greenroom/bench"
+)
+
+// memoryBudget is that of greenroom's default store. The system's page cache is free to all.
+const memoryBudget = 128 << 20
+
+// keeper is a rival store. None keeps revisions or history, or checks a revision, as greenroom does.
+type keeper interface {
+	put(key string, value []byte) error
+	// get passes the value to use. The bytes are use's to keep only if owned.
+	get(key string, use func(value []byte, owned bool) error) error
+	Close() error
+}
+
+type rival struct {
+	name, label, durability string
+	triesS2                 bool
+	open                    func(dir string, cfg bench.Config) (keeper, error)
+}
+
+var rivals = []rival{
+	{"disk", "disk limit", "grouped writes into a file that was written in advance, and fdatasync; it has no index on disk", false, openDisk},
+	{"files", "file per slot", "write, fsync, rename, fsync the folder", true, openFiles},
+	{"serial", "one at a time", "as a file per slot, with one save at a time in the process", false, openSerial},
+	{"bbolt", "bbolt", "grouped commits, each synced", true, openBolt},
+	{"sqlite", "SQLite", "grouped commits, WAL, synchronous=FULL", true, openSQLite},
+	{"pebble", "Pebble", "default options but for a cache of the memory budget, each write synced", true, openPebble},
+}
+
+func rivalNames() (names []string) {
+	for _, r := range rivals {
+		names = append(names, r.name)
+	}
+	return names
+}
+
+// forms returns the rival as it is and, where that might help, with greenroom's compression.
+func (r rival) forms(cfg bench.Config) []bench.Target {
+	form := func(name string, compress bool) bench.Target {
+		return bench.Target{
+			Name: name, Durability: r.durability, Dir: cfg.Target.Dir, KeepOpen: r.name == "disk",
+			Direct: func(_ context.Context, scratch string) (bench.Direct, error) {
+				k, err := r.open(scratch, cfg)
+				return direct{k, compress}, err
+			},
+		}
+	}
+	if !r.triesS2 {
+		return []bench.Target{form(r.label, false)}
+	}
+	return []bench.Target{form(r.label, false), form(r.label+" + S2", true)}
+}
+
+type direct struct {
+	keeper
+	compress bool
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (d direct) Save(_ context.Context, key string, payload []byte) error {
+	if d.compress {
+		buffer := buffers.Get().(*[]byte)
+		defer buffers.Put(buffer)
+		*buffer = s2.Encode((*buffer)[:cap(*buffer)], payload)
+		payload = *buffer
+	}
+	return d.put(key, payload)
+}
+
+func (d direct) Load(_ context.Context, key string) (payload []byte, err error) {
+	err = d.get(key, func(value []byte, owned bool) (err error) {
+		switch {
+		case d.compress:
+			payload, err = s2.Decode(nil, value)
+		case owned:
+			payload = value
+		default:
+			payload = bytes.Clone(value)
+		}
+		return err
+	})
+	return payload, err
+}
+
+type pair struct {
+	key   string
+	value []byte
+}
+
+// grouper commits whatever is waiting as one group, with no timer. The first to wait does the work, so a lone
+// caller pays for no hand-over.
+type grouper struct {
+	commit func([]pair) error
+
+	committing sync.Mutex
+	mu         sync.Mutex
+	open       *group
+}
+
+type group struct {
+	pairs []pair
+	done  sync.WaitGroup
+	err   error
+}
+
+func (g *grouper) put(key string, value []byte) error {
+	g.mu.Lock()
+	mine, leads := g.open, g.open == nil
+	if leads {
+		mine = &group{}
+		mine.done.Add(1)
+		g.open = mine
+	}
+	mine.pairs = append(mine.pairs, pair{key, value})
+	g.mu.Unlock()
+	if !leads {
+		mine.done.Wait()
+		return mine.err
+	}
+	g.committing.Lock()
+	defer g.committing.Unlock()
+	defer mine.done.Done()
+	g.mu.Lock()
+	g.open = nil
+	g.mu.Unlock()
+	mine.err = g.commit(mine.pairs)
+	return mine.err
+}

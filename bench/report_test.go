@@ -1,0 +1,72 @@
+package bench_test
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/greenroom/greenroom/bench"
+)
+
+var sampleReport = bench.Report{{
+	Workload: bench.Load, Variant: "warm", Target: "<b>my\x1b store", Machine: "a machine", FileSystem: "xfs", Durability: "synced",
+	Settings: []bench.Setting{{Name: "clients", Value: "7"}}, PerSecond: 2500, Acknowledged: 5000, PeakMemory: 3 << 20, Verified: true,
+	Latency:  bench.Latency{P50: 1500 * time.Microsecond, P99: 20 * time.Millisecond, Max: time.Second},
+	Timeline: []bench.Sample{{At: time.Second, PerSecond: 1000}, {At: 2 * time.Second, PerSecond: 4000}},
+}}
+
+func written(t *testing.T, write func(io.Writer) error) string {
+	var out strings.Builder
+	require.NoError(t, write(&out))
+	return out.String()
+}
+
+func TestEveryFormatStatesItsConditionsAndKeepsTextAsText(t *testing.T) {
+	for _, write := range []func(io.Writer) error{sampleReport.WriteTable, sampleReport.WriteJSON, sampleReport.WriteBenchstat, sampleReport.WriteHTML} {
+		text := written(t, write)
+		for _, want := range []string{"a machine", "xfs", "synced", "clients"} {
+			assert.Contains(t, text, want)
+		}
+	}
+	table := written(t, sampleReport.WriteTable)
+	assert.Regexp(t, `load/warm +<b>my  store +2,500 +1\.5ms +20ms`, table)
+	assert.Contains(t, written(t, sampleReport.WriteBenchstat), "\nBenchmarkGreenroom/load/warm/target=<b>my_store\t5000\t400000.0 ns/op\t")
+
+	page := written(t, sampleReport.WriteHTML)
+	assert.NotContains(t, page, "<b>")
+	assert.NotRegexp(t, `NaN|Inf|Zgotmpl|src=|href=`, page)
+	assert.Equal(t, 2, strings.Count(page, "<polyline"), "throughput and latency")
+
+	var line map[string]any
+	require.NoError(t, json.Unmarshal([]byte(written(t, sampleReport.WriteJSON)), &line))
+	assert.Subset(t, line, map[string]any{
+		"workload": "load", "target": "<b>my\x1b store", "ops_per_s": 2500.0, "p50_us": 1500.0, "p99_us": 20000.0, "verified": true,
+	})
+}
+
+func TestARequirementBoundsOneFigure(t *testing.T) {
+	for text, want := range map[string]string{
+		"p99<=20ms": "", "p99 < 21ms": "", "p99.9<1s": "", "ops_per_s>=2500": "", "peak_memory<3.5MiB": "", "slowest_interval>24%": "",
+		"p99<20ms": "it is 20ms", "ops_per_s>2501": "it is 2,500", "peak_memory<=3000KiB": "it is 3.0MiB", "slowest_interval>=0.3": "it is 25%",
+		"capture_max<1s": "no such figure",
+	} {
+		requirement, err := bench.Require(text)
+		require.NoError(t, err)
+		if err := sampleReport.Check(requirement); want == "" {
+			assert.NoError(t, err)
+		} else {
+			assert.ErrorContains(t, err, want, text)
+		}
+	}
+	for text, want := range map[string]string{
+		"p99": "such as p99<20ms", "p99<20": "not a time", "disk<1TB": "not a size", "cores<NaN": "not a number", "ops_per_sec>1": `"ops_per_s"`,
+	} {
+		_, err := bench.Require(text)
+		assert.ErrorContains(t, err, want)
+	}
+}

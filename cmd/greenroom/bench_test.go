@@ -1,0 +1,65 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/greenroom/greenroom/internal/testservers"
+)
+
+func runBench(t *testing.T, line string, more ...string) commandResult {
+	return runCommand(t.Context(), "", append(strings.Fields("bench --for 100ms --clients 2 "+line), more...)...)
+}
+
+func TestBenchLeavesTheSlotsOfAStoreAlone(t *testing.T) {
+	for name, open := range map[string]func(*testing.T) savesFixture{
+		"folder":   newSavesFixture,
+		"postgres": func(t *testing.T) savesFixture { return savesFixture{t, testservers.StartPostgres(t).URL} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := open(t)
+			f.put("user-0", "save", "mine")
+			before := f.ok("ls", "--json")
+			result := runBench(t, "load --json --size 3 --store", f.dir, "--payloads", folderOf(t, map[string]string{"a.sav": "some bytes"}))
+			require.Equal(t, exitOK, result.code, result.stderr)
+			assert.Equal(t, []any{"load", "load"}, jsonColumn(t, result.stdout, "workload"))
+			assert.Equal(t, []any{true, true}, jsonColumn(t, result.stdout, "verified"))
+			assert.Contains(t, result.stderr, "measuring")
+			assert.Equal(t, before, f.ok("ls", "--json"))
+		})
+	}
+}
+
+func TestBenchExitsWithOneWhenARequirementIsNotMet(t *testing.T) {
+	page := filepath.Join(t.TempDir(), "report.html")
+	assert.Equal(t, exitOK, runBench(t, "save --store mem: --require p99<1h").code)
+	result := runBench(t, "save --store mem: --require p99<1h --require p50<1ns --count 2 --benchstat --html", page)
+	assert.Equal(t, exitFailure, result.code)
+	assert.Contains(t, result.stderr, "p50<1ns is not met")
+	assert.Equal(t, 2, strings.Count(result.stdout, "\nBenchmark"))
+	assert.FileExists(t, page)
+}
+
+func TestBenchRefusesBadInputBeforeItMeasures(t *testing.T) {
+	for line, want := range map[string]string{
+		"sve": `did you mean "save"?`, "save --size -1": "size is -1", "save --size 0": "more than 0", "save --require p99": "such as",
+		"hot-slot --policy first": "unknown policy", "save --store redis://x": "redis:/", "drain --rate 5": "unknown flag",
+		"save --json --benchstat": "benchstat",
+	} {
+		result := runBench(t, line)
+		assert.Equal(t, exitUsage, result.code, line)
+		assert.Contains(t, result.stderr, want, line)
+	}
+	file := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	for _, args := range [][]string{{"--payloads", file}, {"--payloads", t.TempDir()}, {"--store", file}, {"--html", filepath.Join(file, "r.html")}} {
+		result := runBench(t, "save", args...)
+		assert.Equal(t, exitFailure, result.code, args)
+		assert.NotContains(t, result.stderr, "measuring")
+	}
+}
