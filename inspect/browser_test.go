@@ -123,6 +123,12 @@ func TestThePageInABrowser(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, ran)
 
+	// What is not there yet appears by itself.
+	b.do(chromedp.Navigate(server.URL + "/ops/greenroom?view=slot&user=ben&name=box"))
+	b.awaitText("#problem", "not found")
+	save(f, vaults, "ben", "box", Vault{"pearls"})
+	b.awaitText("pre", "pearls")
+
 	// The page says when the runtime has stopped, and when the server has gone.
 	b.follow(`nav a[href$="worlds"]`)
 	b.awaitText("#worlds", "vale")

@@ -49,6 +49,7 @@ func errorAfterClosing(listener net.Listener, err error) error {
 type client struct {
 	t           *testing.T
 	base, token string
+	stream      io.Closer
 	lines       *bufio.Scanner
 	view        View // as of connecting
 }
@@ -58,7 +59,7 @@ func connect(t *testing.T, base, town, user string) *client {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	require.Equal(t, "text/event-stream", response.Header.Get("Content-Type"))
-	c := &client{t: t, base: base, lines: bufio.NewScanner(response.Body)}
+	c := &client{t: t, base: base, stream: response.Body, lines: bufio.NewScanner(response.Body)}
 	c.token = expect[map[string]string](c, "welcome")["token"]
 	c.view = expect[View](c, "view")
 	return c

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,6 +16,8 @@ import (
 )
 
 const threeWool = `{"good":"wool","count":3,"price":20}`
+
+var anasProfile = []saveload.Key{{Space: saveload.SpaceProfiles, Slot: saveload.Slot{User: "ana"}}}
 
 func startInMemory(t *testing.T) string {
 	base, _ := start(t, runtime.Config{Store: memstore.New()})
@@ -74,11 +77,10 @@ func TestAnAnswerMeansThatTheTradeIsStored(t *testing.T) {
 	base, _ := start(t, runtime.Config{Store: store, Worlds: []runtime.WorldOption{runtime.Autosave(0)}})
 	ana := connect(t, base, "north", "ana")
 	for _, good := range []string{"wool", "salt"} {
-		key := []saveload.Key{{Space: saveload.SpaceProfiles, Slot: saveload.Slot{User: "ana"}}}
-		before, err := store.Heads(t.Context(), key)
+		before, err := store.Heads(t.Context(), anasProfile)
 		require.NoError(t, err)
 		ana.must("/commands/Sell", `{"count":1,"good":"`+good+`"}`)
-		after, err := store.Heads(t.Context(), key)
+		after, err := store.Heads(t.Context(), anasProfile)
 		require.NoError(t, err)
 		assert.Greater(t, after[0].Revision, before[0].Revision)
 	}
@@ -101,6 +103,19 @@ func TestLeavingEndsTheStream(t *testing.T) {
 	ana := connect(t, startInMemory(t), "north", "ana")
 	ana.must("/leave", "")
 	assert.Contains(t, expect[failure](ana, "end").Error, "the player left")
+}
+
+func TestALostConnectionFreesTheProfileAfterTheGracePeriod(t *testing.T) {
+	store := memstore.New()
+	base, _ := start(t, runtime.Config{Store: store, Timeouts: runtime.Timeouts{Grace: time.Millisecond}})
+	ana := connect(t, base, "north", "ana")
+	free := func() bool {
+		heads, err := store.Heads(t.Context(), anasProfile)
+		return err == nil && heads[0].Holder == ""
+	}
+	require.False(t, free())
+	require.NoError(t, ana.stream.Close())
+	require.Eventually(t, free, 10*time.Second, 10*time.Millisecond)
 }
 
 func TestAClientThatMissedEventsGetsANewView(t *testing.T) {

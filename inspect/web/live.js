@@ -18,7 +18,10 @@ function swap(part, fresh) {
 async function refresh() {
   const response = await fetch(location.href, { signal: AbortSignal.timeout(10000) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (!page.querySelector("[data-live]")) throw new Error("the answer is not the inspector's");
+  if (!page.querySelector("[data-live]")) {
+    if (response.ok) return location.reload(); // a problem has given way to a view that is not live
+    throw new Error("the answer is not the inspector's");
+  }
   const parts = [...document.querySelectorAll("[data-live]")];
   if (!parts.every((part) => page.getElementById(part.id))) {
     // A problem has begun or ended.

@@ -1,0 +1,91 @@
+package inspect_test
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/greenroom/greenroom/inspect"
+	"github.com/greenroom/greenroom/runtime"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+type faultyStore struct {
+	saveload.Store
+	full, damaged atomic.Bool
+	gate          atomic.Pointer[chan struct{}] // holds commits up until it is closed
+}
+
+func startFaulty(t *testing.T) (*fixture, *faultyStore) {
+	store := &faultyStore{}
+	return start(t, inspect.Options{ShowData: true}, func(c *runtime.Config) { store.Store, c.Store = c.Store, store }), store
+}
+
+func (s *faultyStore) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outcome {
+	if gate := s.gate.Load(); gate != nil {
+		<-*gate
+	}
+	if !s.full.Load() {
+		return s.Store.Commit(ctx, txns)
+	}
+	outcomes := make([]saveload.Outcome, len(txns))
+	for i := range outcomes {
+		outcomes[i] = saveload.Outcome{Verdict: saveload.Refused, Err: saveload.ErrFull}
+	}
+	return outcomes
+}
+
+func (s *faultyStore) Load(ctx context.Context, key saveload.Key, revision uint64) (saveload.Record, error) {
+	if s.damaged.Load() {
+		return saveload.Record{}, saveload.ErrCorrupt
+	}
+	return s.Store.Load(ctx, key, revision)
+}
+
+func (s *faultyStore) List(ctx context.Context, space saveload.Space, q saveload.Query) ([]saveload.Listing, error) {
+	rows, err := s.Store.List(ctx, space, q)
+	if s.damaged.Load() {
+		rows[0] = saveload.Listing{Slot: rows[0].Slot, Err: saveload.ErrCorrupt}
+	}
+	return rows, err
+}
+
+func TestAWorldThatCannotSaveIsInTrouble(t *testing.T) {
+	f, store := startFaulty(t)
+	w := f.open("vale")
+	store.full.Store(true)
+	defer store.full.Store(false)
+	_, err := runtime.Ask[bool](t.Context(), w, Hide{}, runtime.Durable())
+	require.ErrorIs(t, err, saveload.ErrFull)
+	assert.Regexp(t, "vale B_Vault url Not saving .*the store is full", f.get("?show=trouble").text())
+}
+
+func TestAStoreThatHangsLeavesTheRestOfAWorldsPage(t *testing.T) {
+	f, store := startFaulty(t)
+	w := f.open("vale")
+	f.hide(w, "")
+	gate := make(chan struct{})
+	defer close(gate)
+	store.gate.Store(&gate)
+	runtime.AskAsync[bool](w, Hide{}, runtime.Durable())
+	require.Eventually(t, func() bool { return strings.Contains(f.get("").text(), "and 1 save") }, 10*time.Second, time.Millisecond)
+	assert.Regexp(t, "Vault version 1 Active .*The store has not answered", f.get(worldQuery("world", "vale")).text())
+}
+
+func TestDamageIsShownWhereItIs(t *testing.T) {
+	f, store := startFaulty(t)
+	f.hide(f.open("vale"), "")
+	save(f, vaults, "ana", "box", Vault{})
+	save(f, vaults, "ana", "chest", Vault{})
+	store.damaged.Store(true)
+	assert.Contains(t, f.get("?view=slots").text(), "ana box the stored data is corrupt ana chest vault")
+	assert.Contains(t, f.get("?view=stored").text(), "vale the stored data is corrupt")
+	assert.Regexp(t, "History .* 1 vault .*Payload .*corrupt", f.get("?view=slot&user=ana&name=box").text())
+	assert.Equal(t, http.StatusInternalServerError, f.request("GET", worldQuery("checkpoint", "vale")).Code)
+}
