@@ -100,8 +100,8 @@ func (s *gameState) breakLife(c *engine.Context, cause error) {
 		return
 	}
 	s.failure = cause
-	if s.halt != nil && s.halt.Final != nil {
-		s.activity.SaveErr, s.changed = cause, true // the world stays marked as unsaved, so that Stop names it
+	if s.halt != nil && s.halt.Final != nil || errors.Is(cause, engine.ErrStopped) || errors.Is(cause, driver.ErrLost) {
+		s.activity.SaveErr, s.changed = cause, true // the world stays marked as unsaved, so that Stop and Close name it
 	} else {
 		s.activity.Unsaved, s.changed = false, true
 	}
