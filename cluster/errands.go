@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/greenroom/greenroom/internal/cluster/wire"
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// errand is what one runtime asks of another, with no handle. Each is safe to repeat, so whoever needs it asks again
+// after a failure. The answer says whether a claim is abandoned.
+type errand struct {
+	messages.Ask[bool]
+	to      string
+	message *wire.Message
+}
+
+func (n *node) errand(to string, m *wire.Message) *engine.Promise[bool] {
+	reply := engine.NewPromise[bool](n.local.Engine, "another node")
+	n.guests[n.shard(m.World)].Tell(&errand{messages.Ask[bool]{Reply: reply}, to, m})
+	return reply
+}
+
+// Deliver implements settings.Peers.
+func (n *node) Deliver(m *messages.Deliver) {
+	n.deliver(m, m.Letters, func(err error) { m.Reply.Resolve(struct{}{}, err) })
+}
+
+// deliver sends letters that do not fit in one message in halves, one after the other.
+func (n *node) deliver(m *messages.Deliver, letters []driver.Letter, done func(error)) {
+	message := &wire.Message{Kind: wire.Deliver, World: m.To, Name: m.From, Letters: letters}
+	n.errand(n.mesh.Owner(m.To), message).OnResolve(func(_ bool, err error) {
+		if len(letters) < 2 || !errors.Is(err, saveload.ErrTooLarge) {
+			done(err)
+			return
+		}
+		half := len(letters) / 2
+		n.deliver(m, letters[:half], func(err error) {
+			if err != nil {
+				done(err)
+				return
+			}
+			n.deliver(m, letters[half:], done)
+		})
+	})
+}
+
+// AskToLeave implements settings.Peers.
+func (n *node) AskToLeave(ctx context.Context, node, world, user string) bool {
+	return n.askHolder(ctx, node, &wire.Message{Kind: wire.Evict, World: world, Name: user})
+}
+
+// AskToClose implements settings.Peers.
+func (n *node) AskToClose(ctx context.Context, node, world string) bool {
+	return n.askHolder(ctx, node, &wire.Message{Kind: wire.Release, World: world})
+}
+
+// askHolder waits past the claimant's deadline, up to Timeouts.Stop, for a holder that is alive and saving. To take over
+// would lose what that has acknowledged. A holder that falls silent ends the wait.
+func (n *node) askHolder(ctx context.Context, node string, m *wire.Message) (abandoned bool) {
+	if n.mesh.Departed(ctx, node) {
+		return true
+	}
+	reply := n.errand(node, m)
+	abandoned, err := reply.Wait(ctx)
+	if !reply.Done() && errors.Is(err, context.DeadlineExceeded) {
+		longer, cancel := n.local.Engine.WithTimeout(context.WithoutCancel(ctx), n.local.StopTimeout)
+		defer cancel()
+		abandoned, _ = reply.Wait(longer) // on any error, the store says what became of the claim
+	}
+	return abandoned
+}
+
+// Forget implements settings.Peers.
+func (n *node) Forget(ctx context.Context, user string) (errs error) {
+	peers := n.mesh.Peers()
+	replies := make([]*engine.Promise[bool], len(peers))
+	for i, peer := range peers {
+		replies[i] = n.errand(peer, &wire.Message{Kind: wire.Forget, Name: user})
+	}
+	for i, reply := range replies {
+		if _, err := reply.Wait(ctx); err != nil {
+			errs = errors.Join(errs, fmt.Errorf("the worlds of node %s: %w", peers[i], err))
+		}
+	}
+	return errs
+}
+
+// serveErrand does another node's errand.
+func (h *host) serveErrand(c *engine.Context, m received) {
+	n, e := h.node, c.Engine
+	done := engine.NewPromise[bool](e, "an errand")
+	done.OnResolve(func(abandoned bool, err error) {
+		n.post(m.from, &wire.Message{Kind: wire.Done, World: m.World, ID: m.ID, Abandoned: abandoned, Failure: n.codec.Describe(err)})
+	})
+	switch m.Kind {
+	case wire.Evict:
+		n.local.GameInstance.Tell(&messages.Evict{Ask: messages.Ask[bool]{Reply: done}, World: m.World, User: m.Name})
+	case wire.Forget:
+		engine.Job("forget", done, func() (bool, error) { return false, n.local.Forget(m.Name) })
+	case wire.Release:
+		n.release(m.World, done)
+	case wire.Deliver:
+		h.deliver(c, m, done)
+	}
+}
+
+func (n *node) release(name string, done *engine.Promise[bool]) {
+	found := engine.NewPromise[*messages.World](n.local.Engine, "a world")
+	found.OnResolve(func(world *messages.World, err error) {
+		if world == nil {
+			done.Resolve(err == nil, err)
+			return
+		}
+		world.Instance.Tell(messages.Close{World: world, Cause: ErrMoved})
+		world.Closed.OnResolve(func(struct{}, error) { done.Resolve(false, nil) })
+	})
+	n.local.GameInstance.Tell(&messages.Lookup{Ask: messages.Ask[*messages.World]{Reply: found}, Name: name})
+}
+
+// deliver opens the receiver if it has to, but never creates it.
+func (h *host) deliver(c *engine.Context, m received, done *engine.Promise[bool]) {
+	h.open(c, m.World, wire.Spec{Options: h.local.Worlds}.Resuming(), func(o *opening, err error) {
+		if err != nil {
+			done.Fail(err)
+			return
+		}
+		durable := engine.NewPromise[struct{}](c.Engine, "letters to be durable")
+		durable.OnResolve(func(_ struct{}, err error) { done.Resolve(false, err) })
+		o.world.State.Tell(&messages.Deliver{Ask: messages.Ask[struct{}]{Reply: durable}, From: m.Name, To: m.World, Letters: m.Letters})
+	})
+}

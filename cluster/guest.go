@@ -1,0 +1,249 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/cluster/wire"
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+)
+
+const (
+	firstSearchDelay = 20 * time.Millisecond
+	maxSearchDelay   = time.Second
+)
+
+// guest stands between this node's handles and their worlds' hosts. It keeps one proxy for each world.
+type guest struct {
+	*node
+	proxies  map[string]*proxy
+	searches map[uint64]*search
+	errands  map[uint64]*errand
+	lastID   uint64
+	timer    *engine.Timer
+	eviction error
+}
+
+// search is an Open that looks for its world's node: for a caller, or for a proxy whose world has moved.
+type search struct {
+	name   string
+	spec   wire.Spec
+	caller *messages.Open
+	proxy  *proxy
+
+	asked         string // the node whose answer it waits for
+	attempts      int
+	due, deadline time.Time
+}
+
+type searchesDue struct{}
+
+func newGuest(n *node) *guest {
+	return &guest{node: n, proxies: map[string]*proxy{}, searches: map[uint64]*search{}, errands: map[uint64]*errand{}}
+}
+
+func (g *guest) nextID() uint64 {
+	g.lastID++
+	return g.lastID
+}
+
+func (g *guest) Receive(c *engine.Context, message any) {
+	switch m := message.(type) {
+	case engine.Started:
+		g.timer = c.NewTimer(searchesDue{})
+	case *relayed:
+		g.submit(c, m)
+	case received:
+		g.hear(c, m)
+	case *messages.Open:
+		spec := wire.Spec{URL: m.URL.String(), Options: m.Options}
+		g.ask(c, &search{name: m.Name, spec: spec, caller: m, deadline: c.Now().Add(g.local.LoadTimeout)})
+	case *errand:
+		g.dispatch(m)
+	case searchesDue:
+		g.reviewSearches(c)
+	case nodeLost:
+		g.lose(c, m.node)
+	case evicted:
+		g.eviction = m.cause
+		g.abandon(m.cause)
+	case *awaitQuiet:
+		m.Reply.Resolve(struct{}{}, nil)
+	case engine.Stopping:
+		g.abandon(cmp.Or(m.Cause, engine.ErrStopped))
+	}
+}
+
+// refusal says why this node takes no new work, if it takes none.
+func (g *guest) refusal() error {
+	if g.eviction == nil && g.mesh.Leaving() {
+		return engine.ErrStopped
+	}
+	return g.eviction
+}
+
+func (g *guest) hear(c *engine.Context, m received) {
+	switch m.Kind {
+	case wire.Attach, wire.Elsewhere, wire.Refused:
+		g.found(c, m)
+	case wire.Done:
+		if e := g.errands[m.ID]; e != nil {
+			delete(g.errands, m.ID)
+			e.Reply.Resolve(m.Abandoned, g.codec.Revive(m.Failure))
+		}
+	default:
+		if p := g.proxies[m.World]; p != nil && p.opening == m.Opening {
+			g.hearAbout(c, p, m)
+		}
+	}
+}
+
+func (g *guest) dispatch(e *errand) {
+	e.message.ID = g.nextID()
+	if err := g.send(e.to, e.message); err != nil {
+		e.Refuse(err)
+		return
+	}
+	g.errands[e.message.ID] = e
+}
+
+// ask puts a search to the node on which its world belongs now.
+func (g *guest) ask(c *engine.Context, s *search) {
+	if err := g.refusal(); err != nil {
+		g.giveUp(s, err)
+		return
+	}
+	id, owner := g.nextID(), g.mesh.Owner(s.name)
+	if g.send(owner, &wire.Message{Kind: wire.Open, World: s.name, ID: id, Spec: &s.spec}) != nil {
+		g.postpone(c, s)
+		return
+	}
+	s.asked = owner
+	g.keep(id, s)
+}
+
+func (g *guest) postpone(c *engine.Context, s *search) {
+	s.asked, s.due = "", c.Now().Add(min(firstSearchDelay<<min(s.attempts, 8), maxSearchDelay))
+	s.attempts++
+	g.keep(g.nextID(), s)
+}
+
+func (g *guest) keep(id uint64, s *search) {
+	if g.searches[id] = s; !g.timer.Armed() {
+		g.timer.Reset(firstSearchDelay)
+	}
+}
+
+func (g *guest) giveUp(s *search, err error) {
+	if s.caller != nil {
+		s.caller.Refuse(err)
+	} else if s.proxy.search == s {
+		g.end(s.proxy, err, driver.NotRun(err))
+	}
+}
+
+func (g *guest) reviewSearches(c *engine.Context) {
+	now := c.Now()
+	var due []*search
+	for id, s := range g.searches {
+		switch {
+		case s.proxy != nil && s.proxy.search != s:
+			delete(g.searches, id)
+		case s.caller != nil && now.After(s.deadline):
+			delete(g.searches, id)
+			s.caller.Refuse(g.overdue())
+		case s.asked == "" && !now.Before(s.due):
+			delete(g.searches, id)
+			due = append(due, s)
+		case s.proxy != nil:
+			g.expire(s.proxy, now)
+		}
+	}
+	for _, s := range due {
+		g.ask(c, s)
+	}
+	if len(g.searches) > 0 {
+		g.timer.Reset(firstSearchDelay)
+	}
+}
+
+func (g *guest) overdue() error {
+	return fmt.Errorf("%w: %w after %v, which is Timeouts.Load", ErrUnreachable, driver.ErrTimeout, g.local.LoadTimeout)
+}
+
+// found handles the answer to a search, or an Attach that makes this node a world's heir.
+func (g *guest) found(c *engine.Context, m received) {
+	s := g.searches[m.ID]
+	delete(g.searches, m.ID)
+	if m.Kind == wire.Attach {
+		g.attach(c, s, m)
+		return
+	}
+	switch err := g.codec.Revive(m.Failure); {
+	case s == nil:
+	case m.Kind == wire.Elsewhere || s.proxy != nil && passing(err):
+		g.postpone(c, s)
+	default:
+		g.giveUp(s, err)
+	}
+}
+
+// attach makes a proxy even if nobody waits for one any more, since the host counts on this node from now on.
+func (g *guest) attach(c *engine.Context, s *search, m received) {
+	p := g.proxies[m.World]
+	if p == nil && g.eviction != nil {
+		return
+	} else if p == nil {
+		p = g.newProxy(c, m.World)
+	}
+	if p.opening == 0 {
+		g.bind(c, p, m)
+	}
+	switch {
+	case s == nil || s.caller == nil:
+	case p.opening == m.Opening:
+		s.caller.Reply.Resolve(p.world, nil)
+	default:
+		g.postpone(c, s) // until the Ended of the opening before has come
+	}
+}
+
+func (g *guest) lose(c *engine.Context, node string) {
+	for id, e := range g.errands {
+		if e.to == node {
+			delete(g.errands, id)
+			e.Refuse(ErrUnreachable)
+		}
+	}
+	for _, s := range g.searches {
+		if s.asked == node {
+			s.asked = ""
+		}
+	}
+	for _, p := range g.proxies {
+		if p.node == node {
+			g.cutOff(c, p)
+		}
+	}
+}
+
+func (g *guest) abandon(cause error) {
+	for _, p := range g.proxies {
+		notClosed := driver.NotRun(cause)
+		if closing := p.failSent(cause); closing {
+			notClosed = unknown(cause)
+		}
+		g.end(p, cause, notClosed)
+	}
+	for _, s := range g.searches {
+		g.giveUp(s, cause)
+	}
+	for _, e := range g.errands {
+		e.Refuse(cause)
+	}
+	clear(g.searches)
+	clear(g.errands)
+}

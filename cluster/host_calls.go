@@ -1,0 +1,162 @@
+package cluster
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/cluster/wire"
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// spareSessions is how many sessions a visitor may gain before those of players who have gone are looked for.
+const spareSessions = 1024
+
+// visitor is a node that has a handle to an opening.
+type visitor struct {
+	node     string
+	feeds    map[uint64]*feed
+	sessions map[string]uint64 // of the players who joined through it
+	kept     int               // sessions after the last pruning
+}
+
+// call is a request that a world has yet to answer.
+type call struct {
+	*wire.Incoming
+	from *visitor
+	id   uint64
+}
+
+func (h *host) serveVisitor(c *engine.Context, o *opening, v *visitor, m received) {
+	switch {
+	case m.Kind == wire.More:
+		h.fetch(c, o, v, m.ID)
+	case m.Kind == wire.Unsubscribe:
+		v.endFeed(m.ID)
+		h.finishIfQuiet(o)
+	case m.Call.Op == wire.OpClose:
+		o.dismissed = true
+		o.world.Instance.Tell(messages.Close{World: o.world, Cause: driver.ErrClosed})
+	case !o.closed:
+		h.pass(c, o, &call{Incoming: &wire.Incoming{Call: m.Call, Engine: c.Engine, World: o.world}, from: v, id: m.ID})
+	}
+}
+
+func (h *host) pass(c *engine.Context, o *opening, call *call) {
+	if call.Subscribe {
+		call.Subscriber = engine.NewStream[messages.Event](c.Engine, "an event", feedEvents)
+	}
+	call.Answered = then(c, func(value any, err error) { h.answered(c, o, call, value, err) }).Resolve
+	if err := h.codec.Pass(call.Incoming); err != nil {
+		h.reply(o, call, nil, driver.NotRun(err))
+		return
+	}
+	o.calls[call] = true
+}
+
+func (h *host) answered(c *engine.Context, o *opening, call *call, value any, err error) {
+	delete(o.calls, call)
+	if err == nil {
+		h.note(c, o, call, value)
+	}
+	if !o.leftToEnded(err) {
+		h.reply(o, call, value, err)
+	}
+	if v := call.from; o.visitors[v.node] != v {
+		v.sendHome(o.world)
+	}
+	h.finishIfQuiet(o)
+}
+
+// leftToEnded reports whether err only says that the world went before it got to a request.
+func (o *opening) leftToEnded(err error) bool {
+	ended := o.world.Phase.Get().Ended
+	switch {
+	case err == nil || ended == nil:
+		return false
+	case err == engine.ErrStopped: //nolint:errorlint // only the engine's own refusal is bare
+		return true
+	}
+	return moving(ended) && (err == ended || errors.Is(err, driver.ErrNotRun) && errors.Is(err, ended)) //nolint:errorlint // as GameMode refuses a switch
+}
+
+func (h *host) reply(o *opening, call *call, value any, err error) {
+	if o.visitors[call.from.node] != call.from {
+		return
+	}
+	m := o.message(wire.Reply, call.id)
+	m.Failure = h.codec.Describe(err)
+	var unsent error
+	if m.Value, unsent = h.codec.PackReply(call.Op, value); unsent == nil {
+		unsent = h.send(call.from.node, m)
+	}
+	if unsent != nil {
+		call.from.endFeed(call.id)
+		m.Value, m.Failure = nil, h.codec.Describe(wire.ReplyLost(unsent))
+		h.post(call.from.node, m)
+	}
+}
+
+// note keeps track of what a request that succeeded has left behind.
+func (h *host) note(c *engine.Context, o *opening, call *call, value any) {
+	v := call.from
+	switch call.Op {
+	case wire.OpJoin:
+		session, _ := value.(uint64)
+		v.seat(c, o.world, call.User, session)
+	case wire.OpLeave, wire.OpDrop:
+		if v.sessions[call.User] == call.Session {
+			delete(v.sessions, call.User)
+		}
+	case wire.OpSetPace:
+		o.spec.Options.Pace = messages.Pace(call.Number)
+		h.announce(o)
+	case wire.OpSetPaused:
+		o.spec.Options.Paused = call.Flag
+		h.announce(o)
+	}
+	if call.Subscriber != nil {
+		v.addFeed(call.id, call.Subscriber)
+	}
+}
+
+func (v *visitor) seat(c *engine.Context, world *messages.World, user string, session uint64) {
+	if v.sessions == nil {
+		v.sessions = map[string]uint64{}
+	}
+	if v.sessions[user] = session; len(v.sessions) < 2*v.kept+spareSessions {
+		return
+	}
+	// Players who were kicked, or have moved on, left without a word to the host.
+	v.kept = len(v.sessions)
+	world.State.Tell(&messages.Describe{Ask: messages.Ask[messages.Description]{Reply: then(c, func(d messages.Description, _ error) {
+		if len(d.Players) == 0 {
+			return // the world is between two lives
+		}
+		slices.Sort(d.Players)
+		maps.DeleteFunc(v.sessions, func(user string, _ uint64) bool {
+			_, present := slices.BinarySearch(d.Players, user)
+			return !present
+		})
+		v.kept = len(v.sessions)
+	})}})
+}
+
+func (h *host) dismissVisitor(o *opening, node string) {
+	if v := o.visitors[node]; v != nil {
+		delete(o.visitors, node)
+		v.sendHome(o.world)
+		h.finishIfQuiet(o)
+	}
+}
+
+// sendHome ends what a lost node had in a world. Its players' connections have gone with it, so they drop.
+func (v *visitor) sendHome(world *messages.World) {
+	v.endFeeds()
+	for user, session := range v.sessions {
+		world.State.Tell(&messages.Drop{Sender: messages.Sender{User: user, Session: session}})
+	}
+	v.sessions = nil
+}

@@ -1,0 +1,164 @@
+package mesh
+
+import (
+	"context"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/asynkron/protoactor-go/cluster"
+
+	"github.com/greenroom/greenroom/internal/cluster/link"
+)
+
+const (
+	// group is the name that Proto.Actor knows. The cluster's own name comes before it in etcd's keys, since the
+	// provider would take the members of "c2" for those of "c".
+	group = "nodes"
+	kind  = "world"
+)
+
+// view is the membership at one instant.
+type view struct {
+	peers         map[string]*peer // the other members
+	owners, heirs *cluster.Rendezvous
+}
+
+func (m *Mesh) adopt(topology *cluster.ClusterTopology) {
+	m.mu.Lock()
+	old, peers, listed := m.view.Get().peers, map[string]*peer{}, false
+	for _, member := range topology.Members {
+		switch node := strings.TrimPrefix(member.Id, group+"@"); {
+		case node == m.cfg.Node:
+			listed = true
+		case old[node] != nil:
+			peers[node] = old[node]
+		default:
+			address := net.JoinHostPort(member.Host, strconv.Itoa(int(member.Port)))
+			peers[node] = &peer{node: node, address: address, link: link.New(time.Now(), silentLeases*m.cfg.Lease)}
+			m.cfg.Log.Info("a node has joined", "node", node, "address", address)
+		}
+	}
+	var left []*peer
+	for node, p := range old {
+		if peers[node] == nil {
+			left, m.departed[node] = append(left, p), p.address
+		}
+	}
+	m.publish(peers)
+	m.mu.Unlock()
+
+	if !listed {
+		m.evict("its lease in etcd ran out")
+	}
+	for _, p := range left {
+		m.cfg.Log.Info("a node has left", "node", p.node, "address", p.address)
+		m.part(p)
+	}
+	m.handler.Changed()
+}
+
+func (m *Mesh) rearrange() {
+	m.mu.Lock()
+	m.publish(m.view.Get().peers)
+	m.mu.Unlock()
+	m.handler.Changed()
+}
+
+func (m *Mesh) publish(peers map[string]*peer) {
+	var nodes []string
+	for node, p := range peers {
+		if !p.leaving.Load() {
+			nodes = append(nodes, node)
+		}
+	}
+	heirs := rendezvous(nodes)
+	if !m.leaving.Load() {
+		nodes = append(nodes, m.cfg.Node)
+	}
+	m.view.Set(view{peers: peers, owners: rendezvous(nodes), heirs: heirs})
+}
+
+// rendezvous hashes the nodes' random names, since addresses that differ only at their ends get very uneven shares.
+func rendezvous(nodes []string) *cluster.Rendezvous {
+	var members cluster.Members
+	for _, node := range nodes {
+		members = append(members, &cluster.Member{Id: node, Host: node, Kinds: []string{kind}})
+	}
+	r := cluster.NewRendezvous()
+	r.UpdateMembers(members)
+	return r
+}
+
+func (m *Mesh) pick(among *cluster.Rendezvous, world string) string {
+	if among == nil || m.out() {
+		return ""
+	}
+	node, _, _ := strings.Cut(among.GetByClusterIdentity(cluster.NewClusterIdentity(world, kind)), ":")
+	return node
+}
+
+// Owner returns the node on which a world belongs, or "" if there is none.
+func (m *Mesh) Owner(world string) string { return m.pick(m.view.Get().owners, world) }
+
+// Heir returns the node on which a world would belong without this one, or "" if there is none.
+func (m *Mesh) Heir(world string) string { return m.pick(m.view.Get().heirs, world) }
+
+// Peers returns the other members.
+func (m *Mesh) Peers() []string { return slices.Sorted(maps.Keys(m.view.Get().peers)) }
+
+// Addresses returns those of all the members, sorted, or none once this node is out.
+func (m *Mesh) Addresses() []string {
+	if m.out() {
+		return nil
+	}
+	addresses := []string{m.Address()}
+	for _, p := range m.view.Get().peers {
+		addresses = append(addresses, p.address)
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+func (m *Mesh) out() bool { return m.evicted.Load() || m.closed.Load() }
+
+// AddressOf returns a member's address, or "".
+func (m *Mesh) AddressOf(node string) string {
+	if node == m.cfg.Node {
+		return m.Address()
+	}
+	if p := m.view.Get().peers[node]; p != nil {
+		return p.address
+	}
+	return ""
+}
+
+// Departed reports whether a node is surely no member. It asks etcd about one that it has never seen, which may have
+// joined this very moment.
+func (m *Mesh) Departed(ctx context.Context, node string) bool {
+	if m.AddressOf(node) != "" {
+		return false
+	}
+	if _, known := m.formerAddress(node); known {
+		return true
+	}
+	if listed, err := m.etcd.lists(ctx, node); listed || err != nil {
+		return false
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, known := m.departed[node]; !known {
+		m.departed[node] = ""
+	}
+	return true
+}
+
+func (m *Mesh) formerAddress(node string) (address string, departed bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	address, departed = m.departed[node]
+	return address, departed
+}
