@@ -171,3 +171,23 @@ func TestCallbacksRunByPriorityAndPlayersSpawnAtNormal(t *testing.T) {
 		s.expect("register 1, load 1, activate 1, register 2, load 2, activate 2", "high 1, high 2", "start Purse of ana, normal 1, normal 2", "low 1, low 2")
 	})
 }
+
+func TestStopAtItsDeadlineCancelsTheTeardown(t *testing.T) {
+	for _, call := range []string{"unload x2", "unload f1"} {
+		simulate(t, func(s *stage) {
+			s.start(ordered)
+			s.open("w", "")
+			var cause error
+			s.on[call] = func(ctx context.Context) error {
+				cause = s.client.Sleep(ctx, time.Hour)
+				return cause
+			}
+			ctx, cancel := s.client.WithTimeout(s.ctx, time.Second)
+			defer cancel()
+			s.Equal(time.Second, s.timed(func() { s.NoError(s.rt.Stop(ctx), "the world was durable before its teardown") }))
+			s.sleep(time.Millisecond)
+			s.ErrorIs(cause, context.Canceled)
+			clear(s.live) // what had not been undone by then never is
+		})
+	}
+}

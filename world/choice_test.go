@@ -77,6 +77,10 @@ func TestAnUnknownExperienceIsRefusedWithANearMatch(t *testing.T) {
 		s.ErrorContains(err, `(source: url); did you mean "Linked"?`)
 		w := s.open("w", "")
 		s.ErrorContains(w.Switch(s.ctx, "?Experience=Linkd"), `did you mean "Linked"?`)
+		s.ErrorContains(w.Switch(s.ctx, "Linkd"), `did you mean "Linked"?`)
+		s.ErrorIs(w.Switch(s.ctx, "Nowhere"), experience.ErrUnknown)
+		_, err = s.rt.Open(s.ctx, "other", "Linkd")
+		s.ErrorIs(err, experience.ErrUnknown)
 		s.chose(w, "Usual", experience.SourceDefault)
 	})
 }

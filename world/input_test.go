@@ -114,6 +114,7 @@ func TestPawnDataIsThePlayersThenTheExperiencesThenTheGlobalOne(t *testing.T) {
 		s.Equal([]string{"Ghost", "Idler"}, pawns())
 		s.Equal(1, s.count("stop Pick of ana"))
 		_, err := w.Join(s.ctx, "cy", runtime.WithPawn("Diger"))
+		s.ErrorContains(err, `did you mean "Digger"?`)
 		s.ErrorIs(err, saveload.ErrInvalid)
 	})
 }
