@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 const (
 	// The first seeds, and then one in so many, run twice to see that they run alike. It is odd, to meet both strategies.
 	firstRepeated, repeatEvery = 8, 101
+	ballastBytes               = 48 << 20
 	shrinkBudgetSteps          = 1_500_000
 )
 
@@ -70,6 +72,10 @@ func (x *explorer) reach(state string) {
 }
 
 func (x *explorer) explore() {
+	// Runs make much garbage and keep none, so the collector would run every few seeds. This is never touched, and makes
+	// it wait without changing a setting of the user's process.
+	ballast := make([]byte, ballastBytes)
+	defer runtime.KeepAlive(ballast)
 	if x.replay != nil {
 		x.report.Failure = x.try(plan{seed: x.replay.seed, tape: x.replay.tape, traced: true})
 		return

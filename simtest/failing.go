@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 
@@ -20,9 +21,12 @@ const (
 	checkSetUp         = "the scenario is valid"
 )
 
+// testifyStack matches the callers that testify lists, which are mostly the simulation's.
+var testifyStack = regexp.MustCompile(`\tError Trace:.*\n(\t +\t.*\n)*`)
+
 // Errorf fails the run, which ends after the present step.
 func (s *Sim) Errorf(format string, args ...any) {
-	s.fail(assertionSite(), strings.TrimSpace(fmt.Sprintf(format, args...)))
+	s.fail(assertionSite(), strings.TrimSpace(testifyStack.ReplaceAllString(fmt.Sprintf(format, args...), "")))
 }
 
 // FailNow fails the run, and does not return.

@@ -1,7 +1,6 @@
 package simtest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -73,7 +72,10 @@ func (s *Sim) game() *driver.Game {
 }
 
 func (s *Sim) checkpoint(world string) *driver.Checkpoint {
-	return cmp.Or(decoded(s, driver.WorldKey(world), driver.DecodeCheckpoint), new(driver.Checkpoint))
+	if c := decoded(s, driver.WorldKey(world), driver.DecodeCheckpoint); c != nil {
+		return c
+	}
+	return &s.store.unsaved
 }
 
 type document struct {

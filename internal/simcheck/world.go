@@ -22,6 +22,7 @@ type world struct {
 
 	state, next loading.State // next is that of a switch
 	switched    bool          // in this life, so set-up was no single sequence
+	doomed      bool          // the store has refused this life, which may not know yet
 	actions     []string
 	components  []string
 
@@ -52,7 +53,10 @@ func (w *world) stateGets(message any) {
 			}
 		})
 	case *messages.Begin:
-		w.actions, w.components, w.switched, w.changedAt = nil, nil, false, 0
+		w.actions, w.components, w.switched, w.doomed, w.changedAt = nil, nil, false, false, 0
+		if w.link != nil && w.link.Closed.Done() {
+			w.link = nil // a letter has opened the world again
+		}
 	case *messages.Apply:
 		w.switched = w.switched || !m.Undo && w.life != nil && w.life.Running()
 	case *messages.Halt:
@@ -92,7 +96,9 @@ func (w *world) watchCommand(m *messages.Command) {
 		switch {
 		case err != nil:
 		case !m.Durable:
-			w.changedAt = w.step
+			if !w.doomed {
+				w.changedAt = w.step
+			}
 		case w.durableAt < sentAt:
 			w.failf(NothingLost, "world %s answered the durable command %s before a checkpoint held it", w.name, m.Request.Type.Name)
 		}
@@ -120,7 +126,10 @@ func (w *world) checkpointed(err error) {
 	case err == nil:
 		w.durableAt = w.capturedAt
 	case errors.Is(err, saveload.ErrFenced):
-		w.changedAt = 0 // it goes back to its last checkpoint, or stops
+		// Without a profile it goes back to its last checkpoint, and says so. Without its own claim it is not durable.
+		if fenced, ok := errors.AsType[*saveload.Error](err); ok && fenced.Key.Space == saveload.SpaceProfiles {
+			w.changedAt, w.doomed = 0, true
+		}
 	}
 }
 

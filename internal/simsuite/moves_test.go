@@ -1,0 +1,198 @@
+package simsuite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/greenroom/greenroom/runtime"
+	"github.com/greenroom/greenroom/saveload"
+	"github.com/greenroom/greenroom/simtest"
+)
+
+const variants = 4
+
+type need int
+
+const (
+	needsNothing need = iota
+	needsWorld
+	needsPlayer
+)
+
+type move struct {
+	name  string
+	needs need
+	make  func(c *client, ctx context.Context, variant int) error
+}
+
+var moves = []move{
+	{"move: take", needsPlayer, func(c *client, ctx context.Context, v int) error { return c.ask(ctx, c.player, Take{Coins: 3}, v) }},
+	{"move: give", needsPlayer, func(c *client, ctx context.Context, v int) error {
+		return c.ask(ctx, c.player, Give{To: users[(slices.Index(users, c.user)+1+v/2)%3]}, v)
+	}},
+	{"move: hold", needsPlayer, func(c *client, ctx context.Context, v int) error { return c.ask(ctx, c.player, Hold{}, v) }},
+	{"move: buy", needsPlayer, func(c *client, ctx context.Context, v int) error { return c.ask(ctx, c.player, Buy{}, v) }},
+	{"move: stamp", needsPlayer, (*client).stamp},
+	{"move: hop", needsNothing, (*client).hop},
+	{"move: hop", needsNothing, (*client).hop},
+	{"move: leave or drop", needsPlayer, (*client).depart},
+	{"move: post", needsWorld, func(c *client, ctx context.Context, v int) error {
+		return c.ask(ctx, c.world, Post{To: c.elsewhere(), Refused: v >= 2}, v)
+	}},
+	{"move: set a timer", needsWorld, func(c *client, ctx context.Context, v int) error { return c.ask(ctx, c.world, Lock{}, v) }},
+	{"move: kick", needsWorld, func(c *client, ctx context.Context, v int) error { return c.ask(ctx, c.world, Kick{users[v%3]}, v) }},
+	{"move: switch", needsWorld, func(c *client, ctx context.Context, v int) error {
+		return c.world.Switch(ctx, [variants]string{"B_Fair", "B_Town", "B_Fair", ""}[v])
+	}},
+	{"move: toggle a feature", needsWorld, func(c *client, ctx context.Context, v int) error {
+		return c.world.SetFeature(ctx, "Market", v%2 == 0)
+	}},
+	{"move: checkpoint", needsWorld, func(c *client, ctx context.Context, _ int) error { _, err := c.world.Save(ctx); return err }},
+	{"move: close", needsWorld, func(c *client, ctx context.Context, _ int) error {
+		w := c.world
+		c.world, c.player = nil, nil
+		return w.Close(ctx)
+	}},
+	{"move: run the clock", needsWorld, (*client).runClock},
+	{"move: watch", needsWorld, (*client).watch},
+	{"move: stop the server", needsNothing, func(c *client, ctx context.Context, _ int) error {
+		c.world, c.player = nil, nil
+		return c.server.Stop(ctx)
+	}},
+	{"move: save slots", needsNothing, (*client).saveSlots},
+	{"move: change a slot", needsNothing, (*client).changeSlot},
+}
+
+func (c *client) elsewhere() string { return worlds[1-slices.Index(worlds, c.place)] }
+
+// ask also holds every error to the promise that it says whether the command ran.
+func (c *client) ask(ctx context.Context, from runtime.Sender, command any, variant int, options ...runtime.AskOption) error {
+	if variant%2 == 1 {
+		options = append(options, runtime.Durable())
+	}
+	_, err := runtime.Ask[int](ctx, from, command, options...)
+	if err != nil && !errors.Is(err, errNo) && !errors.Is(err, runtime.ErrOverloaded) {
+		require.NotEqual(c, errors.Is(err, runtime.ErrNotRun), errors.Is(err, runtime.ErrOutcomeUnknown), "%v", err)
+	}
+	return err
+}
+
+// stamp sends a keyed, durable command until it is answered, perhaps with a twin on its way.
+func (c *client) stamp(ctx context.Context, variant int) (err error) {
+	id := fmt.Sprint(c.user, c.made)
+	if variant >= 2 {
+		runtime.AskAsync[int](c.player, Stamp{id}, runtime.IdempotencyKey(id))
+	}
+	if err = c.ask(ctx, c.player, Stamp{id}, 1, runtime.IdempotencyKey(id)); err != nil {
+		if err = c.join(ctx); err == nil {
+			err = c.ask(ctx, c.player, Stamp{id}, 1, runtime.IdempotencyKey(id))
+		}
+	}
+	if err == nil {
+		require.Equal(c, 1, simtest.StoredWorld[Vault](c.Sim, c.place).Stamps[id], "a durable reply")
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.promised = append(c.promised, [2]string{c.place, id})
+	}
+	return err
+}
+
+// hop joins the other world, or the same one on the other server, with no goodbye, and trades there at once.
+func (c *client) hop(ctx context.Context, variant int) error {
+	if variant == 3 {
+		c.server = c.servers[len(c.servers)-1-slices.Index(c.servers, c.server)]
+	} else {
+		c.place = c.elsewhere()
+	}
+	c.player = nil
+	if err := c.join(ctx); err != nil {
+		return err
+	}
+	return c.ask(ctx, c.player, Take{Coins: 1}, 0)
+}
+
+func (c *client) depart(ctx context.Context, variant int) error {
+	p := c.player
+	if c.player = nil; variant%2 == 0 {
+		return p.Leave(ctx)
+	}
+	return p.Drop(ctx)
+}
+
+func (c *client) runClock(ctx context.Context, variant int) error {
+	if err := c.world.Pause(ctx); err != nil {
+		return err
+	}
+	_, err := c.world.Step(ctx, variant)
+	return errors.Join(err, c.world.Unpause(ctx))
+}
+
+func (c *client) watch(ctx context.Context, variant int) error {
+	if variant == 3 {
+		_, err := c.world.Contents(ctx)
+		return err
+	}
+	_, events, err := runtime.SubscribeFrom[int](ctx, c.world, Count{})
+	if err != nil {
+		return err
+	}
+	defer events.Close()
+	soon, cancel := c.WithTimeout(ctx, c.unit/2)
+	defer cancel()
+	if _, err = events.Next(soon); soon.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+var (
+	notes = saveload.Schema[string]{Name: "note", Version: 1}
+	slots = [2]saveload.Slot{{User: "guild", Name: "a"}, {User: "guild", Name: "b"}}
+)
+
+func (c *client) note(part int) string { return fmt.Sprint(c.user, c.made, "-", part) }
+
+// saveSlots starts three saves and a load at once. The built-in checks judge their answers.
+func (c *client) saveSlots(ctx context.Context, variant int) (err error) {
+	saves := c.server.Runtime().Saves()
+	var ops []*saveload.Op[uint64]
+	for i := range 3 {
+		ops = append(ops, notes.SaveAsync(saves, slots[0], c.note(i), saveload.Policy(variant)))
+	}
+	_, _, err = notes.Load(ctx, saves, slots[0])
+	for _, op := range ops {
+		_, _ = op.Wait(ctx)
+	}
+	return err
+}
+
+func (c *client) changeSlot(ctx context.Context, variant int) error {
+	saves := c.server.Runtime().Saves()
+	switch variant {
+	case 0:
+		_, info, err := notes.Load(ctx, saves, slots[0])
+		if err == nil || errors.Is(err, saveload.ErrNotFound) {
+			_, err = notes.Save(ctx, saves, slots[0], c.note(0), saveload.IfRevision(info.Revision), saveload.Queue)
+		}
+		return err
+	case 1:
+		_, err := saveload.Commit(ctx, saves, notes.Change(slots[1], c.note(0)), notes.Change(slots[0], c.note(1)))
+		return err
+	case 2:
+		if c.made%2 == 0 {
+			return saveload.Delete(ctx, saves, slots[0])
+		}
+		return saveload.Erase(ctx, saves, slots[0].User)
+	}
+	claim, err := saveload.ClaimSlot(ctx, saves, slots[1], c.user, nil)
+	if err != nil {
+		return err
+	}
+	c.Sleep(c.unit)
+	_, err = notes.Save(ctx, saves, slots[1], c.note(0), claim, saveload.Queue)
+	return errors.Join(err, claim.Release(ctx))
+}
