@@ -56,6 +56,19 @@ type write struct {
 	single [1]messages.Change
 	saves  *saves
 	bytes  int64
+	copied *request.Copy // the payload, if it can be reused
+}
+
+// merged is called once SaveWorker has dropped the payload.
+func (w *write) merged() {
+	w.freeBytes()
+	w.reuseCopy()
+}
+
+// reuseCopy must not follow a failure, after which a job that was given up may still be reading the payload.
+func (w *write) reuseCopy() {
+	w.copied.Release()
+	w.copied = nil
 }
 
 func (w *write) freeBytes() {
@@ -75,7 +88,7 @@ func (s *saves) Write(change request.Change) *saveload.Op[uint64] {
 		return refusedOp[uint64](s, err)
 	}
 	if w.Policy == saveload.Latest || s.options.Policy == saveload.Latest {
-		w.Merged = w.freeBytes
+		w.Merged = w.merged
 	}
 	op := engine.NewPromise[uint64](s.engine, "a save")
 	s.send(w, func(committed messages.Committed, err error) {
@@ -84,6 +97,7 @@ func (s *saves) Write(change request.Change) *saveload.Op[uint64] {
 			op.Fail(err)
 			return
 		}
+		w.reuseCopy()
 		op.Resolve(committed.Slots[0].Revision, nil)
 	})
 	return (*saveload.Op[uint64])(op)
@@ -136,9 +150,20 @@ func (s *saves) admit(w *write, changes []request.Change) error {
 		return &saveload.Error{Key: saveKey(changes[0].Slot), Err: err}
 	}
 	for i := range changes {
-		w.Changes[i] = changeOf(&changes[i])
+		if w.Changes[i] = changeOf(&changes[i]); changes[i].Borrowed {
+			w.Changes[i].Payload = w.capture(changes[i].Payload)
+		}
 	}
 	return nil
+}
+
+func (w *write) capture(payload []byte) []byte {
+	if len(w.Changes) == 1 && !w.saves.engine.Observed() { // an observer keeps the changes that it is shown
+		if w.copied = request.NewCopy(payload); w.copied != nil {
+			return w.copied.Bytes
+		}
+	}
+	return bytes.Clone(payload)
 }
 
 func (s *saves) check(c *request.Change) error {
@@ -182,9 +207,6 @@ func changeOf(c *request.Change) messages.Change {
 		Key: saveKey(c.Slot), Schema: c.Schema, Version: c.Version, Payload: c.Payload,
 		IfRevision: c.IfRevision, IfAbsent: c.IfAbsent, IfPresent: c.IfPresent,
 		Replace: c.Replace, Epoch: c.Epoch, Force: c.Force,
-	}
-	if c.Borrowed {
-		change.Payload = bytes.Clone(c.Payload)
 	}
 	switch c.Kind {
 	case request.Delete:

@@ -41,7 +41,7 @@ func (s *Store) openDatabase(writable, create bool) (*database, error) {
 		session: s.session, writable: writable,
 		tripped: make(chan struct{}), pending: map[saveload.Key]*change{},
 	}
-	d.guard = diskguard.New(s.folder.fs, func() {
+	d.guard = diskguard.New(aheadFS{s.folder.fs}, func() {
 		close(d.tripped)
 		s.wake()
 	})
