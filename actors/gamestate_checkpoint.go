@@ -186,6 +186,7 @@ func (s *gameState) checkpointEnded(c *engine.Context, m checkpointEnded) {
 	f := s.flight
 	s.flight, s.activity.SaveErr, s.changed = nil, m.err, true
 	if m.err != nil {
+		s.publish()
 		s.checkpointFailed(c, f, m.err)
 		return
 	}

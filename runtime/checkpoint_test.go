@@ -47,8 +47,8 @@ func TestFailingAutosavesAreReportedAndRetried(t *testing.T) {
 		ask[int](l, w, Note{"precious"})
 		_, err := w.Save(l.ctx)
 		require.ErrorIs(l, err, errDisk)
-		time.Sleep(time.Minute)
 		assert.ErrorIs(l, l.status(w).SaveErr, errDisk)
+		time.Sleep(time.Minute)
 		assert.InDelta(l, 17, len(l.notices(watcher, runtime.NoticeSaveFailed)), 2, "it backs off")
 		assert.Contains(l, l.log.String(), `msg="a checkpoint failed" world=w`)
 

@@ -104,8 +104,9 @@ func Go[X any](w *World, work func(context.Context) (X, error), then func(X, err
 }
 
 // Later is [Go] for a handler that cannot answer yet: the handler returns what Later returns, and the caller gets what
-// then returns. If the world restarts or closes first, the caller is told that the outcome is unknown. Later panics in a
-// command that comes from a timer, a key, [Do] or another world.
+// then returns. If the world restarts or closes first, the caller is told that the outcome is unknown. Later fails, and starts
+// nothing, when too many of the world's jobs are running. It panics in a command that comes from a timer, a key, [Do] or
+// another world.
 func Later[X, R any](w *World, work func(context.Context) (X, error), then func(X, error) (R, error)) (R, error) {
 	var none R
 	return none, w.core().Background(untyped(work), func(result any, err error) (any, error) {
