@@ -60,15 +60,16 @@ func (n *node) AskToClose(ctx context.Context, node, world string) bool {
 	return n.askHolder(ctx, node, &wire.Message{Kind: wire.Release, World: world})
 }
 
-// askHolder waits past the claimant's deadline, up to Timeouts.Stop, for a holder that is alive and saving. To take over
-// would lose what that has acknowledged. A holder that falls silent ends the wait.
+// askHolder waits past the claimant's deadline, up to Timeouts.Stop, for a holder that is handing over. To take over would
+// lose what that has acknowledged. A holder that falls silent ends the wait.
 func (n *node) askHolder(ctx context.Context, node string, m *wire.Message) (abandoned bool) {
 	if n.mesh.Departed(ctx, node) {
 		return true
 	}
 	reply := n.errand(node, m)
 	abandoned, err := reply.Wait(ctx)
-	if !reply.Done() && errors.Is(err, context.DeadlineExceeded) {
+	handingOver := m.Kind == wire.Release || n.mesh.Draining(node)
+	if handingOver && !reply.Done() && errors.Is(err, context.DeadlineExceeded) {
 		longer, cancel := n.local.Engine.WithTimeout(context.WithoutCancel(ctx), n.local.StopTimeout)
 		defer cancel()
 		abandoned, _ = reply.Wait(longer) // on any error, the store says what became of the claim

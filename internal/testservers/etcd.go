@@ -18,7 +18,7 @@ type Etcd struct {
 // StartEtcd starts an empty server.
 func StartEtcd(t testing.TB) *Etcd {
 	t.Helper()
-	program := find(t, "etcd", "etcd-server")
+	program := findEtcd(t)
 	e := &Etcd{Server: newServer(t), Endpoint: freeAddress(t).String()}
 	clients, peers := "http://"+e.Endpoint, "http://"+freeAddress(t).String()
 	attributes := unprivileged(t, e.dir)

@@ -25,7 +25,7 @@ type Postgres struct {
 // StartPostgres starts an empty server. Under root, it runs as the user nobody.
 func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
-	initdb, err := filepath.EvalSymlinks(find(t, "initdb", "postgresql", "/usr/lib/postgresql/*/bin/initdb"))
+	initdb, err := filepath.EvalSymlinks(findInitdb(t))
 	require.NoError(t, err)
 	address := freeAddress(t)
 	p := &Postgres{Server: newServer(t), Password: rand.Text()}

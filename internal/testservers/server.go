@@ -38,6 +38,23 @@ func find(t testing.TB, program, debianPackage string, patterns ...string) strin
 	return ""
 }
 
+// Require skips a test that runs a program which starts both servers itself, unless they are installed.
+func Require(t testing.TB) {
+	t.Helper()
+	findInitdb(t)
+	findEtcd(t)
+}
+
+func findEtcd(t testing.TB) string {
+	t.Helper()
+	return find(t, "etcd", "etcd-server")
+}
+
+func findInitdb(t testing.TB) string {
+	t.Helper()
+	return find(t, "initdb", "postgresql", "/usr/lib/postgresql/*/bin/initdb")
+}
+
 func freeAddress(t testing.TB) *net.TCPAddr {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,15 +28,15 @@ const (
 
 var errLeft = errors.New("the node has left")
 
-// registry is Proto.Actor's etcd provider. That keeps its client to itself, waits for ever, fixes its lease at 3 s, and
-// misses what changes between its first list and its watch, so all of this is mended on its connection.
+// registry is Proto.Actor's etcd provider. That waits for ever, fixes its lease at 3 s, and misses what changes between
+// its first list and its watch. All three are mended on its connection.
 type registry struct {
 	prefix string
 	lease  time.Duration
 	life   context.Context //nolint:containedctx // it ends the provider's calls, which have no context of their own
 
 	provider  *etcd.Provider
-	conn      atomic.Pointer[grpc.ClientConn]
+	client    *clientv3.Client
 	watchFrom atomic.Int64
 	renewedAt engine.Cell[time.Time] // when the last renewal that succeeded was asked for
 	left      atomic.Bool
@@ -55,11 +56,22 @@ func (r *registry) join(member *cluster.Cluster, endpoints []string, security *t
 	if err != nil {
 		return err
 	}
+	if r.client = clientOf(r.provider); r.client == nil {
+		return errors.New("this version of Proto.Actor's provider is not supported")
+	}
 	return r.provider.StartMember(member)
 }
 
+// clientOf reads a private field, since the provider never closes its client and offers no other way to it.
+func clientOf(provider *etcd.Provider) *clientv3.Client {
+	field := reflect.ValueOf(provider).Elem().FieldByName("client")
+	if !field.IsValid() || field.Type() != reflect.TypeFor[*clientv3.Client]() {
+		return nil
+	}
+	return (*clientv3.Client)(field.UnsafePointer())
+}
+
 func (r *registry) call(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-	r.conn.Store(conn)
 	wait, began := callWait, time.Now()
 	switch request := request.(type) {
 	case *pb.LeaseGrantRequest:
@@ -130,21 +142,21 @@ func (r *registry) confirmed() bool { return time.Since(r.renewedAt.Get()) < r.l
 // lists reports whether a node is a member right now.
 func (r *registry) lists(ctx context.Context, node string) (bool, error) {
 	key := fmt.Sprintf("%s/%s/%s@%s", r.prefix, group, group, node)
-	reply, err := pb.NewKVClient(r.conn.Load()).Range(ctx, &pb.RangeRequest{Key: []byte(key), CountOnly: true})
-	return reply.GetCount() > 0, err
+	reply, err := r.client.Get(ctx, key, clientv3.WithCountOnly())
+	return err == nil && reply.Count > 0, err
 }
 
 func (r *registry) leave() {
 	r.leaveOnce.Do(func() {
 		r.left.Store(true)
-		if r.conn.Load() != nil {
+		if r.client != nil {
 			_ = r.provider.Shutdown(true) // if etcd does not answer, the lease runs out
 		}
 	})
 }
 
 func (r *registry) close() {
-	if conn := r.conn.Load(); conn != nil {
-		_ = conn.Close() // it fails only if it is closed already
+	if r.client != nil {
+		_ = r.client.Close() // it reports its own cancellation
 	}
 }

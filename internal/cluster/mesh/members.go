@@ -19,6 +19,8 @@ const (
 	// provider would take the members of "c2" for those of "c".
 	group = "nodes"
 	kind  = "world"
+	// entriesPerNode evens the shares out. With one, Proto.Actor's hash gives some nodes a quarter more than their due.
+	entriesPerNode = 8
 )
 
 // view is the membership at one instant.
@@ -86,7 +88,10 @@ func (m *Mesh) publish(peers map[string]*peer) {
 func rendezvous(nodes []string) *cluster.Rendezvous {
 	var members cluster.Members
 	for _, node := range nodes {
-		members = append(members, &cluster.Member{Id: node, Host: node, Kinds: []string{kind}})
+		for i := range entriesPerNode {
+			entry := strconv.Itoa(i) + "/" + node
+			members = append(members, &cluster.Member{Id: entry, Host: entry, Kinds: []string{kind}})
+		}
 	}
 	r := cluster.NewRendezvous()
 	r.UpdateMembers(members)
@@ -97,8 +102,8 @@ func (m *Mesh) pick(among *cluster.Rendezvous, world string) string {
 	if among == nil || m.out() {
 		return ""
 	}
-	node, _, _ := strings.Cut(among.GetByClusterIdentity(cluster.NewClusterIdentity(world, kind)), ":")
-	return node
+	_, node, _ := strings.Cut(among.GetByClusterIdentity(cluster.NewClusterIdentity(world, kind)), "/")
+	return strings.TrimSuffix(node, ":0") // the entry's port
 }
 
 // Owner returns the node on which a world belongs, or "" if there is none.
@@ -134,6 +139,12 @@ func (m *Mesh) AddressOf(node string) string {
 		return p.address
 	}
 	return ""
+}
+
+// Draining reports whether another member is handing its worlds over.
+func (m *Mesh) Draining(node string) bool {
+	p := m.view.Get().peers[node]
+	return p != nil && p.leaving.Load()
 }
 
 // Departed reports whether a node is surely no member. It asks etcd about one that it has never seen, which may have

@@ -1,0 +1,105 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+func newCodec(t *testing.T) Codec {
+	game, err := new(driver.Registry).Compile()
+	require.NoError(t, err)
+	return Codec{game}
+}
+
+func cross(t *testing.T, original error) error {
+	c := newCodec(t)
+	data, err := Encode(&Message{Kind: Reply, Failure: c.Describe(original)})
+	require.NoError(t, err)
+	m, err := Decode(data)
+	require.NoError(t, err)
+	return c.Revive(m.Failure)
+}
+
+func TestAnErrorMatchesAfterCrossingExactlyWhatItDidBefore(t *testing.T) {
+	for _, sentinel := range sentinels {
+		original := fmt.Errorf("not UTF-8 \xff: %w", sentinel)
+		crossed := cross(t, original)
+		assert.EqualError(t, crossed, original.Error())
+		for _, other := range sentinels {
+			assert.Equal(t, errors.Is(original, other), errors.Is(crossed, other), "%v and %v", sentinel, other)
+		}
+	}
+	assert.NoError(t, cross(t, nil))
+}
+
+func TestTheFieldsOfATypedErrorCross(t *testing.T) {
+	content := &experience.Error{Problems: []experience.Problem{{File: "a.yaml", Line: 7, Message: "wrong"}}}
+	crossed := cross(t, errors.Join(content, &saveload.Error{Key: driver.ProfileKey("ana"), Err: saveload.ErrCorrupt}))
+	about, _ := errors.AsType[*saveload.Error](crossed)
+	assert.EqualError(t, about, "profile ana: the stored data is corrupt")
+	assert.ErrorIs(t, about.Err, saveload.ErrCorrupt)
+	problems, _ := errors.AsType[*experience.Error](crossed)
+	assert.Equal(t, content, problems)
+}
+
+func TestAHugeOrBrokenErrorStillCrosses(t *testing.T) {
+	assert.Len(t, cross(t, errors.New(strings.Repeat("x", 8<<20))).Error(), maxTextBytes+len("..."))
+	assert.ErrorContains(t, cross(t, (*saveload.Error)(nil)), "panic")
+}
+
+func TestEveryErrorOfThePublicPackagesIsListed(t *testing.T) {
+	listed := []string{"unsubscribed"} // it never leaves its node
+	for _, sentinel := range sentinels {
+		listed = append(listed, sentinel.Error())
+	}
+	declaration := regexp.MustCompile(`\bErr\w+ += errors\.New\((".*")\)`)
+	for _, pkg := range []string{"runtime", "saveload", "experience", "internal/driver", "internal/engine/engine.go"} {
+		files, err := filepath.Glob("../../../" + pkg + "/*.go")
+		require.NoError(t, err)
+		if strings.HasSuffix(pkg, ".go") {
+			files = []string{"../../../" + pkg}
+		}
+		found := 0
+		for _, file := range files {
+			source, err := os.ReadFile(file)
+			require.NoError(t, err)
+			for _, match := range declaration.FindAllSubmatch(source, -1) {
+				if text, _ := strconv.Unquote(string(match[1])); !strings.HasSuffix(file, "_test.go") {
+					assert.Contains(t, listed, text, file)
+					found++
+				}
+			}
+		}
+		assert.Positive(t, found, pkg)
+	}
+}
+
+func TestWhatANodeDoesNotKnowIsAnError(t *testing.T) {
+	for _, m := range []*Message{{}, {Kind: Forget + 1}, {Kind: Done + 1}, {Kind: Open}, {Kind: Request}, {Kind: Ended}} {
+		data, err := Encode(m)
+		require.NoError(t, err)
+		_, err = Decode(data)
+		assert.Error(t, err, "%+v", m)
+	}
+	c := newCodec(t)
+	assert.ErrorIs(t, c.Pass(&Incoming{Call: &Call{Op: OpClose + 1}, World: new(messages.World)}), saveload.ErrInvalid)
+	assert.ErrorIs(t, c.Pass(&Incoming{Call: &Call{Op: OpCommand, Name: "Newer"}, World: new(messages.World)}), driver.ErrUnknownCommand)
+	_, err := c.UnpackEvent(Event{Name: "Newer"})
+	assert.ErrorIs(t, err, saveload.ErrWrongSchema)
+	_, err = c.Pack(new(messages.Halt))
+	assert.ErrorContains(t, err, "cannot cross")
+}
