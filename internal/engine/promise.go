@@ -1,57 +1,6 @@
 package engine
 
-import (
-	"context"
-	"sync"
-	"sync/atomic"
-)
-
-// signal is raised once and wakes any number of waiters.
-type signal struct {
-	raised atomic.Bool
-	mu     sync.Mutex
-	wake   chan struct{} // made by the first waiter
-}
-
-func (s *signal) raise() {
-	s.mu.Lock()
-	s.raiseAndUnlock()
-}
-
-func (s *signal) raiseAndUnlock() {
-	wake := s.wake
-	s.wake = nil
-	s.raised.Store(true)
-	s.mu.Unlock()
-	if wake != nil {
-		close(wake)
-	}
-}
-
-func (s *signal) await(ctx context.Context) error {
-	s.mu.Lock()
-	if s.raised.Load() {
-		s.mu.Unlock()
-		return nil
-	}
-	if s.wake == nil {
-		s.wake = make(chan struct{})
-	}
-	wake := s.wake
-	s.mu.Unlock()
-
-	cancelled := ctx.Done()
-	if cancelled == nil {
-		<-wake
-		return nil
-	}
-	select {
-	case <-wake:
-		return nil
-	case <-cancelled:
-		return ctx.Err()
-	}
-}
+import "context"
 
 // Promise is the one answer to a request. The first Resolve counts and later ones are ignored. A nil promise stands
 // for a sender that wants no answer.

@@ -13,11 +13,12 @@ const never = time.Duration(math.MaxInt64)
 
 // realForm keeps all timers behind one of Go's, so that thousands of ticking worlds start no goroutine each.
 type realForm struct {
-	pool  pool
-	epoch time.Time
+	pool    pool
+	epoch   time.Time
+	waiters sync.Pool // of this engine alone, since a channel must stay in its testing/synctest bubble
 
 	mu      sync.Mutex
-	timers  timerQueue
+	timers  timerRuns
 	alarm   *time.Timer
 	alarmAt time.Duration
 }
@@ -44,7 +45,9 @@ func (r *realForm) withTimeout(ctx context.Context, d time.Duration) (context.Co
 	return context.WithTimeout(ctx, d)
 }
 
-func (r *realForm) park(ctx context.Context, s *signal, _ string) error { return s.await(ctx) }
+func (r *realForm) park(ctx context.Context, s *signal, _ string) error {
+	return s.await(ctx, &r.waiters)
+}
 
 func (r *realForm) arm(t *Timer, deadline time.Time) {
 	at := deadline.Sub(r.epoch)
@@ -106,5 +109,5 @@ func (r *realForm) takeDue(due []*Timer) []*Timer {
 func (r *realForm) pendingTimers() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.timers.entries)
+	return r.timers.count
 }
