@@ -157,6 +157,7 @@ func (d document) names() (names []string) {
 // walk follows the links to the next page, and returns the names in all rows.
 func (f *fixture) walk(query string) (names []string, pages int) {
 	for pages = 1; ; pages++ {
+		require.Less(f, pages, 100, "the pages never end")
 		page := f.get(query)
 		names = append(names, page.names()...)
 		next := nextLink.FindStringSubmatch(string(page))
