@@ -25,7 +25,10 @@ type explorer struct {
 	options
 	scenario func(*Sim)
 	system   *engine.System
-	seed     atomic.Uint64 // of the present run, for the watchdog
+
+	// These two are shared with the watchdog.
+	seed      atomic.Uint64
+	abandoned atomic.Bool
 
 	hash     maphash.Seed
 	contents map[contentKey]*experience.Content
@@ -77,25 +80,29 @@ func (x *explorer) explore() {
 	ballast := make([]byte, ballastBytes)
 	defer runtime.KeepAlive(ballast)
 	if x.replay != nil {
-		x.report.Failure = x.try(plan{seed: x.replay.seed, tape: x.replay.tape, traced: true})
+		x.report.Failure = x.try(plan{seed: x.replay.seed, tape: x.replay.tape}, true)
 		return
 	}
-	for i := 0; i < x.seeds && x.report.Failure == nil; i++ {
+	for i := 0; i < x.seeds && x.report.Failure == nil && !x.abandoned.Load(); i++ {
 		seed := x.first + uint64(i)
-		x.report.Failure = x.try(plan{seed: seed, traced: i < firstRepeated || seed%repeatEvery == 0})
+		x.report.Failure = x.try(plan{seed: seed}, i < firstRepeated || seed%repeatEvery == 0)
 	}
 }
 
-func (x *explorer) try(p plan) *Failure {
+func (x *explorer) try(p plan, twice bool) *Failure {
+	p.traced = twice || x.onTrace != nil
 	x.report.Runs++
 	x.counting = true
 	out := x.serial(p)
 	x.counting = false
 	x.report.Steps += out.steps
+	if x.onTrace != nil {
+		x.onTrace(p.seed, out.trace)
+	}
 	switch {
 	case out.failure != nil:
 		return x.explain(p, out.failure)
-	case p.traced:
+	case twice:
 		return divergence(p.seed, out.trace, x.serial(p).trace)
 	}
 	return nil
@@ -167,6 +174,7 @@ func (x *explorer) watched() Report {
 			blocked++
 		}
 		if blocked >= maxBlocked || rounds >= maxRunning {
+			x.abandoned.Store(true)
 			// The report so far belongs to the goroutine that is stuck.
 			message := fmt.Sprintf("a step has not ended after %v; it is in state %q:\n%s", time.Duration(rounds)*round, state, stack)
 			return Report{Failure: &Failure{Seed: x.seed.Load(), Check: checkBlocks, Message: message}}

@@ -14,6 +14,7 @@ import (
 // The checks that the simulation makes itself, besides those of package simcheck.
 const (
 	checkPanic         = "nothing panics"
+	checkStops         = "with no fault, Stop saves everything"
 	checkDeadlock      = "no deadlock"
 	checkEnds          = "the run ends"
 	checkBlocks        = "nothing blocks outside the simulation"

@@ -45,7 +45,7 @@ const (
 	AllFaults Fault = Crash<<1 - 1
 )
 
-// faultKinds has, for each fault, its name and the number of chances in which it strikes once at its highest rate.
+// faultKinds has, for each fault, its name and the number of chances in which it strikes once at its usual rate.
 var faultKinds = [...]struct {
 	name  string
 	oneIn int
@@ -76,15 +76,20 @@ func (f Fault) String() string {
 
 type faultState struct {
 	allowed, injected    Fault
+	struck               bool
 	oneIn                [len(faultKinds)]int
 	downUntil, fullUntil time.Duration
 }
 
 // ratesOf leaves some faults out of each run and varies the others, since a run in which everything fails gets nowhere.
 func ratesOf(seed uint64) (oneIn [len(faultKinds)]int) {
+	const briefRun = 12 // some seeds suit a scenario that gives a fault only about so many chances
 	random := rand.New(rand.NewPCG(seed, 4))
 	for i, kind := range faultKinds {
 		oneIn[i] = kind.oneIn * [...]int{0, 0, 1, 4}[random.IntN(4)]
+		if kind.oneIn > briefRun && random.IntN(briefRun) == 0 {
+			oneIn[i] = briefRun
+		}
 	}
 	return oneIn
 }
@@ -134,6 +139,7 @@ func (s *Sim) strikesAt(fault Fault, task string, variants int) (variant int) {
 		variant = s.chooser.Rarely(stream, s.oneIn[kind], variants)
 	}
 	if variant > 0 {
+		s.struck = true
 		s.reach("fault " + stream.Kind)
 	}
 	return variant

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,7 @@ type options struct {
 	seeds, maxSteps int
 	threads         bool
 	replay          *schedule
+	onTrace         func(seed uint64, steps []Step)
 }
 
 func positive(what string, n int) error {
@@ -50,6 +52,11 @@ func MaxSteps(steps int) Option {
 // schedule is followed as far as it fits.
 func Replay(file string) Option {
 	return Option{func(o *options) (err error) { o.replay, err = readSchedule(file); return err }}
+}
+
+// OnTrace shows fn the whole trace of each run, passing ones too. That makes runs a few times slower.
+func OnTrace(fn func(seed uint64, steps []Step)) Option {
+	return Option{func(o *options) error { o.onTrace = fn; return nil }}
 }
 
 // OnThreads runs the scenario on real goroutines and the real clock, for the race detector: one step at a time, there
@@ -100,12 +107,20 @@ func replayCommand(test string, seed uint64) string {
 	for i, part := range parts {
 		parts[i] = "^" + regexp.QuoteMeta(part) + "$"
 	}
+	tags := ""
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range build.Settings {
+			if setting.Key == "-tags" {
+				tags = " -tags " + setting.Value
+			}
+		}
+	}
 	folder, err := os.Getwd()
 	if err != nil {
 		folder = "."
 	}
 	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	return fmt.Sprintf("SIMTEST_SEED=%d go test -run %s %s", seed, quote(strings.Join(parts, "/")), quote(folder))
+	return fmt.Sprintf("SIMTEST_SEED=%d go test -C %s%s -run %s", seed, quote(folder), tags, quote(strings.Join(parts, "/")))
 }
 
 var unsafeInFileName = regexp.MustCompile(`[^\pL\pN_-]+`)

@@ -58,12 +58,14 @@ func (s *Sim) main() {
 func (s *Sim) stopServers() {
 	s.mu.Lock()
 	s.injected = NoFaults
-	servers := s.servers
+	servers, calm := s.servers, !s.struck && len(s.processes) == 1
 	s.mu.Unlock()
 	s.Faults(NoFaults)
 	for _, server := range servers {
-		// A fault from before may still keep something from being saved. The checks know what was promised.
-		_ = server.Stop(context.WithoutCancel(s.ctx))
+		// An earlier fault, or another runtime, may still keep something from being saved.
+		if err := server.Stop(context.WithoutCancel(s.ctx)); err != nil && calm {
+			s.fail(checkStops, fmt.Sprintf("%s: %v", server.name, err))
+		}
 	}
 }
 

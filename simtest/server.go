@@ -30,7 +30,8 @@ type process struct {
 	engine  *engine.Engine
 	checks  *simcheck.Node // nil on threads
 	started *engine.Promise[*runtime.Runtime]
-	crashed atomic.Bool
+
+	crashed, disconnected atomic.Bool
 }
 
 // Start starts a server on the simulation's store, which all of a run's servers share. cfg is as for runtime.Start, but

@@ -108,7 +108,7 @@ func (s *Sim) IntN(n int) int {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.chooser.IntN(s.stream("number"), n)
+	return s.chooser.IntN(s.stream(simtape.Number), n)
 }
 
 func (s *Sim) stream(kind string) simtape.Stream {

@@ -110,6 +110,9 @@ func (c connection) Commit(ctx context.Context, txns []saveload.Txn) []saveload.
 	if err := c.travel(ctx); err != nil {
 		return unknown(err)
 	}
+	if c.from.disconnected.Load() {
+		return headrules.Same(len(txns), saveload.Refused, saveload.ErrClosed)
+	}
 	if c.down() {
 		return unknown(errDown)
 	}
@@ -202,5 +205,8 @@ func (c connection) Fill(context.Context, []saveload.Entry) error {
 	return fmt.Errorf("%w: a simulation's store is filled by saving to it", saveload.ErrInvalid)
 }
 
-// Close does nothing: the store lasts as long as the run.
-func (c connection) Close() error { return nil }
+// Close cuts this process off. The store itself lasts as long as the run.
+func (c connection) Close() error {
+	c.from.disconnected.Store(true)
+	return nil
+}

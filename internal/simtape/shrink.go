@@ -22,6 +22,11 @@ func Shrink(tape Tape, steps, budget int, trial Trial) Tape {
 		for _, stream := range s.best.streams() {
 			s.simplify(stream)
 		}
+		for _, stream := range s.best.streams() {
+			for at := 0; stream.Kind == Number && at < len(s.best[stream]); at++ {
+				s.dropAndShift(stream, at)
+			}
+		}
 	}
 	return s.best
 }
@@ -114,6 +119,34 @@ func (s *shrinker) simplify(stream Stream) {
 				values[at] = lower
 				s.try(stream, values)
 			}
+		}
+	}
+}
+
+// dropAndShift zeroes one of the scenario's choices, and brings the faults forward by the chances that went with it.
+func (s *shrinker) dropAndShift(numbers Stream, at int) {
+	const maxShift = 16
+	if s.best[numbers][at] == 0 {
+		return
+	}
+	without := maps.Clone(s.best)
+	without[numbers] = slices.Clone(without[numbers])
+	without[numbers][at] = 0
+	for shift := 1; shift <= maxShift; shift++ {
+		all, shifted := maps.Clone(without), 0
+		for _, stream := range without.streams() {
+			values := without[stream]
+			if stream.Kind == Number || stream.Kind == Order || len(values) <= shift || slices.Max(values[:shift]) > 0 {
+				continue
+			}
+			one := maps.Clone(without)
+			one[stream], all[stream] = values[shift:], values[shift:]
+			if shifted++; s.accept(one) {
+				return
+			}
+		}
+		if shifted == 0 || shifted > 1 && s.accept(all) {
+			return
 		}
 	}
 }

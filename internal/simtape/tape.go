@@ -17,8 +17,13 @@ type Stream struct{ Kind, Of string }
 // Tape holds a run's choices.
 type Tape map[Stream][]int
 
-// Order is the kind of stream that says for how many turns a ready task is passed over.
-const Order = "order"
+// The kinds of stream that are not faults.
+const (
+	// Order says for how many turns a ready task is passed over.
+	Order = "order"
+	// Number holds the scenario's own choices.
+	Number = "number"
+)
 
 // Chooser makes the choices of one run.
 type Chooser struct {
