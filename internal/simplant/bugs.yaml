@@ -78,11 +78,11 @@
       old: "w.indexReplies()"
       new: ""
 
-- name: share-the-outbox-with-the-job
+- name: leave-with-the-older-profile
   edits:
-    - file: internal/driver/capture.go
-      old: "slices.Clone(c.Mail.Outbox)"
-      new: "c.Mail.Outbox"
+    - file: actors/gamestate_checkpoint.go
+      old: "write.profile = *m.final"
+      new: "write.profile, _ = driver.ProfileFrom(m.stored)"
 
 - name: deactivate-in-forward-order
   edits:

@@ -63,6 +63,15 @@ var moves = []move{
 		c.world, c.player = nil, nil
 		return c.server.Stop(ctx)
 	}},
+	{"move: roll back", needsWorld, (*client).rollBack},
+	{"move: fork or reload", needsNothing, (*client).forkOrReload},
+	{"move: bot", needsWorld, func(c *client, ctx context.Context, v int) error {
+		bot, err := c.world.Join(ctx, "bot", runtime.AsBot())
+		if err != nil || v%2 == 0 {
+			return err
+		}
+		return bot.Leave(ctx)
+	}},
 	{"move: save slots", needsNothing, (*client).saveSlots},
 	{"move: change a slot", needsNothing, (*client).changeSlot},
 }
@@ -93,7 +102,8 @@ func (c *client) stamp(ctx context.Context, variant int) (err error) {
 		}
 	}
 	if err == nil {
-		require.Equal(c, 1, simtest.StoredWorld[Vault](c.Sim, c.place).Stamps[id], "a durable reply")
+		stamps := simtest.StoredWorld[Vault](c.Sim, c.place).Stamps[id]
+		require.True(c, stamps == 1 || c.rolledBack.Load(), "a durable reply")
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.promised = append(c.promised, [2]string{c.place, id})
@@ -147,6 +157,37 @@ func (c *client) watch(ctx context.Context, variant int) error {
 		return nil
 	}
 	return err
+}
+
+// rollBack is never forced, so coins must be conserved whether or not it is allowed.
+func (c *client) rollBack(ctx context.Context, _ int) error {
+	w, rt := c.world, c.server.Runtime()
+	c.world, c.player = nil, nil
+	if err := w.Close(ctx); err != nil {
+		return err
+	}
+	kept, err := rt.Revisions(ctx, c.place)
+	if err == nil {
+		c.rolledBack.Store(true)
+		_, err = rt.Rollback(ctx, c.place, kept[len(kept)-1].Revision, runtime.RollbackOptions{})
+	}
+	return err
+}
+
+// forkOrReload takes coins in a fork, which must reach no real profile.
+func (c *client) forkOrReload(ctx context.Context, variant int) error {
+	rt, name := c.server.Runtime(), fmt.Sprint("fork ", c.user, c.made)
+	if variant == 3 {
+		return rt.Reload(ctx, content)
+	}
+	if err := rt.Fork(ctx, c.place, name, runtime.ForkOptions{}); err != nil {
+		return err
+	}
+	visitor := &client{town: c.town, user: c.user, server: c.server, place: name}
+	if err := visitor.join(ctx); err != nil {
+		return err
+	}
+	return errors.Join(c.ask(ctx, visitor.player, Take{Coins: 7}, 0), visitor.world.Close(ctx))
 }
 
 var (

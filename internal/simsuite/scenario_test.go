@@ -27,7 +27,9 @@ type town struct {
 	unit    time.Duration // a second, or less on threads
 	servers []*simtest.Server
 	moves   []move // those that this run uses
-	banners atomic.Int64
+
+	banners    atomic.Int64 // loaded and not unloaded
+	rolledBack atomic.Bool  // which takes back what was durable, on purpose
 
 	mu       sync.Mutex
 	promised [][2]string // the world and id of each stamp that was answered as durable
@@ -41,6 +43,7 @@ func everything(unit time.Duration) func(*simtest.Sim) {
 		for range 1 + s.IntN(3)/2 {
 			t.servers = append(t.servers, s.Start(cfg))
 		}
+		first := t.servers[0].Runtime()
 		for range 5 {
 			t.moves = append(t.moves, moves[s.IntN(len(moves))])
 		}
@@ -54,6 +57,8 @@ func everything(unit time.Duration) func(*simtest.Sim) {
 		s.Faults(simtest.NoFaults)
 		if s.IntN(4) == 3 {
 			t.recover()
+		} else if len(t.servers) == 1 && t.banners.Load() > 0 && t.servers[0].Runtime() == first {
+			t.unloadsEverything()
 		}
 	}
 }
@@ -122,11 +127,24 @@ func (t *town) stampsHold(name string, vault *Vault) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, stamp := range t.promised {
-		if stamp[0] == name && vault.Stamps[stamp[1]] == 0 {
+		if stamp[0] == name && vault.Stamps[stamp[1]] == 0 && !t.rolledBack.Load() {
 			return fmt.Errorf("the durable command %s is not in %s", stamp[1], name)
 		}
 	}
 	return nil
+}
+
+// unloadsEverything is for a run with one runtime. A Stop that keeps its deadline undoes every action that was loaded.
+func (t *town) unloadsEverything() {
+	began := t.Elapsed()
+	if t.servers[0].Stop(t.Context()) != nil || t.Elapsed()-began >= 20*t.unit {
+		return
+	}
+	for waited := 0; t.banners.Load() != 0; waited++ {
+		require.Less(t, waited, 60, "%d banners stay loaded", t.banners.Load())
+		t.Sleep(t.unit) // for a job that the runtime gave up on
+	}
+	t.Reached("every action unloaded")
 }
 
 // recover checks that once the faults have ended, and without a restart, everyone can play and all mail and timers arrive.
@@ -155,7 +173,7 @@ func (c *client) settle() error {
 				_ = c.world.Close(ctx) // a world that has given up restarting must be opened again
 			}
 			if errors.Is(err, runtime.ErrWorldFull) {
-				_ = c.world.Forget(ctx, users[1]) // the next attempt shows whether it worked
+				_ = errors.Join(c.world.Forget(ctx, users[1]), c.world.Forget(ctx, users[2])) // the next attempt shows whether it worked
 			}
 			return err
 		}
