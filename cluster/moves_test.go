@@ -94,6 +94,26 @@ func TestTheNextOwnerWaitsForASlowFinalCheckpoint(t *testing.T) {
 	assert.NoError(t, b.Stop(s.ctx))
 }
 
+func TestWhatAClosingWorldDidNotRunGoesToTheNextOwnerInOrder(t *testing.T) {
+	s := newSite(t)
+	a, b := s.pair()
+	w := s.open(a, b)
+	must(runtime.Ask[int](s.ctx, w, Append{Entry: 0}))
+	letGo := b.store.shut(t)
+	go func() { _ = b.Stop(s.ctx) }()
+	<-b.store.held
+	var replies []runtime.Reply[int]
+	for entry := 1; entry < 20; entry++ {
+		replies = append(replies, runtime.AskAsync[int](w, Append{Entry: entry}))
+	}
+	must(w.Contents(s.ctx)) // a closing world still answers this, so it has seen the commands
+	letGo()
+	for _, reply := range replies {
+		require.NoError(t, second(reply.Wait(s.ctx)))
+	}
+	assert.Equal(t, upTo(20), s.entries(w))
+}
+
 func TestAMoveEndsSubscriptionsAndMakesPlayersStale(t *testing.T) {
 	s := newSite(t)
 	a, b := s.pair()

@@ -2,6 +2,8 @@ package mesh
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -84,12 +86,12 @@ func (m *Mesh) publish(peers map[string]*peer) {
 	m.view.Set(view{peers: peers, owners: rendezvous(nodes), heirs: heirs})
 }
 
-// rendezvous hashes the nodes' random names, since addresses that differ only at their ends get very uneven shares.
+// rendezvous scrambles the entries' names, since similar ones get very uneven shares.
 func rendezvous(nodes []string) *cluster.Rendezvous {
 	var members cluster.Members
 	for _, node := range nodes {
 		for i := range entriesPerNode {
-			entry := strconv.Itoa(i) + "/" + node
+			entry := fmt.Sprintf("%.6x/%s", sha256.Sum256(fmt.Append(nil, i, node)), node)
 			members = append(members, &cluster.Member{Id: entry, Host: entry, Kinds: []string{kind}})
 		}
 	}

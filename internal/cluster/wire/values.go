@@ -50,7 +50,7 @@ func (c Codec) PackEvent(e messages.Event, missed int) (packed Event, err error)
 // UnpackEvent decodes an event.
 func (c Codec) UnpackEvent(packed Event) (e messages.Event, err error) {
 	e = messages.Event{Tick: packed.Tick, Reset: c.Revive(packed.Reset)}
-	if e.Reset != nil {
+	if packed.Reset != nil {
 		return e, nil
 	}
 	if e.Type = c.Game.EventNamed(packed.Name); e.Type == nil {
