@@ -39,79 +39,71 @@ linters:
             - {pkg: "github.com/greenroom/greenroom/internal", desc: outsiders cannot import it}
             - {pkg: "github.com/greenroom/greenroom/actors", desc: it is machinery}
             - {pkg: "github.com/greenroom/greenroom/messages", desc: it is machinery}
-        engine:
-          files: ["**/internal/engine/*.go", "!$test"]
+        # A package imports only those on lower rows: see docs/architecture.md.
+        row-7:
+          files: ["${config-path}/bench/*.go", "${config-path}/simtest/*.go", "${config-path}/cluster/*.go", "${config-path}/inspect/*.go", "!$test"]
+          deny:
+            - &bench {pkg: "github.com/greenroom/greenroom/bench", desc: it is not on a lower row}
+            - &simtest {pkg: "github.com/greenroom/greenroom/simtest", desc: it is not on a lower row}
+            - &cluster {pkg: "github.com/greenroom/greenroom/cluster", desc: it is not on a lower row}
+            - &inspect {pkg: "github.com/greenroom/greenroom/inspect", desc: it is not on a lower row}
+        row-6:
+          files: ["${config-path}/runtime/*.go", "!$test"]
+          deny:
+            - *bench
+            - *simtest
+            - *cluster
+            - *inspect
+            - &runtime {pkg: "github.com/greenroom/greenroom/runtime", desc: it is not on a lower row}
+        row-5:
+          files: ["${config-path}/actors/*.go", "!$test"]
+          deny:
+            - *bench
+            - *simtest
+            - *cluster
+            - *inspect
+            - *runtime
+            - &actors {pkg: "github.com/greenroom/greenroom/actors", desc: it is not on a lower row}
+        row-4:
+          files: ["${config-path}/messages/*.go", "${config-path}/saveload/*/*.go", "!$test"]
+          deny:
+            - *bench
+            - *simtest
+            - *cluster
+            - *inspect
+            - *runtime
+            - *actors
+            - &messages {pkg: "github.com/greenroom/greenroom/messages", desc: it is not on a lower row}
+            - &stores {pkg: "github.com/greenroom/greenroom/saveload/", desc: it is not on a lower row}
+        row-3:
+          files: ["${config-path}/world/*.go", "${config-path}/internal/driver/*.go", "${config-path}/internal/input/*.go", "${config-path}/internal/loading/*.go", "${config-path}/internal/ledger/*.go", "!$test"]
+          deny:
+            - *bench
+            - *simtest
+            - *cluster
+            - *inspect
+            - *runtime
+            - *actors
+            - *messages
+            - *stores
+            - &world {pkg: "github.com/greenroom/greenroom/world", desc: it is not on a lower row}
+        row-2:
+          files: ["${config-path}/experience/*.go", "${config-path}/saveload/*.go", "!$test"]
+          deny:
+            - *bench
+            - *simtest
+            - *cluster
+            - *inspect
+            - *runtime
+            - *actors
+            - *messages
+            - *stores
+            - *world
+            - &experience {pkg: "github.com/greenroom/greenroom/experience", desc: it is not on a lower row}
+            - &saveload {pkg: "github.com/greenroom/greenroom/saveload$", desc: it is not on a lower row}
+        row-1:
+          files: ["${config-path}/internal/engine/*.go", "!$test"]
           deny: [{pkg: "github.com/greenroom/greenroom/", desc: the engine is the lowest row}]
-        experience:
-          files: ["**/experience/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        saveload:
-          files: ["**/saveload/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        world:
-          files: ["**/world/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        messages:
-          files: ["**/messages/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        memstore:
-          files: ["**/saveload/memstore/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        pebblestore:
-          files: ["**/saveload/pebblestore/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        pgstore:
-          files: ["**/saveload/pgstore/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        storetest:
-          files: ["**/saveload/storetest/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        actors:
-          files: ["**/actors/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/messages", "github.com/greenroom/greenroom/saveload/memstore", "github.com/greenroom/greenroom/saveload/pebblestore", "github.com/greenroom/greenroom/saveload/pgstore", "github.com/greenroom/greenroom/saveload/storetest", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        runtime:
-          files: ["**/runtime/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/messages", "github.com/greenroom/greenroom/saveload/memstore", "github.com/greenroom/greenroom/saveload/pebblestore", "github.com/greenroom/greenroom/saveload/pgstore", "github.com/greenroom/greenroom/saveload/storetest", "github.com/greenroom/greenroom/actors", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        bench:
-          files: ["**/bench/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/messages", "github.com/greenroom/greenroom/saveload/memstore", "github.com/greenroom/greenroom/saveload/pebblestore", "github.com/greenroom/greenroom/saveload/pgstore", "github.com/greenroom/greenroom/saveload/storetest", "github.com/greenroom/greenroom/actors", "github.com/greenroom/greenroom/runtime", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        simtest:
-          files: ["**/simtest/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/messages", "github.com/greenroom/greenroom/saveload/memstore", "github.com/greenroom/greenroom/saveload/pebblestore", "github.com/greenroom/greenroom/saveload/pgstore", "github.com/greenroom/greenroom/saveload/storetest", "github.com/greenroom/greenroom/actors", "github.com/greenroom/greenroom/runtime", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        cluster:
-          files: ["**/cluster/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/messages", "github.com/greenroom/greenroom/saveload/memstore", "github.com/greenroom/greenroom/saveload/pebblestore", "github.com/greenroom/greenroom/saveload/pgstore", "github.com/greenroom/greenroom/saveload/storetest", "github.com/greenroom/greenroom/actors", "github.com/greenroom/greenroom/runtime", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
-        inspect:
-          files: ["**/inspect/*.go", "!$test"]
-          list-mode: lax
-          allow: ["github.com/greenroom/greenroom/experience", "github.com/greenroom/greenroom/saveload$", "github.com/greenroom/greenroom/world", "github.com/greenroom/greenroom/messages", "github.com/greenroom/greenroom/saveload/memstore", "github.com/greenroom/greenroom/saveload/pebblestore", "github.com/greenroom/greenroom/saveload/pgstore", "github.com/greenroom/greenroom/saveload/storetest", "github.com/greenroom/greenroom/actors", "github.com/greenroom/greenroom/runtime", "github.com/greenroom/greenroom/internal/"]
-          deny: [{pkg: "github.com/greenroom/greenroom/", desc: a package imports only the rows below it}]
   exclusions:
     rules:
       # Only the actors and the cores that they drive must be deterministic.
