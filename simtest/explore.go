@@ -10,6 +10,7 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/simcheck"
 	"github.com/greenroom/greenroom/internal/simtape"
 )
 
@@ -30,6 +31,7 @@ type explorer struct {
 	seed      atomic.Uint64
 	abandoned atomic.Bool
 
+	memo     *simcheck.Memo
 	hash     maphash.Seed
 	contents map[contentKey]*experience.Content
 
@@ -42,7 +44,7 @@ type explorer struct {
 // option or a schedule that cannot be used.
 func Explore(scenario func(*Sim), opts ...Option) (Report, error) {
 	x := &explorer{
-		options: options{first: 1, seeds: 200, maxSteps: 1_000_000}, scenario: scenario, hash: maphash.MakeSeed(),
+		options: options{first: 1, seeds: 200, maxSteps: 1_000_000}, scenario: scenario, hash: maphash.MakeSeed(), memo: simcheck.NewMemo(),
 		contents: map[contentKey]*experience.Content{}, report: Report{Reached: map[string]int{}}, lastRun: map[string]int{},
 	}
 	for _, option := range opts {

@@ -58,7 +58,7 @@ func (s *Sim) main() {
 func (s *Sim) stopServers() {
 	s.mu.Lock()
 	s.injected = NoFaults
-	servers, calm := s.servers, !s.struck && len(s.processes) == 1
+	servers, calm := s.servers, s.core != nil && !s.struck && len(s.processes) == 1
 	s.mu.Unlock()
 	s.Faults(NoFaults)
 	for _, server := range servers {
@@ -73,7 +73,7 @@ func (s *Sim) stopServers() {
 func (x *explorer) serial(p plan) outcome {
 	s := x.newSim(p)
 	s.core = engine.NewSim(x.system, p.seed)
-	s.checks = &simcheck.Checker{Fail: s.fail, Reach: s.reach}
+	s.checks = &simcheck.Checker{Fail: s.fail, Reach: s.reach, Memo: x.memo}
 	if p.record {
 		s.chooser.Record()
 	}

@@ -30,10 +30,24 @@ type Checker struct {
 	// Fail is told of each broken check, and Reach of each state that is worth reporting.
 	Fail  func(check, message string)
 	Reach func(state string)
+	// Memo may be shared by runs that follow one another.
+	Memo *Memo
 
 	step      int
 	histories map[saveload.Key]*history
 	keysSeen  map[[3]string]bool
+}
+
+// Memo keeps what is slow to work out and the same in every run.
+type Memo struct {
+	replies map[reflect.Type][]int // the index of each request's Reply
+	flat    map[reflect.Type]bool
+	loaded  map[savedValue]any
+}
+
+// NewMemo returns an empty memo.
+func NewMemo() *Memo {
+	return &Memo{replies: map[reflect.Type][]int{}, flat: map[reflect.Type]bool{}, loaded: map[savedValue]any{}}
 }
 
 // Node checks one runtime.
@@ -117,7 +131,7 @@ func (n *Node) Running() (running []*driver.World) {
 // End checks a runtime that has stopped, once nothing more can happen.
 func (n *Node) End(census engine.Census) {
 	for _, request := range n.requests {
-		if reply := replyOf(request); reply != nil && !reply.Done() {
+		if reply := n.Memo.replyOf(request); reply != nil && !reply.Done() {
 			n.failf(Answered, "%s stopped without answering a %s", n.name, reflect.TypeOf(request).Elem().Name())
 		}
 	}
@@ -129,20 +143,16 @@ func (n *Node) End(census engine.Census) {
 type promise interface{ Done() bool }
 
 // replyOf goes by reflection, so that a new kind of request is checked without anyone thinking of it.
-func replyOf(request engine.Request) promise {
-	switch m := request.(type) { // the most frequent ones
-	case *messages.Commit:
-		if m.Reply != nil {
-			return m.Reply
-		}
-	case *messages.Command:
-		return m.Reply
+func (m *Memo) replyOf(request engine.Request) promise {
+	value := reflect.Indirect(reflect.ValueOf(request))
+	index, known := m.replies[value.Type()]
+	if !known {
+		field, _ := value.Type().FieldByName("Reply")
+		index, m.replies[value.Type()] = field.Index, field.Index
 	}
-	if value := reflect.Indirect(reflect.ValueOf(request)); value.Kind() == reflect.Struct {
-		if reply := value.FieldByName("Reply"); reply.IsValid() && !reply.IsZero() {
-			answer, _ := reflect.TypeAssert[promise](reply)
-			return answer
-		}
+	if index == nil || value.FieldByIndex(index).IsZero() {
+		return nil
 	}
-	return nil
+	reply, _ := reflect.TypeAssert[promise](value.FieldByIndex(index))
+	return reply
 }

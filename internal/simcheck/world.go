@@ -2,11 +2,9 @@ package simcheck
 
 import (
 	"errors"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/loading"
 	"github.com/greenroom/greenroom/messages"
@@ -212,22 +210,4 @@ func (w *world) undo(stack []string, t driver.Trace, isPeer func(string) bool) [
 	}
 	w.failf(Mirrored, "world %s undid %s, which it had not set up", w.name, t.Subject)
 	return stack
-}
-
-func (w *world) captured(c driver.Captured) {
-	w.capturedAt = w.step
-	if a, b, shared := codec.Shared(c.Value); shared {
-		w.failf(RoundTrip, "in world %s, %s and %s share memory, and would load as two copies", w.name, a, b)
-		return
-	}
-	loaded := reflect.New(reflect.TypeOf(c.Value).Elem()).Interface()
-	data, err := codec.Marshal(c.Value)
-	if err == nil {
-		err = codec.Unmarshal(data, loaded)
-	}
-	if err != nil {
-		w.failf(RoundTrip, "component %s of world %s: %v", c.Component, w.name, err)
-	} else if path := codec.Diff(c.Value, loaded); path != "" {
-		w.failf(RoundTrip, "in world %s, %s loads as another value than was saved", w.name, path)
-	}
 }
