@@ -129,12 +129,12 @@ func (t *trace) observe(event any) {
 }
 
 func (t *trace) landed(w *saveload.Write, head saveload.Head) {
-	switch {
-	case w.Kind == saveload.WritePut:
+	switch w.Kind {
+	case saveload.WritePut:
 		t.note(fmt.Sprintf("stored: %v, revision %d (checksum %08x)", w.Key, head.Revision, crc32.ChecksumIEEE(w.Record.Data)))
-	case w.Kind == saveload.WriteDelete:
+	case saveload.WriteDelete:
 		t.note(fmt.Sprintf("stored: %v is deleted", w.Key))
-	case w.Kind == saveload.WriteClaim:
+	case saveload.WriteClaim:
 		t.note(fmt.Sprintf("stored: %v is under claim %d", w.Key, head.Epoch))
 	}
 	if w.Release {
