@@ -18,19 +18,21 @@ func twoWorldsAndACrash(s *simtest.Sim) {
 	cfg.Saves.ClaimWait = time.Millisecond
 	server := s.Start(cfg)
 	s.AlwaysStored("coins are conserved", t.conserved)
-	round := func() {
+	round := func(trades int) {
 		for i, user := range users {
 			c := &client{town: t, user: user, server: server, place: worlds[i%2]}
 			s.Go(user, func() {
 				require.NoError(s, c.join(s.Context()))
-				require.NoError(s, c.ask(s.Context(), c.player, Take{Coins: 1}, 1))
+				for range trades {
+					require.NoError(s, c.ask(s.Context(), c.player, Take{Coins: 1}, 1))
+				}
 			})
 		}
 		s.Wait()
 	}
-	round()
+	round(2)
 	server.Crash()
-	round()
+	round(2)
 }
 
 // BenchmarkSchedules runs with every check on. Give it -cpu 1.

@@ -92,7 +92,7 @@ func (c *client) ask(ctx context.Context, from runtime.Sender, command any, vari
 
 // stamp sends a keyed, durable command until it is answered, perhaps with a twin on its way.
 func (c *client) stamp(ctx context.Context, variant int) (err error) {
-	id := fmt.Sprint(c.user, c.made)
+	id := fmt.Sprint(c.user, variant%2) // so few that they come again, in later lives of the world too
 	if variant >= 2 {
 		runtime.AskAsync[int](c.player, Stamp{id}, runtime.IdempotencyKey(id))
 	}
