@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
@@ -18,6 +17,7 @@ type shutdown struct {
 
 	failure error // of a worker
 	lost    []saveload.Key
+	named   map[saveload.Key]bool
 	reason  error // why the first of lost was
 }
 
@@ -91,8 +91,11 @@ func (g *gameInstance) abandon(panicked error) {
 
 // notDurable notes a world or a save. Profiles go unnamed, since each is durable exactly when its world is.
 func (s *shutdown) notDurable(key saveload.Key, reason error) {
-	if key.Space != saveload.SpaceProfiles && !slices.Contains(s.lost, key) {
-		s.lost = append(s.lost, key)
+	if s.named == nil {
+		s.named = map[saveload.Key]bool{}
+	}
+	if key.Space != saveload.SpaceProfiles && !s.named[key] {
+		s.lost, s.named[key] = append(s.lost, key), true
 	}
 	s.reason = cmp.Or(s.reason, reason)
 }

@@ -171,7 +171,7 @@ func (g *gameMode) afterLife(c *engine.Context) {
 		g.stage, g.phase.State = failed, loading.Failed
 		g.announce(messages.NoticeState, g.final)
 	case g.sleeping:
-		g.stage, g.phase.Asleep = asleep, true
+		g.stage, g.phase.Asleep, g.failures, g.retries = asleep, true, 0, 0
 		g.announce(messages.NoticeAsleep, nil)
 		if g.woken {
 			g.restart(c)

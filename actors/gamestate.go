@@ -36,9 +36,9 @@ type gameState struct {
 	roster
 	checkpoints
 	postOffice
-	subscribers []subscriber
-	twins       []*messages.Command // wait for the command that has their idempotency key
-	lateWork    []workDone          // ended while the world was not live
+	audience audience
+	twins    []*messages.Command // wait for the command that has their idempotency key
+	lateWork []workDone          // ended while the world was not live
 }
 
 func newGameState(env *env, link *messages.World, options messages.WorldOptions) *gameState {
@@ -207,7 +207,7 @@ func (s *gameState) carryOut(c *engine.Context, effects *driver.Effects) {
 		return
 	}
 	for _, event := range effects.Events {
-		s.broadcast(event.User, messages.Event{Type: event.Type, Value: event.Value, Tick: event.Tick})
+		s.audience.tell(event.User, messages.Event{Type: event.Type, Value: event.Value, Tick: event.Tick})
 	}
 	for _, departure := range effects.Departures {
 		s.departed(departure)

@@ -215,17 +215,20 @@ func (s *gameState) checkpointEnded(c *engine.Context, m checkpointEnded) {
 func (s *gameState) checkpointFailed(c *engine.Context, f *flight, err error) {
 	c.Log().Error("a checkpoint failed", "world", s.link.Name, "error", err)
 	s.Notices.Publish(noticeOf(s.link, messages.NoticeSaveFailed, err))
-	fenced, _ := errors.AsType[*saveload.Error](err)
+	refusal, _ := errors.AsType[*saveload.Error](err)
 	switch {
 	case errors.Is(err, engine.ErrStopped):
 		s.breakLife(c, err)
-	case !errors.Is(err, saveload.ErrFenced) || fenced == nil:
+	case f.last && (refusal == nil || errors.Is(err, saveload.ErrTooLarge)):
+		// The state itself cannot be saved, and it will not change again.
+		s.breakLife(c, err)
+	case !errors.Is(err, saveload.ErrFenced) || refusal == nil:
 		s.retry(c, err)
-	case fenced.Key.Space == saveload.SpaceWorlds:
+	case refusal.Key.Space == saveload.SpaceWorlds:
 		s.breakLife(c, fmt.Errorf("%w: %w", driver.ErrLost, err))
 	default:
 		s.breakLife(c, err)
-		if m := s.members[fenced.Key.User]; m != nil && m.phase != releasing && m.phase != fetching {
+		if m := s.members[refusal.Key.User]; m != nil && m.phase != releasing && m.phase != fetching {
 			m.epoch = 0
 			s.release(c, m, err)
 		}

@@ -2,17 +2,11 @@ package actors
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/messages"
 )
-
-type subscriber struct {
-	user   string // empty for the host
-	stream *engine.Stream[messages.Event]
-}
 
 type workDone struct {
 	world  *driver.World
@@ -101,28 +95,8 @@ func (s *gameState) subscribe(sender messages.Sender, stream *engine.Stream[mess
 	if err := s.checkSender(sender); err != nil {
 		return err
 	}
-	if len(s.subscribers) >= s.MaxSubscribers || len(s.subscribers) == cap(s.subscribers) {
-		s.subscribers = slices.DeleteFunc(s.subscribers, func(sub subscriber) bool { return sub.stream.Ended() })
+	if !s.audience.add(sender.User, stream, s.MaxSubscribers) {
+		return fmt.Errorf("%w: the world has %d subscribers, which is Limits.Subscribers", engine.ErrOverloaded, s.MaxSubscribers)
 	}
-	if len(s.subscribers) >= s.MaxSubscribers {
-		return fmt.Errorf("%w: the world has %d subscribers, which is Limits.Subscribers", engine.ErrOverloaded, len(s.subscribers))
-	}
-	s.subscribers = append(s.subscribers, subscriber{user: sender.User, stream: stream})
 	return nil
-}
-
-// broadcast gives an event to one user's subscribers, or with no user to all.
-func (s *gameState) broadcast(user string, event messages.Event) {
-	s.subscribers = slices.DeleteFunc(s.subscribers, func(sub subscriber) bool {
-		return (user == "" || user == sub.user) && !sub.stream.Push(event)
-	})
-}
-
-func (s *gameState) endSubscriptions(which func(subscriber) bool, cause error) {
-	s.subscribers = slices.DeleteFunc(s.subscribers, func(sub subscriber) bool {
-		if which(sub) {
-			sub.stream.End(cause)
-		}
-		return sub.stream.Ended()
-	})
 }

@@ -15,7 +15,7 @@ import (
 func (s *gameState) disconnect(m *member, cause error) {
 	if m.session != 0 {
 		m.session = 0
-		s.endSubscriptions(func(sub subscriber) bool { return sub.user == m.User }, fmt.Errorf("%w: %w", driver.ErrStale, cause))
+		s.audience.dismiss(m.User, fmt.Errorf("%w: %w", driver.ErrStale, cause))
 	}
 }
 

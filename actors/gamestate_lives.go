@@ -67,7 +67,7 @@ func (s *gameState) loaded(c *engine.Context, x *driver.Experience) {
 	}
 	s.Notices.Publish(noticeOf(s.link, messages.NoticeLoaded, nil))
 	if s.failure != nil {
-		s.broadcast("", messages.Event{Tick: s.world.Ticks(), Reset: s.failure})
+		s.audience.tell("", messages.Event{Tick: s.world.Ticks(), Reset: s.failure})
 		s.failure = nil
 	}
 	s.goLive(c)
@@ -196,7 +196,7 @@ func (s *gameState) proceed(c *engine.Context) {
 
 // releaseAll gives up every claim of a world that is ending for good, and reports whether that is done.
 func (s *gameState) releaseAll(c *engine.Context) bool {
-	s.endSubscriptions(func(subscriber) bool { return true }, s.refusal)
+	s.audience.dismissAll(s.refusal)
 	if s.epoch != 0 && !errors.Is(s.refusal, driver.ErrLost) {
 		s.releaseKey(c, driver.WorldKey(s.link.Name), s.epoch, nil)
 	}
@@ -220,7 +220,7 @@ func (s *gameState) abandon(c *engine.Context, panicked error) {
 		s.flight.answer(0, s.unknown())
 	}
 	s.replay(c)
-	s.endSubscriptions(func(subscriber) bool { return true }, s.refusal)
+	s.audience.dismissAll(s.refusal)
 	for _, m := range s.inOrder() {
 		s.refuseJoins(m, s.unknown())
 		s.forgetMember(c, m, s.unknown())

@@ -1,11 +1,13 @@
 package actors
 
 import (
+	"errors"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
 )
 
 const (
@@ -75,7 +77,9 @@ func (s *gameState) lettersAnswered(c *engine.Context, m lettersAnswered) {
 	switch {
 	case m.world != s.world || s.ended:
 	case m.err != nil || !s.live:
-		s.sending[m.to] = false
+		if s.sending[m.to] = false; s.live && errors.Is(m.err, saveload.ErrNotFound) {
+			s.world.Vanished(m.to)
+		}
 		if s.live && !s.mailTimer.Armed() {
 			c.Log().Warn("commands to another world wait in the outbox", "world", s.link.Name, "to", m.to, "error", m.err)
 			s.mailTimer = c.After(backOff(s.mailFailures, firstMailRetry, maxMailRetry), mailDue{})

@@ -229,3 +229,50 @@ func TestAFloodedWorldRefusesButSaveAndStopGetThrough(t *testing.T) {
 		assert.Len(l, l.view(l.open(l.start(), "w")).Notes, 9)
 	})
 }
+
+func TestSlowWorkDoesNotFinishOnAComponentThatWasSwitchedAway(t *testing.T) {
+	inLab(t, func(l *lab) {
+		w := l.open(l.start(), "w")
+		slow := l.script(func(v *Vault, w *world.World) (int, error) { return slowly(w, v) })
+		kept := runtime.AskAsync[int](w, slow)
+		l.view(w)
+		require.NoError(l, w.Switch(l.ctx, "Trading"))
+		_, err := kept.Wait(l.ctx)
+		require.NoError(l, err)
+
+		lost := runtime.AskAsync[int](w, slow)
+		l.view(w)
+		require.NoError(l, errors.Join(w.Switch(l.ctx, "Bare"), w.Switch(l.ctx, "Trading")))
+		_, err = lost.Wait(l.ctx)
+		assert.ErrorIs(l, err, runtime.ErrOutcomeUnknown)
+		assert.Equal(l, vaultItems+5, l.view(w).Items)
+	})
+}
+
+func TestOldKeysOfManySendersMakeRoomForNewOnes(t *testing.T) {
+	inLab(t, func(l *lab) {
+		w := l.open(l.start(func(c *runtime.Config) { c.Limits.IdempotencyKeys = 20 }), "w")
+		for i := range 20 {
+			ask[int](l, l.join(w, fmt.Sprint("user", i)), Take{}, runtime.IdempotencyKey("k"))
+		}
+		first := ask[int](l, w, Note{}, runtime.IdempotencyKey("first"))
+		for i := range 9 {
+			ask[int](l, w, Note{}, runtime.IdempotencyKey(fmt.Sprint(i)))
+		}
+		assert.Equal(l, first, ask[int](l, w, Note{}, runtime.IdempotencyKey("first")))
+	})
+}
+
+func TestAQueryDrawsDifferentNumbersAndLeavesTheWorldsAlone(t *testing.T) {
+	type Roll struct{}
+	inLab(t, func(l *lab) {
+		w := l.open(l.start(func(c *runtime.Config) {
+			world.Query(c.Registry, "Roll", func(_ *Vault, w *world.World, _ Roll) ([2]uint64, error) {
+				return [2]uint64{w.Rand().Uint64(), w.Rand().Uint64()}, nil
+			})
+		}), "w", runtime.Stepped)
+		rolled := ask[[2]uint64](l, w, Roll{})
+		assert.NotEqual(l, rolled[0], rolled[1])
+		assert.Equal(l, rolled, ask[[2]uint64](l, w, Roll{}))
+	})
+}

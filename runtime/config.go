@@ -92,13 +92,13 @@ type Limits struct {
 	Background int
 	// Outbox bounds one world's unconfirmed commands to others. Default: 4,096.
 	Outbox int
-	// IdempotencyKeys is how many keys a world remembers. It forgets the oldest of the sender that has the most.
-	// Default: 1,024.
+	// IdempotencyKeys is how many keys a world remembers. It forgets the oldest, but a sender that has half of
+	// them makes room from its own. Default: 4,096.
 	IdempotencyKeys int
 	// CatchUp is the most ticks that a late world runs at once; it skips the rest. Default: 5.
 	CatchUp int
-	// Restarts is how often a world restarts, with no healthy minute between, before it stays Failed. Default: 5.
-	// A negative number means never.
+	// Restarts is how often a world restarts, with no healthy minute or sleep between, before it stays Failed.
+	// Default: 5. A negative number means never.
 	Restarts int
 }
 
@@ -155,7 +155,7 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 		Worlds: messages.WorldOptions{TickRate: defaultTickRate, MaxPlayers: defaultMaxPlayers, Autosave: defaultAutosave},
 		Limits: driver.Limits{
 			Grace: cmp.Or(t.Grace, 30*time.Second), Outbox: cmp.Or(l.Outbox, 4096),
-			Background: cmp.Or(l.Background, 256), IdempotencyKeys: cmp.Or(l.IdempotencyKeys, 1024),
+			Background: cmp.Or(l.Background, 256), IdempotencyKeys: cmp.Or(l.IdempotencyKeys, 4096),
 		},
 		MaxWorlds: cmp.Or(l.Worlds, 100_000), MaxCommands: cmp.Or(l.Commands, 1024), MaxSubscribers: cmp.Or(l.Subscribers, 4096),
 		MaxCatchUp: cmp.Or(l.CatchUp, 5), MaxRestarts: max(0, cmp.Or(l.Restarts, 5)),

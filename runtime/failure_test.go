@@ -191,3 +191,39 @@ func TestAWorldThatCannotSaveStaysAwake(t *testing.T) {
 		assert.Equal(l, []string{"precious"}, l.view(w).Notes)
 	})
 }
+
+func TestFailuresWithASleepBetweenThemNeverAddUp(t *testing.T) {
+	inLab(t, func(l *lab) {
+		w := l.open(l.start(func(c *runtime.Config) { c.Limits.Restarts = 1 }), "w", runtime.SleepAfter(time.Second))
+		for range 5 {
+			require.ErrorIs(l, l.crash(w), runtime.ErrOutcomeUnknown)
+			time.Sleep(time.Hour)
+		}
+	})
+}
+
+func TestNewcomersWhoWakeAWorldDrawTheirOwnNumbers(t *testing.T) {
+	inLab(t, func(l *lab) {
+		w := l.open(l.start(), "w", runtime.Stepped, runtime.SleepAfter(time.Second))
+		lucks := map[uint64]bool{}
+		for _, name := range []string{"a", "b", "c"} {
+			time.Sleep(time.Minute)
+			bot := l.join(w, name, runtime.AsBot())
+			l.in(w, func(_ *Vault, w *world.World) { lucks[world.Get[Body](w.Player(name)).luck] = true })
+			require.NoError(l, bot.Leave(l.ctx))
+		}
+		assert.Len(l, lucks, 3)
+	})
+}
+
+func TestWakingDoesNotRenewADroppedPlayersGrace(t *testing.T) {
+	inLab(t, func(l *lab) {
+		w := l.open(l.start(), "w", runtime.SleepAfter(10*time.Second))
+		require.NoError(l, l.join(w, "ana").Drop(l.ctx))
+		for range 4 {
+			time.Sleep(time.Minute)
+			l.view(w)
+		}
+		assert.Empty(l, l.view(w).Players)
+	})
+}

@@ -34,7 +34,10 @@ type Vault struct {
 
 type (
 	Bag  struct{ Items int }
-	Body struct{ Age int }
+	Body struct {
+		Age  int
+		luck uint64
+	}
 )
 
 type (
@@ -133,6 +136,12 @@ func (v *Vault) Forget(_ *world.World, user string) {
 	v.Notes = slices.DeleteFunc(v.Notes, func(note string) bool { return strings.HasSuffix(note, user) })
 }
 
+// Start draws a number too.
+func (b *Body) Start(p *world.Player) error {
+	b.luck = p.World().Rand().Uint64()
+	return nil
+}
+
 func (b *Body) Tick(*world.Player) { b.Age++ }
 
 func (v *Vault) take(p *world.Player, c Take) (int, error) {
@@ -156,8 +165,11 @@ func (b *Bag) give(p *world.Player, c Give) (int, error) {
 	return b.Items, nil
 }
 
-// receive refuses a parcel of 13.
+// receive refuses a parcel of 13, and panics over one of 66.
 func (v *Vault) receive(_ *world.World, c Parcel) (int, error) {
+	if c.Items == 66 {
+		panic("cursed")
+	}
 	if c.Items == 13 {
 		return 0, errShort
 	}

@@ -103,3 +103,31 @@ func TestLettersOpenAClosedReceiverAndWaitForOneThatDoesNotExist(t *testing.T) {
 		assert.Equal(l, vaultItems+5, l.view(unborn).Items)
 	})
 }
+
+func TestALetterThatKeepsFailingItsReceiverComesBack(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		from, to := l.open(rt, "from"), l.open(rt, "to")
+		l.post(from, "to", 1, 66, 2)
+		time.Sleep(time.Minute)
+		assert.Equal(l, vaultItems+3, l.view(to).Items)
+		assert.Equal(l, vaultItems-3, l.view(from).Items)
+		assert.Equal(l, 2, l.status(to).Restarts)
+	})
+}
+
+func TestALetterDoesNotWaitToReturnToADeletedWorld(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		from, to := l.open(rt, "from"), l.open(rt, "to", runtime.SleepAfter(time.Minute))
+		resume := l.stall(to)
+		l.post(from, "to", 13)
+		synctest.Wait()
+		require.NoError(l, from.Close(l.ctx))
+		require.NoError(l, rt.Delete(l.ctx, "from"))
+		resume()
+		time.Sleep(time.Hour)
+		assert.True(l, l.status(to).Asleep)
+		assert.Contains(l, l.log.String(), "no world to return to")
+	})
+}

@@ -139,3 +139,16 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestCloseGivesUpOnAStateThatCanNeverBeSaved(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start(func(c *runtime.Config) { c.Saves.MaxPayloadBytes = 4096 })
+		w := l.open(rt, "w")
+		ask[int](l, w, Note{"small"}, runtime.Durable())
+		ask[int](l, w, Note{string(make([]byte, 8192))})
+		patient, cancel := context.WithTimeout(l.ctx, time.Hour)
+		defer cancel()
+		require.ErrorIs(l, w.Close(patient), saveload.ErrTooLarge)
+		assert.Equal(l, []string{"small"}, l.view(l.open(rt, "w")).Notes)
+	})
+}

@@ -92,8 +92,9 @@ func Send[C any](w *World, to string, command C) error { return w.core().Send(to
 
 // Go runs work in the background, and then runs then inside the world. Work must not touch the world.
 //
-// Work is not saved. When the world restarts or closes, its context is cancelled and then never runs. To see it through
-// regardless, note it in a component and start it again from Start. A player may have left by the time then runs: see
+// Work is not saved. When the world restarts or closes, its context is cancelled and then never runs; nor does it
+// once a switch has removed or remade the component that started the work. To see it through regardless,
+// note it in a component and start it again from Start. A player may have left by the time then runs: see
 // [Player.Present]. Go fails only when too many of the world's jobs are running.
 func Go[X any](w *World, work func(context.Context) (X, error), then func(X, error)) error {
 	return w.core().Background(untyped(work), func(result any, err error) (any, error) {

@@ -13,6 +13,18 @@ type Work struct {
 	Run     func(ctx context.Context) (any, error)
 	then    func(result any, err error) (reply any, replyErr error)
 	request *Request // answered by then, if set
+	starter running
+}
+
+type running struct {
+	component *instance
+	player    *Player
+}
+
+// switchedAway reports whether a switch has put the component's state away, so that changes to it would be lost. A
+// player's leaving does that too, but game code can ask about that.
+func (r running) switchedAway() bool {
+	return r.component != nil && r.component.started == 0 && (r.component.kind.Scope == ScopeWorld || r.player.present)
 }
 
 // Background queues work. With answers, the running command is answered by then instead of by its handler.
@@ -21,7 +33,7 @@ func (w *World) Background(run func(context.Context) (any, error), then func(any
 	if len(w.work) >= w.host.Limits.Background {
 		return fmt.Errorf("%w: %d background jobs are running", engine.ErrOverloaded, len(w.work))
 	}
-	work := &Work{Run: run, then: then}
+	work := &Work{Run: run, then: then, starter: w.running}
 	if answers {
 		if w.request == nil || w.request.immediate {
 			panic("world.Later is only for the handler of a command that a caller waits for; use world.Go")
@@ -41,7 +53,12 @@ func (w *World) Finish(work *Work, result any, err error) {
 	}
 	w.work = slices.Delete(w.work, i, i+1)
 	w.dirty = true
-	w.request = work.request
+	w.request, w.running = work.request, work.starter
+	if work.starter.switchedAway() {
+		w.conclude(nil, fmt.Errorf("%w: the component %s was switched away during its work", engine.ErrOutcomeUnknown, work.starter.component.kind.Name))
+		w.settle()
+		return
+	}
 	reply, err := work.then(result, err)
 	w.conclude(reply, err)
 	w.settle()

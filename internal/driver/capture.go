@@ -56,8 +56,7 @@ func (w *World) captureStored() Checkpoint {
 	c, loaded := *w.stored, w.setup.Experience
 	c.Experience, c.URL, c.Features = loaded.Choice.Experience, loaded.Choice.URL.String(), loaded.Overrides
 	c.Random, _ = w.source.MarshalBinary() // it cannot fail
-	c.Timers = slices.Concat(w.parked, c.Timers)
-	slices.SortFunc(c.Timers, byDue)
+	c.Timers = w.timers.list()
 	c.Replies = slices.Clone(c.Replies)
 	c.Mail.Outbox, c.Mail.Received = slices.Clone(c.Mail.Outbox), maps.Clone(c.Mail.Received)
 	c.Private = maps.Clone(c.Private)

@@ -46,7 +46,8 @@ func (w *World) Run(r *Request) (answer Answer, done bool) {
 		return Answer{Request: r, Err: NotRun(err)}, true
 	}
 	w.request, w.readOnly, w.dirty = r, r.Type.ReadOnly, w.dirty || !r.Type.ReadOnly
-	reply, err := r.Type.Run(component, o, r.Command)
+	w.running = running{component, o.Player}
+	reply, err := r.Type.Run(component.value, o, r.Command)
 	w.readOnly = false
 	if done = w.request != nil; done {
 		answer = w.answer(reply, err)
@@ -76,7 +77,7 @@ func (w *World) answer(reply any, err error) Answer {
 }
 
 // receiver returns the component that handles a command from o, or why o may not give it.
-func (w *World) receiver(t *CommandType, o Owner) (any, error) {
+func (w *World) receiver(t *CommandType, o Owner) (*instance, error) {
 	switch p := o.Player; {
 	case p == nil && t.ForPlayers:
 		return nil, fmt.Errorf("%w: %s is a player's command", ErrNotGranted, t.Name)
@@ -93,7 +94,7 @@ func (w *World) receiver(t *CommandType, o Owner) (any, error) {
 	if c == nil || c.started == 0 {
 		return nil, fmt.Errorf("%w: %s needs the component %s, which %s does not add", ErrUnknownCommand, t.Name, t.receiver.Name, w.Experience())
 	}
-	return c.value, nil
+	return c, nil
 }
 
 // Do runs a command from inside the world: for a timer, a letter, a key or a bot.
@@ -109,11 +110,11 @@ func (o Owner) Do(t *CommandType, command any) (any, error) {
 	if err != nil {
 		return nil, NotRun(err)
 	}
-	outer, readOnly := w.request, w.readOnly
-	w.request, w.readOnly = &Request{Type: t, immediate: true}, t.ReadOnly
+	outer, readOnly, caller := w.request, w.readOnly, w.running
+	w.request, w.readOnly, w.running = &Request{Type: t, immediate: true}, t.ReadOnly, running{component, o.Player}
 	// On a panic too, so that End finds the caller's request.
-	defer func() { w.request, w.readOnly = outer, readOnly }()
-	return t.Run(component, o, command)
+	defer func() { w.request, w.readOnly, w.running = outer, readOnly, caller }()
+	return t.Run(component.value, o, command)
 }
 
 func (w *World) indexReplies() {
@@ -139,23 +140,22 @@ func (w *World) remember(r *Request, reply any) {
 		panic(fmt.Errorf("the reply to %s cannot be saved: %w", r.Type.Name, err))
 	}
 	for len(w.stored.Replies) >= w.host.Limits.IdempotencyKeys {
-		w.forgetOneKey()
+		w.forgetOneKey(r.User)
 	}
 	memory := Remembered{User: r.User, Key: r.Key, Command: r.Type.Name, Reply: data}
 	w.stored.Replies = append(w.stored.Replies, memory)
 	w.index(memory)
 }
 
-// forgetOneKey drops the oldest key of the sender that has the most, so that a busy one cannot push out the others'.
-func (w *World) forgetOneKey() {
-	most := 0
-	for _, keys := range w.remembered {
-		most = max(most, len(keys))
+// forgetOneKey makes room for a sender's key. One that has half of all keys loses its own, so that it cannot push out the rest.
+func (w *World) forgetOneKey(sender string) {
+	i, limit := 0, w.host.Limits.IdempotencyKeys
+	if 2*len(w.remembered[sender]) >= limit {
+		i = slices.IndexFunc(w.stored.Replies, func(r Remembered) bool { return r.User == sender })
 	}
-	i := slices.IndexFunc(w.stored.Replies, func(r Remembered) bool { return len(w.remembered[r.User]) == most })
 	oldest := w.stored.Replies[i]
 	w.stored.Replies = slices.Delete(w.stored.Replies, i, i+1)
-	if delete(w.remembered[oldest.User], oldest.Key); most == 1 {
+	if delete(w.remembered[oldest.User], oldest.Key); len(w.remembered[oldest.User]) == 0 {
 		delete(w.remembered, oldest.User)
 	}
 }

@@ -120,6 +120,8 @@ func (t *ComponentType) encode(value any) (Saved, error) {
 }
 
 func (c *instance) start(o Owner) error {
+	o.World.running = running{c, o.Player}
+	defer func() { o.World.running = running{} }()
 	if c.fresh && c.kind.Hooks.Init != nil {
 		c.kind.Hooks.Init(c.value, o)
 	}

@@ -50,6 +50,7 @@ func (w *World) settle() {
 			w.leave(p, p.kick)
 		}
 	}
+	w.scratch, w.running = nil, running{}
 }
 
 // Leave takes a user's seat away, if there is one.
@@ -65,6 +66,7 @@ func (w *World) leave(p *Player, cause error) {
 	if p.present {
 		for _, c := range w.components.live {
 			if hook := c.kind.Hooks.Leaving; hook != nil {
+				w.running = running{component: c}
 				hook(c.value, p)
 			}
 		}
@@ -73,6 +75,7 @@ func (w *World) leave(p *Player, cause error) {
 	w.unseat(p)
 	for _, c := range w.components.live {
 		if hook := c.kind.Hooks.Left; hook != nil {
+			w.running = running{component: c}
 			hook(c.value, w, p.User())
 		}
 	}
@@ -97,6 +100,7 @@ func (w *World) withdraw(p *Player, cause error) {
 
 func (w *World) unseat(p *Player) {
 	w.seats = slices.DeleteFunc(w.seats, func(other *Player) bool { return other == p })
+	delete(w.byUser, p.User())
 	if p.Bot() {
 		delete(w.stored.Private, p.User())
 	}
@@ -111,6 +115,7 @@ func (w *World) Forget(user string) {
 	delete(w.remembered, user)
 	for _, c := range w.components.live {
 		if hook := c.kind.Hooks.Forget; hook != nil {
+			w.running = running{component: c}
 			hook(c.value, w, user)
 		}
 	}

@@ -35,17 +35,24 @@ func (w *World) finishLoading() {
 			for _, p := range w.players {
 				p.advance()
 			}
+			w.rewind()
 			w.spawnWaiting()
+			w.savedSource = w.source
 		}
 		for _, fn := range callbacks {
 			fn()
 		}
 	}
-	if w.restoring {
-		// What Start drew must not shift the numbers that the world would have drawn had it never stopped.
-		w.source, w.restoring = w.savedSource, false
-	}
+	w.rewind()
+	w.restoring = false
 	w.settle()
+}
+
+// rewind takes back what a restore has drawn, which must not shift the numbers of a world that never stopped.
+func (w *World) rewind() {
+	if w.restoring {
+		w.source = w.savedSource
+	}
 }
 
 // unload takes the players' components down first, since they came up last.

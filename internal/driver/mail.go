@@ -48,6 +48,18 @@ func (w *World) Delivered(to string, upTo uint64) {
 	w.stored.Mail.Outbox = slices.DeleteFunc(w.stored.Mail.Outbox, func(l Letter) bool { return l.To == to && l.Number <= upTo })
 }
 
+// Vanished drops the letters that were on their way back to a world that has been deleted since.
+func (w *World) Vanished(to string) {
+	w.stored.Mail.Outbox = slices.DeleteFunc(w.stored.Mail.Outbox, func(l Letter) bool {
+		gone := l.To == to && l.Returned != nil
+		if gone {
+			w.dirty = true
+			w.Log().Warn("a refused command has no world to return to", "to", to, "command", l.Command.Name)
+		}
+		return gone
+	})
+}
+
 // Receive applies the letters that it has not seen. A sender always begins with its oldest unconfirmed letter, so the
 // last number applied is all that needs remembering.
 func (w *World) Receive(from string, letters []Letter) error {
@@ -57,7 +69,7 @@ func (w *World) Receive(from string, letters []Letter) error {
 		if letter.Number <= mail.Received[letter.Origin] {
 			continue
 		}
-		if err := w.open(from, letter); err != nil {
+		if err := w.openGuarded(from, letter); err != nil {
 			return err
 		}
 		if mail.Received == nil {
@@ -70,8 +82,30 @@ func (w *World) Receive(from string, letters []Letter) error {
 	return nil
 }
 
-func (w *World) open(from string, letter Letter) error {
+// fatalTries is how many lives a letter may end before it is refused. It would otherwise come again until the world gave up.
+const fatalTries = 2
+
+var errFatalLetter = fmt.Errorf("%w over this command %d times", ErrFailed, fatalTries)
+
+func (w *World) openGuarded(from string, letter Letter) error {
+	id := [2]uint64{letter.Origin, letter.Number}
+	if w.host.fatal == nil {
+		w.host.fatal = map[[2]uint64]int{}
+	}
+	w.host.fatal[id]++
+	refused := w.host.fatal[id] > fatalTries
+	err := w.open(from, letter, refused)
+	if !refused {
+		delete(w.host.fatal, id)
+	}
+	return err
+}
+
+func (w *World) open(from string, letter Letter, refused bool) error {
 	t, command, err := w.game.unpack(letter.Command)
+	if refused {
+		err = errFatalLetter
+	}
 	if letter.Returned != nil {
 		if err != nil {
 			return err

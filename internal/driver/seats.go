@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/suggest"
@@ -32,7 +33,7 @@ func (w *World) restoreSeats() {
 	for _, seat := range w.stored.Seats {
 		p := &Player{world: w, seat: seat}
 		p.pawn.dormant, p.seat.Pawn = seat.Pawn, nil
-		w.seats = append(w.seats, p)
+		w.seat(p)
 		if seat.Bot {
 			w.Enter(Entrant{User: seat.User, Bot: true})
 		} else if seat.Expires == 0 {
@@ -42,11 +43,19 @@ func (w *World) restoreSeats() {
 	w.stored.Seats = nil
 }
 
-func (w *World) seatOf(user string) *Player {
-	if i := slices.IndexFunc(w.seats, func(p *Player) bool { return p.User() == user }); i >= 0 {
-		return w.seats[i]
+func (w *World) seatOf(user string) *Player { return w.byUser[user] }
+
+// seat gives a player the user's seat, or a new one.
+func (w *World) seat(p *Player) {
+	if held := w.seatOf(p.User()); held != nil {
+		w.seats[slices.Index(w.seats, held)] = p
+	} else {
+		w.seats = append(w.seats, p)
 	}
-	return nil
+	if w.byUser == nil {
+		w.byUser = map[string]*Player{}
+	}
+	w.byUser[p.User()] = p
 }
 
 // Player returns a present player, or nil.
@@ -62,10 +71,6 @@ func (w *World) Players() []*Player { return w.players }
 
 func (w *World) listPlayers() {
 	w.players = slices.DeleteFunc(slices.Clone(w.seats), func(p *Player) bool { return !p.present })
-	w.byUser = make(map[string]*Player, len(w.players))
-	for _, p := range w.players {
-		w.byUser[p.User()] = p
-	}
 }
 
 // Private reports whether a user's profile would live in the checkpoint, and whether it is there already.
@@ -132,10 +137,10 @@ func (w *World) spawn(e Entrant) error {
 		return err
 	}
 	if seated {
-		w.seats[slices.Index(w.seats, w.seatOf(e.User))] = p
-	} else {
-		w.seats = append(w.seats, p)
+		// Had the world never stopped, these components would not be starting again.
+		defer func(source rand.PCG) { w.source = source }(w.source)
 	}
+	w.seat(p)
 	p.present = true
 	w.listPlayers()
 	if err := p.grow(); err != nil {
@@ -149,6 +154,7 @@ func (w *World) spawn(e Entrant) error {
 	if !seated {
 		for _, c := range w.components.live {
 			if hook := c.kind.Hooks.Joined; hook != nil {
+				w.running = running{component: c}
 				hook(c.value, p)
 			}
 		}
@@ -175,6 +181,9 @@ func (w *World) prepare(e Entrant) (p *Player, seated bool, err error) {
 	}
 	if e.Dropped {
 		p.seat.Expires = w.stored.Time + w.host.Limits.Grace
+		if held != nil && held.seat.Expires != 0 {
+			p.seat.Expires = held.seat.Expires
+		}
 	}
 	if _, known := w.setup.Experience.Content.PawnData(e.PawnData); err == nil && e.PawnData != "" && !known {
 		err = fmt.Errorf("%w: unknown pawn data %.64q%s", saveload.ErrInvalid, e.PawnData,

@@ -29,6 +29,9 @@ type Host struct {
 	Saves  saveload.Saves
 	// Observe, if set, sees each Trace and each Captured.
 	Observe func(event any)
+
+	// fatal counts, across lives, how often each letter has ended one.
+	fatal map[[2]uint64]int
 }
 
 // Trace is one step of a world's set-up or teardown.
@@ -39,20 +42,21 @@ type World struct {
 	host *Host
 	game *Game
 
-	// stored holds what is saved as it is. Its components, seats and random state live in the fields below.
+	// stored holds what is saved as it is. Its components, seats, timers and random state live in the fields below.
 	stored      *Checkpoint
 	choice      experience.Choice
 	components  set
-	seats       []*Player // present, dropped, or known only from the checkpoint
-	players     []*Player // the present ones; replaced, never changed, so game code may range over it
-	byUser      map[string]*Player
-	waiting     []Entrant // here before the experience had loaded
+	seats       []*Player          // present, dropped, or known only from the checkpoint
+	players     []*Player          // the present ones; replaced, never changed, so game code may range over it
+	byUser      map[string]*Player // the seats
+	waiting     []Entrant          // here before the experience had loaded
 	entering    string
-	parked      []Timer                           // due, but for a command that nothing handles now
+	timers      timers
 	remembered  map[string]map[string]*Remembered // by user and key
 	source      rand.PCG
 	savedSource rand.PCG
 	random      *rand.Rand
+	scratch     *rand.Rand // for the queries of one turn
 
 	setup     Setup
 	active    []activation
@@ -62,6 +66,7 @@ type World struct {
 
 	loaded, restoring, ending bool
 	dirty, readOnly           bool
+	running                   running   // the component whose code is running, as far as background work needs to know
 	request                   *Request  // the command that is running
 	work                      []*Work   // in the background
 	kicked                    []*Player // to leave at the end of the turn
@@ -109,6 +114,7 @@ func New(host *Host, c *Checkpoint, choice experience.Choice) (*World, error) {
 	}
 	w.savedSource, w.random = w.source, rand.New(&w.source)
 	w.components.dormant, c.Components = c.Components, nil
+	w.timers.restore(c)
 	w.restoreSeats()
 	w.indexReplies()
 	return w, nil
@@ -146,6 +152,7 @@ func (w *World) Tick() {
 func (s *set) tick(o Owner) {
 	for _, c := range s.live {
 		if c.kind.Hooks.Tick != nil {
+			o.World.running = running{c, o.Player}
 			c.kind.Hooks.Tick(c.value, o)
 		}
 	}
@@ -237,11 +244,13 @@ func (w *World) Saves() saveload.Saves { return w.host.Saves }
 
 // Rand returns the saved random source. A query gets a copy, so that reading a world never changes its course.
 func (w *World) Rand() *rand.Rand {
-	if w.readOnly {
-		source := w.source
-		return rand.New(&source)
+	if !w.readOnly {
+		return w.random
 	}
-	return w.random
+	if w.scratch == nil {
+		w.scratch = rand.New(new(w.source))
+	}
+	return w.scratch
 }
 
 // Emit queues an event for one user's subscribers, or with no user for all.
