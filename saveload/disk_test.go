@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/internal/crashfs"
 	"github.com/greenroom/greenroom/internal/pebbledb"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -36,7 +37,7 @@ func TestPowerLossAtEachFileOperationLosesNothingAcknowledged(t *testing.T) {
 		crashes      []crash
 		acknowledged atomic.Int64
 	)
-	disk := vfs.NewCrashableMem()
+	disk := crashfs.New()
 	cutPower := func() {
 		mu.Lock()
 		defer mu.Unlock()

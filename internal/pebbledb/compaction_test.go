@@ -10,11 +10,12 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/internal/crashfs"
 	"github.com/greenroom/greenroom/saveload/memstore"
 )
 
 func TestAFailedReadDuringARewriteLosesNothing(t *testing.T) {
-	ctx, mem, mirror := t.Context(), vfs.NewCrashableMem(), memstore.New()
+	ctx, mem, mirror := t.Context(), crashfs.New(), memstore.New()
 	for i := range uint64(3) { // each close leaves a table and a blob file
 		s := open(t, mem)
 		for _, user := range []string{"ana", "bo", "cy"} {

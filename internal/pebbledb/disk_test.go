@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/internal/crashfs"
 	"github.com/greenroom/greenroom/internal/diskguard"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -269,7 +270,7 @@ func TestZeroedBytesInAFileAreCorruptAndSavingGoesOn(t *testing.T) {
 }
 
 func TestDamageInsideALogFailsOpenRatherThanDropSaves(t *testing.T) {
-	disk := vfs.NewCrashableMem()
+	disk := crashfs.New()
 	s := open(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(slot("ana", "a"), 0, "precious")).Err)
 	for i := range uint64(3) {

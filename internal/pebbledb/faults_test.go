@@ -12,6 +12,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
+
+	"github.com/greenroom/greenroom/internal/crashfs"
 )
 
 // requireRecovers opens a disk after a power loss, and finds one of the allowed states.
@@ -39,7 +41,7 @@ func TestPowerLossAtEveryFileOperationLosesNothingAcknowledged(t *testing.T) {
 		ops     int
 		done    atomic.Int64
 	)
-	mem, random := vfs.NewCrashableMem(), rand.New(rand.NewPCG(1, 2))
+	mem, random := crashfs.New(), rand.New(rand.NewPCG(1, 2))
 	disk := errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
@@ -117,7 +119,7 @@ func TestAnIOErrorAtEveryFileOperationLosesNothingAndPasses(t *testing.T) {
 
 // runWithFault reports whether the workload reached its nth file operation.
 func runWithFault(t *testing.T, steps []step, states []string, n int64, lasting bool) bool {
-	mem, fault := vfs.NewCrashableMem(), &failingDisk{lasting: lasting}
+	mem, fault := crashfs.New(), &failingDisk{lasting: lasting}
 	fault.left.Store(n)
 	disk := errorfs.Wrap(mem, errorfs.InjectorFunc(fault.inject))
 	var s *Store

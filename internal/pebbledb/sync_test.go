@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/internal/crashfs"
 	"github.com/greenroom/greenroom/internal/diskguard"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -27,7 +28,7 @@ func (d forgetfulDisk) OpenReadWrite(name string, category vfs.DiskWriteCategory
 
 func TestAWriteWhoseSyncFailedIsMadeDurableBeforeItIsShown(t *testing.T) {
 	var failing atomic.Bool
-	mem, key := vfs.NewCrashableMem(), slot("ana", "a")
+	mem, key := crashfs.New(), slot("ana", "a")
 	s := open(t, errorfs.Wrap(forgetfulDisk{mem}, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		// With no new tables, the store can only reopen for reading, from the log.
 		newTable := op.Kind == errorfs.OpCreate && diskguard.IsTable(op.Path)
