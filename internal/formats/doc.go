@@ -1,0 +1,6 @@
+// Package formats has only tests. They open stores that released versions wrote, and check that all is there.
+//
+// The folders in testdata are never changed or removed. A new format gets a new one, written by
+//
+//	GREENROOM_WRITE_FORMAT=format2 go test ./internal/formats -run Write
+package formats
