@@ -214,9 +214,6 @@ func (w *saveWorker) onErase(m *messages.Erase) {
 	}
 	cm := w.newCommit(&messages.Commit{})
 	cm.erase, cm.owed = m, w.owed.PushBack(cm)
-	if w.c.Observed() {
-		w.c.Observe(messages.EraseAccepted{ID: cm.id, User: m.User})
-	}
 	w.apply(w.ledger.Erase(cm, m.User), cm)
 }
 

@@ -49,9 +49,6 @@ func (w *saveWorker) answerCommit(cm, written *commit, slots []messages.SlotStat
 }
 
 func (w *saveWorker) answerErase(cm *commit, err error) {
-	if w.c.Observed() {
-		w.c.Observe(messages.EraseAnswered{ID: cm.id, User: cm.erase.User, Err: err})
-	}
 	if err != nil {
 		cm.erase.Refuse(err)
 		return

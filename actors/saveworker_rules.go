@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"unicode/utf8"
 
-	"github.com/greenroom/greenroom/internal/headrules"
 	"github.com/greenroom/greenroom/internal/request"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
@@ -24,68 +21,6 @@ func touchesSaves(m *messages.Commit) bool {
 		}
 	}
 	return false
-}
-
-// checkCommit refuses a commit that no head could allow.
-func checkCommit(m *messages.Commit, o *saveload.Options) error {
-	if len(m.Changes) == 0 {
-		return fmt.Errorf("%w: a transaction needs at least one change", saveload.ErrInvalid)
-	}
-	var seen map[saveload.Key]bool
-	if len(m.Changes) > 1 {
-		seen = make(map[saveload.Key]bool, len(m.Changes))
-	}
-	for i := range m.Changes {
-		c := &m.Changes[i]
-		err := checkChange(c, o)
-		if err == nil && seen != nil {
-			if seen[c.Key] {
-				err = fmt.Errorf("%w: the transaction changes it twice", saveload.ErrInvalid)
-			}
-			seen[c.Key] = true
-		}
-		if err != nil {
-			return &saveload.Error{Key: c.Key, Err: err}
-		}
-	}
-	return nil
-}
-
-func checkChange(c *messages.Change, o *saveload.Options) error {
-	if size := int64(len(c.Payload)); size > o.MaxPayloadBytes {
-		return request.TooLarge(saveload.ErrTooLarge, "the payload", size, "MaxPayloadBytes", o.MaxPayloadBytes)
-	}
-	if err := checkKey(c.Key, o); err != nil {
-		return err
-	}
-	if err := checkName("the schema's name", c.Schema, o); err != nil {
-		return err
-	}
-	return checkName("the holder", c.Holder, o)
-}
-
-func checkErase(m *messages.Erase, o *saveload.Options) error {
-	if err := headrules.ValidateErase(m.User); err != nil {
-		return err
-	}
-	return checkKey(m.Key(), o)
-}
-
-func checkKey(key saveload.Key, o *saveload.Options) error {
-	if err := checkName("the user", key.User, o); err != nil {
-		return err
-	}
-	return checkName("the name", key.Name, o)
-}
-
-func checkName(what, name string, o *saveload.Options) error {
-	if len(name) > o.MaxNameBytes {
-		return request.TooLarge(saveload.ErrTooLarge, what, int64(len(name)), "MaxNameBytes", int64(o.MaxNameBytes))
-	}
-	if !utf8.ValidString(name) {
-		return fmt.Errorf("%w: %s is not UTF-8", saveload.ErrInvalid, what)
-	}
-	return nil
 }
 
 // head is as much of a saveload.Head as the rules need.
@@ -207,33 +142,3 @@ func errStoreTimeout(o *saveload.Options) error {
 
 // cachedHeads is the size of each of the head cache's two generations.
 const cachedHeads = 1 << 17
-
-// headCache remembers the heads of the keys written last. A stale head costs a round trip and nothing else, since
-// every write is a compare-and-set and every refusal is checked on a fresh head.
-type headCache struct{ young, old map[saveload.Key]head }
-
-func (c *headCache) get(key saveload.Key) (head, bool) {
-	h, ok := c.young[key]
-	if !ok {
-		h, ok = c.old[key]
-	}
-	return h, ok
-}
-
-func (c *headCache) put(key saveload.Key, h head) {
-	if c.young == nil || len(c.young) >= cachedHeads {
-		c.young, c.old = map[saveload.Key]head{}, c.young
-	}
-	c.young[key] = h
-}
-
-func (c *headCache) drop(key saveload.Key) {
-	delete(c.young, key)
-	delete(c.old, key)
-}
-
-func (c *headCache) dropUser(user string) {
-	owned := func(key saveload.Key, _ head) bool { return key.User == user }
-	maps.DeleteFunc(c.young, owned)
-	maps.DeleteFunc(c.old, owned)
-}

@@ -71,8 +71,8 @@ func New(cfg Config) *Cluster {
 	return &Cluster{cfg: cfg}
 }
 
-// Join is for runtime.Start.
-func (c *Cluster) Join(ctx context.Context, local settings.Node) (settings.Peers, error) {
+// Attach is for runtime.Start.
+func (c *Cluster) Attach(ctx context.Context, local settings.Node) (settings.Peers, error) {
 	cfg, err := c.cfg.settle()
 	if err == nil && c.taken.Swap(true) {
 		err = errors.New("it has served a runtime already; call New for each")

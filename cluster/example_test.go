@@ -2,12 +2,14 @@ package cluster_test
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"os"
 	"os/signal"
 
 	"github.com/greenroom/greenroom/cluster"
 	"github.com/greenroom/greenroom/runtime"
+	"github.com/greenroom/greenroom/saveload/memstore"
 	"github.com/greenroom/greenroom/saveload/pgstore"
 	"github.com/greenroom/greenroom/world"
 )
@@ -37,4 +39,14 @@ func Example() {
 	}
 	<-ctx.Done()
 	log.Println("worlds handed over:", rt.Stop(context.Background()))
+}
+
+// A node does not listen beyond loopback in the clear by accident.
+func ExampleConfig() {
+	_, err := runtime.Start(context.Background(), runtime.Config{
+		Store:   memstore.New(),
+		Cluster: cluster.New(cluster.Config{Etcd: []string{"127.0.0.1:2379"}, Listen: ":7000"}),
+	})
+	fmt.Println(err)
+	// Output: invalid request: cluster.Config: ":7000" is beyond loopback; set TLS, or else AllowPlaintext
 }

@@ -96,7 +96,7 @@ func TestAHandleBehavesAsOnOneNodeWhereverItsWorldIs(t *testing.T) {
 		assert.Equal(t, want, tour(s.ctx, a.Runtime, name))
 		assert.True(t, s.runs(owner, name))
 		require.NoError(t, must(b.Open(s.ctx, name, "")).Close(s.ctx))
-		require.NoError(t, second(a.Saves().Erase("ana").Wait(s.ctx)))
+		require.NoError(t, saveload.Erase(s.ctx, a.Saves(), "ana"))
 	}
 }
 
@@ -132,7 +132,7 @@ func TestErasingAUserReachesTheOtherNodesWorlds(t *testing.T) {
 	a, b := s.pair()
 	w := s.open(b, b)
 	must(w.Join(s.ctx, "ana"))
-	must(a.Saves().Erase("ana").Wait(s.ctx))
+	require.NoError(t, saveload.Erase(s.ctx, a.Saves(), "ana"))
 	assert.Equal(t, []string{"ana"}, must(runtime.Ask[Log](s.ctx, w, Read{})).Forgotten)
 }
 

@@ -50,10 +50,10 @@ func (l *loader) assets(list *document.Node) []Asset {
 func (l *loader) findAsset(written string) (file string, size int64, err error) {
 	name := path.Clean(strings.ReplaceAll(written, `\`, "/"))
 	if hasDrive := len(name) > 1 && name[1] == ':'; hasDrive || !fs.ValidPath(name) {
-		return "", 0, fmt.Errorf("leaves %s/; give a path inside that folder", AssetsDir)
+		return "", 0, fmt.Errorf("leaves %s/; give a path inside that folder", assetsDir)
 	}
 	file = "."
-	for part := range strings.SplitSeq(AssetsDir+"/"+name, "/") {
+	for part := range strings.SplitSeq(assetsDir+"/"+name, "/") {
 		spelt, err := l.spell(file, part)
 		if err != nil {
 			return "", 0, err
@@ -81,9 +81,9 @@ func (l *loader) spell(dir, name string) (string, error) {
 	case len(spellings) > 1:
 		return "", fmt.Errorf("is ambiguous: %s/ has both %q and %q", dir, spellings[0], spellings[1])
 	case dir == ".":
-		return "", errors.New("is missing: the tree has no " + AssetsDir + "/ folder")
-	case fold(name) == AssetsDir:
-		return "", errors.New("is missing; paths are relative to " + AssetsDir + "/, so leave that part out")
+		return "", errors.New("is missing: the tree has no " + assetsDir + "/ folder")
+	case fold(name) == assetsDir:
+		return "", errors.New("is missing; paths are relative to " + assetsDir + "/, so leave that part out")
 	}
 	return "", fmt.Errorf("is missing from %s/%s", dir, l.hint(name, listing.names))
 }

@@ -70,12 +70,6 @@ func (c *Content) PawnData(name string) (*PawnData, bool) { return c.pawns.get(n
 // PawnDataNames returns the names of all PawnData definitions, sorted.
 func (c *Content) PawnDataNames() []string { return slices.Clone(c.pawns.names) }
 
-// DefaultPawnData returns the PawnData that is marked "default: true", or nil.
-func (c *Content) DefaultPawnData() *PawnData { return c.defaultPawn }
-
-// InputContext returns an InputMappingContext definition, and whether there is one of that name.
-func (c *Content) InputContext(name string) (*InputContext, bool) { return c.contexts.get(name) }
-
 // table finds values by name in any letter case, and remembers the order in which they were added.
 type table[T any] struct {
 	names  []string

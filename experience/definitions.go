@@ -58,12 +58,12 @@ const (
 	BundleClient Bundle = "Client"
 )
 
-// AssetsDir is the folder of a content tree that holds the assets.
-const AssetsDir = "assets"
+// assetsDir is the folder of a content tree that holds the assets.
+const assetsDir = "assets"
 
 // Asset is a file that existed when the content was loaded.
 type Asset struct {
-	// Path is relative to [AssetsDir], slash-separated, and spelt as the file is.
+	// Path is relative to assets/, slash-separated, and spelt as the file is.
 	Path string
 	// File is the name to open in the content tree.
 	File   string

@@ -74,7 +74,7 @@ func load(fsys fs.FS, vocabulary *Vocabulary) (*Content, []Problem) {
 	l.walk(".", false)
 	if len(l.entries) == 0 && !slices.ContainsFunc(l.problems, isError) {
 		l.file = "."
-		l.warnf(0, "the tree holds no definitions; they go in .yaml, .yml, .json and .uplugin files outside %s/", AssetsDir)
+		l.warnf(0, "the tree holds no definitions; they go in .yaml, .yml, .json and .uplugin files outside %s/", assetsDir)
 	}
 	if !l.pastLimit {
 		l.define()

@@ -38,7 +38,7 @@ func (l *loader) walk(dir string, inPlugin bool) {
 	for _, child := range children {
 		l.file = path.Join(dir, child.Name())
 		switch name := strings.ToLower(child.Name()); {
-		case name[0] == '.', name == "__macosx", dir == "." && name == AssetsDir:
+		case name[0] == '.', name == "__macosx", dir == "." && name == assetsDir:
 		case isPlugin && (name == "binaries" || name == "intermediate" || name == "saved"):
 		case child.IsDir():
 			l.walk(l.file, inPlugin)

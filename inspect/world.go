@@ -92,7 +92,7 @@ type unanswered struct {
 func (u *unanswered) begin(w *runtime.Status) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if tick, asked := u.askedAt[w.Name]; asked && tick == w.Tick && w.Commands > 0 {
+	if tick, asked := u.askedAt[w.Name]; asked && tick == w.Tick && w.CommandsWaiting > 0 {
 		return false
 	}
 	if u.askedAt == nil {

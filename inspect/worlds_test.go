@@ -93,7 +93,7 @@ func TestAWorldThatHangsHoldsUpNoPageAndKeepsItsQueue(t *testing.T) {
 	}
 	status, err := w.Status(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, 2, status.Commands, "the command that hangs, and one question")
+	assert.Equal(t, 2, status.CommandsWaiting, "the command that hangs, and one question")
 	assert.Contains(t, f.get(worldQuery("checkpoint", "vale")).text(), "rubies")
 
 	f.release()

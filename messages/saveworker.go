@@ -166,17 +166,6 @@ type (
 		Slots   []SlotState
 		Err     error
 	}
-	// EraseAccepted shows that an erase has its place in the order of its user's keys.
-	EraseAccepted struct {
-		ID   uint64
-		User string
-	}
-	// EraseAnswered shows an erase's answer.
-	EraseAnswered struct {
-		ID   uint64
-		User string
-		Err  error
-	}
 	// LoadAccepted shows that a load has its place in the order of its key.
 	LoadAccepted struct {
 		ID       uint64

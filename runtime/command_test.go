@@ -217,7 +217,7 @@ func TestAFloodedWorldRefusesButSaveAndStopGetThrough(t *testing.T) {
 		}
 		synctest.Wait()
 		assert.EqualValues(l, 10_000-9, refused.Load())
-		assert.Equal(l, 10, l.status(w).Commands)
+		assert.Equal(l, 10, l.status(w).CommandsWaiting)
 
 		var callers sync.WaitGroup
 		callers.Go(func() { l.save(w) })

@@ -37,7 +37,7 @@ type Config struct {
 
 	// Worlds holds the options of every world. Those given to Open come on top.
 	Worlds   []WorldOption
-	Choice   Choice
+	Sources  Sources
 	Limits   Limits
 	Timeouts Timeouts
 
@@ -57,12 +57,12 @@ type Config struct {
 
 // Cluster is implemented by package cluster, and by nothing else.
 type Cluster interface {
-	// Join is called by Start.
-	Join(ctx context.Context, node settings.Node) (settings.Peers, error)
+	// Attach is called by Start.
+	Attach(ctx context.Context, node settings.Node) (settings.Peers, error)
 }
 
-// Choice is the host's say in the choice of an experience. An id that the content lacks fails Start.
-type Choice struct {
+// Sources is the host's say in the choice of an experience. An id that the content lacks fails Start.
+type Sources struct {
 	// Developer is the developer's override. It counts only with Development.
 	Developer   string
 	Development bool
@@ -78,11 +78,13 @@ type Chaos struct {
 	Seed       uint64
 }
 
-// Limits bound what a runtime holds. A zero field has its default. Past a limit, the error matches [ErrOverloaded].
+// Limits bound what a runtime holds. A zero field has its default. Past a limit, the error matches
+// [ErrOverloaded], unless the field says what happens instead.
 type Limits struct {
 	// Worlds bounds the open worlds, sleeping ones too. Default: 100,000.
 	Worlds int
-	// Commands bounds one world's unanswered requests. Save, Leave, Drop, Close and Status do not count. Default: 1,024.
+	// Commands bounds one world's unanswered requests. Save, Leave, Drop, Forget, Close and Status do not count.
+	// Default: 1,024.
 	Commands int
 	// Subscribers bounds one world's subscriptions. Default: 4,096.
 	Subscribers int
@@ -150,7 +152,7 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 		Store: c.Store, Saves: ledger.WithDefaults(c.Saves),
 		Peers:   new(engine.Cell[settings.Peers]),
 		Notices: new(engine.Topic[messages.Notice]), Edition: new(engine.Cell[*loading.Edition]),
-		Sources:  experience.Sources{CommandLine: c.Choice.CommandLine, Playlist: c.Choice.Playlist},
+		Sources:  experience.Sources{CommandLine: c.Sources.CommandLine, Playlist: c.Sources.Playlist},
 		ChaosMin: c.Chaos.Min, ChaosRange: c.Chaos.Range, ChaosSeed: c.Chaos.Seed,
 		Worlds: messages.WorldOptions{TickRate: defaultTickRate, MaxPlayers: defaultMaxPlayers, Autosave: defaultAutosave},
 		Limits: driver.Limits{
@@ -162,8 +164,8 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 		LoadTimeout: cmp.Or(t.Load, 30*time.Second), TeardownTimeout: cmp.Or(t.Teardown, 5*time.Second),
 		StopTimeout: cmp.Or(t.Stop, time.Minute), StuckAfter: cmp.Or(t.Stuck, 5*time.Second),
 	}
-	if c.Choice.Development {
-		s.Sources.Developer = c.Choice.Developer
+	if c.Sources.Development {
+		s.Sources.Developer = c.Sources.Developer
 	}
 	if s.Worlds, err = withOptions(s.Worlds, c.Worlds); err != nil {
 		return nil, err

@@ -91,7 +91,7 @@ func Autosave(interval time.Duration) WorldOption {
 	return setting(func(o *messages.WorldOptions) { o.Autosave = interval }, invalidUnless(interval >= 0, "the autosave interval %v is negative", interval))
 }
 
-// SleepAfter puts a world to sleep once it has had no request, background work or unsent mail for about this long. It is
+// SleepAfter puts a world to sleep once it has had no request, background work or unsent command for about this long. It is
 // saved and unloaded, its time stands still, and its next request wakes it. Zero, the default, means never.
 func SleepAfter(idle time.Duration) WorldOption {
 	return setting(func(o *messages.WorldOptions) { o.SleepAfter = idle },
@@ -118,7 +118,7 @@ func Rechoose() WorldOption {
 	return setting(func(o *messages.WorldOptions) { o.Rechoose = true }, nil)
 }
 
-// Assigned gives a world its matchmaking assignment, which comes before every other source.
+// Assigned gives a world its matchmaking assignment, which comes before every source but a checkpoint.
 func Assigned(experience string) WorldOption {
 	return setting(func(o *messages.WorldOptions) { o.Assigned = experience }, nil)
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/greenroom/greenroom/actors"
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/loading"
 	"github.com/greenroom/greenroom/internal/metrics"
+	"github.com/greenroom/greenroom/internal/request"
 	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
@@ -87,7 +87,7 @@ func (rt *Runtime) startTree(ctx context.Context) (err error) {
 	s.NewSaves = func(worker *engine.Ref) saveload.Saves {
 		saves := newSaves(e, worker, s.Saves, s.Node)
 		saves.erase = rt.forgetThen(saves.erase)
-		return saves
+		return request.Seal(saves)
 	}
 	rt.closed = engine.NewPromise[struct{}](e, "the store to close")
 	started, stopped := actors.Start(e, s)
@@ -99,7 +99,7 @@ func (rt *Runtime) startTree(ctx context.Context) (err error) {
 }
 
 func (rt *Runtime) join(ctx context.Context, cluster Cluster) error {
-	peers, err := cluster.Join(ctx, settings.Node{Runtime: rt.cfg, Engine: rt.engine, GameInstance: rt.tree.GameInstance, Forget: rt.forgetHere})
+	peers, err := cluster.Attach(ctx, settings.Node{Runtime: rt.cfg, Engine: rt.engine, GameInstance: rt.tree.GameInstance, Forget: rt.forgetHere})
 	if err == nil {
 		rt.cfg.Peers.Set(peers)
 	}
@@ -182,27 +182,4 @@ func (rt *Runtime) Backup(ctx context.Context, dir string) error {
 		return ErrStopped
 	}
 	return pebblestore.Backup(ctx, rt.cfg.Store, dir, nil)
-}
-
-// receiver is an actor, or what stands in for one.
-type receiver interface{ Tell(message any) }
-
-// call sends a request that no limit applies to, and waits for its answer.
-func call[T any](ctx context.Context, rt *Runtime, to receiver, what string, request func(messages.Ask[T]) any) (T, error) {
-	if err := ctx.Err(); err != nil {
-		var none T
-		return none, driver.NotRun(err)
-	}
-	reply := engine.NewPromise[T](rt.engine, what)
-	to.Tell(request(messages.Ask[T]{Reply: reply}))
-	return await(ctx, reply)
-}
-
-// await tells a caller who gave up that the request goes on.
-func await[T any](ctx context.Context, reply *engine.Promise[T]) (T, error) {
-	value, err := reply.Wait(ctx)
-	if err != nil && err == ctx.Err() && !errors.Is(err, ErrOutcomeUnknown) { //nolint:errorlint // Wait returns it bare
-		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
-	}
-	return value, err
 }

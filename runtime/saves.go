@@ -27,8 +27,6 @@ type saves struct {
 	writes, reads, bytes *engine.Permits
 }
 
-var _ saveload.Saves = (*saves)(nil)
-
 func newSaves(e *engine.Engine, worker *engine.Ref, options saveload.Options, node string) *saves {
 	options = ledger.WithDefaults(options)
 	return &saves{

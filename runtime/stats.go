@@ -14,8 +14,8 @@ type Stats struct {
 	// Worlds counts the open worlds, of which some may be Asleep, Failed or Stuck.
 	Worlds, Asleep, Failed, Stuck int
 	Players                       int
-	// Commands and SavesWaiting count what has been accepted and not yet answered.
-	Commands, SavesWaiting int
+	// CommandsWaiting and SavesWaiting count what has been accepted and not yet answered.
+	CommandsWaiting, SavesWaiting int
 	// Ticks, LateTicks and SkippedTicks add up those of the open worlds.
 	Ticks, LateTicks, SkippedTicks uint64
 
@@ -27,10 +27,10 @@ type Stats struct {
 	Loads, LoadsFailed                         uint64
 	Restarts                                   uint64
 
-	// Content is the version of the newest content, Features are its game features, and Assets counts the loaded assets.
-	Content  string
-	Features []FeatureStatus
-	Assets   int
+	// ContentVersion is the version of the newest content, Features are its game features, and Assets counts the loaded assets.
+	ContentVersion string
+	Features       []FeatureStatus
+	Assets         int
 }
 
 // FeatureStatus is one game feature across all worlds.
@@ -61,7 +61,7 @@ func (rt *Runtime) Stats(ctx context.Context) (Stats, error) {
 		return s, nil
 	}
 	usage, err := call(ctx, rt, rt.tree.FeatureManager, "the use counts", func(ask messages.Ask[loading.Usage]) any { return &messages.CountUses{Ask: ask} })
-	s.Content, s.Assets = edition.Content.Version(), usage.Assets
+	s.ContentVersion, s.Assets = edition.Content.Version(), usage.Assets
 	for _, feature := range usage.Features {
 		s.Features = append(s.Features, FeatureStatus(feature))
 	}
@@ -69,7 +69,7 @@ func (rt *Runtime) Stats(ctx context.Context) (Stats, error) {
 }
 
 func (s *Stats) add(w messages.Status) {
-	s.Players, s.Commands = s.Players+w.Players, s.Commands+w.Commands
+	s.Players, s.CommandsWaiting = s.Players+w.Players, s.CommandsWaiting+w.Commands
 	s.Ticks, s.LateTicks, s.SkippedTicks = s.Ticks+w.Tick, s.LateTicks+w.Late, s.SkippedTicks+w.Skipped
 	switch {
 	case w.Asleep:

@@ -61,14 +61,14 @@ type Status struct {
 	Experience string
 	Source     experience.Source
 	URL        string
-	// Content is the version of the content that the world loaded.
-	Content string
+	// ContentVersion is the version of the content that the world loaded.
+	ContentVersion string
 	// Features are the active game features, in the order of activation.
 	Features []string
 
 	Players int
-	// Commands counts the requests that have not been answered.
-	Commands int
+	// CommandsWaiting counts the requests that have not been answered.
+	CommandsWaiting int
 
 	Pace     Pace
 	Paused   bool
@@ -93,8 +93,8 @@ func progressOf(p *messages.Phase) Progress {
 func statusOf(s messages.Status) Status {
 	status := Status{
 		Name: s.Name, Progress: progressOf(&s.Phase), Asleep: s.Asleep, Stuck: s.Stuck, Restarts: s.Restarts, Err: s.Err,
-		Experience: s.Choice.Experience, Source: s.Choice.Source, URL: s.Choice.URL.String(), Content: s.Content,
-		Features: slices.Clone(s.Features), Players: s.Players, Commands: s.Commands,
+		Experience: s.Choice.Experience, Source: s.Choice.Source, URL: s.Choice.URL.String(), ContentVersion: s.Content,
+		Features: slices.Clone(s.Features), Players: s.Players, CommandsWaiting: s.Commands,
 		Pace: Pace(s.Pace), Paused: s.Paused, TickRate: s.TickRate, Tick: s.Tick,
 		Lateness: time.Duration(s.Lateness), LateTicks: s.Late, SkippedTicks: s.Skipped,
 		Revision: s.Revision, SavedTick: s.SavedTick, SavedAt: s.SavedAt, SaveErr: s.SaveErr,

@@ -115,7 +115,7 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 		"a limit is negative":     func(c *runtime.Config) { c.Limits.Commands = -1 },
 		"the tick rate is 0":      func(c *runtime.Config) { c.Worlds = []runtime.WorldOption{runtime.TickRate(0)} },
 		"content.yaml:2":          func(c *runtime.Config) { c.Content = tree("kind: Experience\n  name: [") },
-		`did you mean "Trading"?`: func(c *runtime.Config) { c.Choice.CommandLine = "Tradin" },
+		`did you mean "Trading"?`: func(c *runtime.Config) { c.Sources.CommandLine = "Tradin" },
 		`"Vault"`:                 func(c *runtime.Config) { c.Registry = nil },
 	} {
 		cfg := good

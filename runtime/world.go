@@ -3,11 +3,9 @@ package runtime
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/driver"
-	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -109,48 +107,4 @@ func (w *World) Close(ctx context.Context) error {
 	w.link.Instance.Tell(messages.Close{World: w.link, Cause: ErrClosed})
 	_, err := await(ctx, w.link.Closed)
 	return about(w.Name(), err)
-}
-
-// limited sends a request that counts toward Limits.Commands, and waits for its answer.
-func limited[T any](ctx context.Context, w *World, to *engine.Ref, what string, request func(messages.Ask[T]) any) (T, error) {
-	reply, err := permit[T](ctx, w, what)
-	if err != nil {
-		var none T
-		return none, err
-	}
-	to.Tell(request(messages.Ask[T]{Reply: reply}))
-	value, err := await(ctx, reply)
-	return value, about(w.Name(), w.explain(err))
-}
-
-func tell(ctx context.Context, w *World, to *engine.Ref, what string, request func(messages.Ask[struct{}]) any) error {
-	_, err := limited(ctx, w, to, what, request)
-	return err
-}
-
-// urgent sends a request that gets through however busy the world is.
-func urgent[T any](ctx context.Context, w *World, to *engine.Ref, what string, request func(messages.Ask[T]) any) (T, error) {
-	value, err := call(ctx, w.rt, to, what, request)
-	return value, about(w.Name(), w.explain(err))
-}
-
-func permit[T any](ctx context.Context, w *World, what string) (*engine.Promise[T], error) {
-	if err := ctx.Err(); err != nil {
-		return nil, driver.NotRun(err)
-	}
-	if reply := engine.Permitted[T](w.rt.engine, what, w.link.Permits); reply != nil {
-		return reply, nil
-	}
-	return nil, about(w.Name(), driver.NotRun(fmt.Errorf("%w: %d requests are waiting, which is Limits.Commands", ErrOverloaded, w.link.Permits.Limit())))
-}
-
-// explain replaces the engine's refusal for an actor that is gone with the reason why it is.
-func (w *World) explain(err error) error {
-	if err != engine.ErrStopped { //nolint:errorlint // only the engine's own refusal is bare
-		return err
-	}
-	if ended := w.link.Phase.Get().Ended; ended != nil {
-		err = ended
-	}
-	return driver.NotRun(err)
 }

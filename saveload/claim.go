@@ -22,7 +22,7 @@ type Claim struct {
 // runtime is told first: its asked function, unless nil, is called once on a goroutine of the runtime, and should save
 // and release. A runtime that stops in good order releases the claims that are left.
 func ClaimSlot(ctx context.Context, saves Saves, slot Slot, holder string, asked func(*Claim)) (*Claim, error) {
-	grant, err := saves.Claim(ctx, request.Slot(slot), holder, func(grant request.Grant[Info]) {
+	grant, err := serviceOf(saves).Claim(ctx, request.Slot(slot), holder, func(grant request.Grant[Info]) {
 		if asked != nil {
 			asked(&Claim{saves: saves, slot: slot, grant: grant})
 		}
@@ -42,7 +42,7 @@ func (c *Claim) Epoch() uint64 { return c.grant.Epoch }
 // Release ends the claim, after the slot's accepted saves. It does nothing to a claim that has already ended.
 func (c *Claim) Release(ctx context.Context) error {
 	_, err := awaitWrite(ctx, Key{Slot: c.slot}, func() *Op[uint64] {
-		return c.saves.Write(request.Change{Slot: request.Slot(c.slot), Kind: request.Release, Terms: c.adjust(request.Terms{})})
+		return serviceOf(c.saves).Write(request.Change{Slot: request.Slot(c.slot), Kind: request.Release, Terms: c.adjust(request.Terms{})})
 	})
 	if errors.Is(err, ErrFenced) {
 		return nil

@@ -43,8 +43,8 @@ var (
 	ErrOverloaded = engine.ErrOverloaded
 	// ErrStopped means that the runtime has stopped, or is stopping.
 	ErrStopped = engine.ErrStopped
-	// ErrClosed means that the store was closed.
-	ErrClosed = errors.New("the store is closed")
+	// ErrStoreClosed means that the store was closed.
+	ErrStoreClosed = errors.New("the store is closed")
 )
 
 // ErrOutcomeUnknown means that a request may or may not have taken effect. A save that ends so can never overwrite a

@@ -8,9 +8,13 @@ import (
 )
 
 // Saves is a runtime's save service, and is safe for concurrent use. Get one from the runtime and pass it to the
-// methods of a [Schema] and the functions of this package. Its own methods are how those reach the runtime: programs
-// neither call nor implement them, and they may change.
-type Saves interface {
+// methods of a [Schema] and the functions of this package. It has no methods to call, and only a runtime implements it.
+type Saves interface{ request.Sealed }
+
+func serviceOf(saves Saves) service { return request.Unseal[service](saves) }
+
+// service is what package runtime seals into a Saves.
+type service interface {
 	Write(change request.Change) *Op[uint64]
 	Transact(changes []request.Change) *Op[[]uint64]
 	Read(slot request.Slot, revision uint64, refusal error) *Op[Loaded[[]byte]]
@@ -41,7 +45,7 @@ func CommitAsync(saves Saves, changes ...Change) *Op[[]uint64] {
 	for i := range changes {
 		requests[i] = changes[i].change
 	}
-	return saves.Transact(requests)
+	return serviceOf(saves).Transact(requests)
 }
 
 // Commit is [CommitAsync], waited for as in [Schema.Save].
@@ -56,7 +60,7 @@ func Commit(ctx context.Context, saves Saves, changes ...Change) ([]uint64, erro
 // DeleteAsync drops a slot's value and history, if it has any, and gives the revision that the delete used up. It
 // queues behind the slot's accepted saves, unless it has the option [Reject].
 func DeleteAsync(saves Saves, slot Slot, options ...SaveOption) *Op[uint64] {
-	return saves.Write(Deletion(slot, options...).change)
+	return serviceOf(saves).Write(Deletion(slot, options...).change)
 }
 
 // Delete is [DeleteAsync], waited for as in [Schema.Save].
@@ -67,7 +71,7 @@ func Delete(ctx context.Context, saves Saves, slot Slot, options ...SaveOption) 
 
 // ExistsAsync reports whether a slot holds a value, without reading it. It is ordered like a load.
 func ExistsAsync(saves Saves, slot Slot) *Op[bool] {
-	return derive(saves.Stat(request.Slot(slot)), func(head Head, exists *engine.Promise[bool]) {
+	return derive(serviceOf(saves).Stat(request.Slot(slot)), func(head Head, exists *engine.Promise[bool]) {
 		exists.Resolve(len(head.Kept) > 0, nil)
 	})
 }
@@ -81,7 +85,7 @@ func Exists(ctx context.Context, saves Saves, slot Slot) (bool, error) {
 // next page, set query.After to the last slot of this one; a page shorter than the limit is the last. A list shows
 // the saves that have completed, and does not wait for others.
 func ListAsync(saves Saves, query Query) *Op[[]Listing] {
-	return saves.List(query)
+	return serviceOf(saves).List(query)
 }
 
 // List is [ListAsync], waited for.
@@ -96,14 +100,14 @@ func List(ctx context.Context, saves Saves, query Query) ([]Listing, error) {
 // payload back through a Schema[[]byte] of the same name and version.
 func Read(ctx context.Context, saves Saves, slot Slot, options ...LoadOption) ([]byte, Info, error) {
 	stored, err := awaitRead(ctx, Key{Slot: slot}, func() *Op[Loaded[[]byte]] {
-		return saves.Read(request.Slot(slot), revisionOf(options), nil)
+		return serviceOf(saves).Read(request.Slot(slot), revisionOf(options), nil)
 	})
 	return stored.Value, stored.Info, err
 }
 
 // History describes the revisions that a slot keeps, newest first. It fails with [ErrNotFound] if there are none.
 func History(ctx context.Context, saves Saves, slot Slot) ([]Info, error) {
-	head, err := awaitRead(ctx, Key{Slot: slot}, func() *Op[Head] { return saves.Stat(request.Slot(slot)) })
+	head, err := awaitRead(ctx, Key{Slot: slot}, func() *Op[Head] { return serviceOf(saves).Stat(request.Slot(slot)) })
 	if err == nil && len(head.Kept) == 0 {
 		err = named(Key{Slot: slot}, ErrNotFound)
 	}
@@ -123,7 +127,7 @@ func Restore(ctx context.Context, saves Saves, slot Slot, revision uint64, optio
 		terms.Policy = uint8(Queue)
 	}
 	return awaitWrite(ctx, Key{Slot: slot}, func() *Op[uint64] {
-		return saves.Write(request.Change{
+		return serviceOf(saves).Write(request.Change{
 			Slot: request.Slot(slot), Kind: request.Put, Terms: terms,
 			Schema: info.Schema, Version: info.Version, Payload: payload,
 		})
@@ -134,7 +138,7 @@ func Restore(ctx context.Context, saves Saves, slot Slot, revision uint64, optio
 // claims. The store says when the bytes leave the disk. It is waited for as in [Schema.Save], and is safe to repeat.
 func Erase(ctx context.Context, saves Saves, user string) error {
 	_, err := awaitWrite(ctx, Key{Space: SpaceProfiles, Slot: Slot{User: user}}, func() *Op[struct{}] {
-		return saves.Erase(user)
+		return serviceOf(saves).Erase(user)
 	})
 	return err
 }

@@ -54,7 +54,7 @@ func Declare[T any](schema Schema[T]) (Schema[T], error) { return schema, schema
 // SaveAsync starts a save and gives the slot's new revision once that is durable. value is captured before SaveAsync
 // returns, and may be changed at once.
 func (s Schema[T]) SaveAsync(saves Saves, slot Slot, value T, options ...SaveOption) *Op[uint64] {
-	return saves.Write(s.put(slot, value, options))
+	return serviceOf(saves).Write(s.put(slot, value, options))
 }
 
 // Save is [Schema.SaveAsync], waited for. It starts nothing if ctx has already ended. If ctx ends later the save goes
@@ -108,7 +108,7 @@ func (s Schema[T]) Claimed(claim *Claim) (value T, _ Info, _ error) {
 }
 
 func (s Schema[T]) read(saves Saves, slot Slot, options []LoadOption) *Op[Loaded[[]byte]] {
-	return saves.Read(request.Slot(slot), revisionOf(options), s.check())
+	return serviceOf(saves).Read(request.Slot(slot), revisionOf(options), s.check())
 }
 
 func (s Schema[T]) isRaw() bool {

@@ -50,7 +50,7 @@ func TestTheSixWaysToFindNoValueAreApart(t *testing.T) {
 			{func() { put("text", 0, "av") }, saveload.ErrWrongSchema},
 			{func() { put("text", 1, "\x01") }, saveload.ErrWrongSchema},
 			{func() { fault(saveload.ErrCorrupt) }, saveload.ErrCorrupt},
-			{func() { fault(saveload.ErrClosed) }, saveload.ErrUnavailable},
+			{func() { fault(saveload.ErrStoreClosed) }, saveload.ErrUnavailable},
 		} {
 			c.arrange()
 			for _, err := range []error{s.tryLoad(ana), errOf(text.LoadAsync(s.saves, ana).Wait(s.ctx))} {

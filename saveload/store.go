@@ -10,7 +10,7 @@ import (
 //
 // A Store is safe for concurrent use and returns only durable data. It treats records as opaque bytes. Neither
 // side changes a slice after passing or returning it. Its errors match [ErrCorrupt] when stored bytes are damaged,
-// and [ErrClosed] after Close.
+// and [ErrStoreClosed] after Close.
 type Store interface {
 	// Commit applies the transactions in order and returns an outcome for each, once those that succeeded are
 	// durable. Each succeeds or fails alone, and applies all of its writes or none. One that has no writes, has a key

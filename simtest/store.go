@@ -111,7 +111,7 @@ func (c connection) Commit(ctx context.Context, txns []saveload.Txn) []saveload.
 		return unknown(err)
 	}
 	if c.from.disconnected.Load() {
-		return headrules.Same(len(txns), saveload.Refused, saveload.ErrClosed)
+		return headrules.Same(len(txns), saveload.Refused, saveload.ErrStoreClosed)
 	}
 	if c.down() {
 		return unknown(errDown)

@@ -42,7 +42,7 @@ func StoredMail[C any](s *Sim, from string) (commands []C) {
 
 // StoredSave returns a slot's value as the store holds it now, or the zero value if it holds none.
 func StoredSave[T any](s *Sim, schema saveload.Schema[T], slot saveload.Slot) T {
-	value, _, err := schema.Load(context.Background(), instantSaves{sim: s}, slot)
+	value, _, err := schema.Load(context.Background(), request.Seal(instantSaves{sim: s}), slot)
 	if !errors.Is(err, saveload.ErrNotFound) {
 		s.must(err)
 	}
@@ -108,8 +108,18 @@ func decoded[T any](s *Sim, key saveload.Key, decode func(saveload.Info, []byte)
 
 // instantSaves lets a schema load straight from the store. A load calls only Read.
 type instantSaves struct {
-	saveload.Saves
+	otherSaves
 	sim *Sim
+}
+
+// otherSaves is the rest of what package saveload unseals.
+type otherSaves interface {
+	Write(request.Change) *saveload.Op[uint64]
+	Transact([]request.Change) *saveload.Op[[]uint64]
+	Stat(request.Slot) *saveload.Op[saveload.Head]
+	List(saveload.Query) *saveload.Op[[]saveload.Listing]
+	Erase(string) *saveload.Op[struct{}]
+	Claim(context.Context, request.Slot, string, func(request.Grant[saveload.Info])) (request.Grant[saveload.Info], error)
 }
 
 func (i instantSaves) Read(slot request.Slot, revision uint64, err error) *saveload.Op[saveload.Loaded[[]byte]] {

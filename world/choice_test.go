@@ -32,7 +32,7 @@ func (s *stage) chose(w *runtime.World, name string, source experience.Source) {
 
 func TestTheFirstSourceThatNamesAnExperienceWins(t *testing.T) {
 	simulate(t, func(s *stage) {
-		host := runtime.Choice{Developer: "Hacked", Development: true, CommandLine: "Flagged", Playlist: "Solo"}
+		host := runtime.Sources{Developer: "Hacked", Development: true, CommandLine: "Flagged", Playlist: "Solo"}
 		url, assigned := "/Game/Maps/L_Valley?experience=LyraExperienceDefinition:linked", "Matched"
 		for _, step := range []struct {
 			name   string
@@ -47,7 +47,7 @@ func TestTheFirstSourceThatNamesAnExperienceWins(t *testing.T) {
 			{"Listed", experience.SourcePlaylist, func() { host.Playlist = "" }},
 			{"Usual", experience.SourceDefault, func() {}},
 		} {
-			s.start(choices, func(cfg *runtime.Config) { cfg.Choice = host })
+			s.start(choices, func(cfg *runtime.Config) { cfg.Sources = host })
 			s.chose(s.open(step.name, url, runtime.Assigned(assigned)), step.name, step.source)
 			s.Contains(s.log.String(), fmt.Sprintf("experience=%s source=%s", step.name, step.source))
 			step.unset()

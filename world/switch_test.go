@@ -178,20 +178,20 @@ func TestStateOutlastsAnExperienceThatLacksItsComponent(t *testing.T) {
 func TestARunningWorldKeepsItsContentUntilItSwitches(t *testing.T) {
 	simulate(t, func(s *stage) {
 		w, ana := s.playing()
-		before := s.stats().Content
+		before := s.stats().ContentVersion
 		files := tree(strings.NewReplacer("depth: 3", "depth: 4", "key: E", "key: F").Replace(switched))
 		files["assets/a.txt"].Data = []byte("A")
 		s.NoError(s.rt.Reload(s.ctx, files))
-		after := s.stats().Content
+		after := s.stats().ContentVersion
 		s.NotEqual(before, after)
 
 		s.Equal(Sight{Experience: "Old", Depth: 4, Assets: "Ab"}, ask[Sight](s, s.open("fresh", ""), Look{}))
 		s.NoError(w.SetFeature(s.ctx, "Coming", true))
-		s.Equal(before, s.status(w).Content)
+		s.Equal(before, s.status(w).ContentVersion)
 		s.Equal(Sight{Experience: "Old", Ore: 1, Depth: 3, Assets: "abd"}, ask[Sight](s, w, Look{}))
 
 		s.NoError(w.Switch(s.ctx, ""))
-		s.Equal(after, s.status(w).Content)
+		s.Equal(after, s.status(w).ContentVersion)
 		s.Equal(Sight{Experience: "Old", Ore: 1, Depth: 4, Assets: "Abd"}, ask[Sight](s, w, Look{}))
 		s.Equal([]string{"", "Dig"}, []string{s.press(ana, "E"), s.press(ana, "F")})
 		s.Equal(1, s.live["register shared"], "the old content is given up with its last world")
@@ -201,7 +201,7 @@ func TestARunningWorldKeepsItsContentUntilItSwitches(t *testing.T) {
 func TestAReloadWithAMistakeChangesNothing(t *testing.T) {
 	simulate(t, func(s *stage) {
 		s.playing()
-		version, live, deeper := s.stats().Content, maps.Clone(s.live), strings.ReplaceAll(switched, "depth: 3", "depth: 4")
+		version, live, deeper := s.stats().ContentVersion, maps.Clone(s.live), strings.ReplaceAll(switched, "depth: 3", "depth: 4")
 		err := s.rt.Reload(s.ctx, tree(strings.NewReplacer("[Shared, Fading]", "[Shared, Fadin]", "depth: 9", "depth: far").Replace(deeper)))
 		s.ErrorContains(err, `game.yaml:5: unknown game feature "Fadin"; did you mean "Fading"?`)
 		s.ErrorContains(err, "game.yaml:17:")
@@ -210,7 +210,7 @@ func TestAReloadWithAMistakeChangesNothing(t *testing.T) {
 		s.ErrorIs(s.rt.Reload(s.ctx, tree(deeper)), errInjected)
 		s.sleep(time.Second)
 		s.Equal(live, s.live)
-		s.Equal(version, s.stats().Content)
+		s.Equal(version, s.stats().ContentVersion)
 		s.Equal(3, ask[Sight](s, s.open("fresh", ""), Look{}).Depth)
 	})
 }

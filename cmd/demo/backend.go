@@ -31,7 +31,7 @@ func serve(ctx context.Context, o options, out *report) error {
 		Content:  content,
 		Registry: newRegistry(),
 		DataDir:  o.data,
-		Choice:   runtime.Choice{CommandLine: o.experience},
+		Sources:  runtime.Sources{CommandLine: o.experience},
 		Worlds:   []runtime.WorldOption{runtime.Autosave(o.autosave)},
 	}
 	var pages *admin

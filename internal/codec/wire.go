@@ -17,7 +17,6 @@ const (
 	majorArray  = 4 << 5
 	majorMap    = 5 << 5
 	majorTag    = 6 << 5
-	majorSimple = 7 << 5
 	majorMask   = 7 << 5
 
 	cborFalse   = 0xf4

@@ -82,7 +82,7 @@ func (s *Store) awaitScrub(ctx context.Context) error {
 	select {
 	case s.scrubRequests <- reply:
 	case <-s.janitorDone:
-		return saveload.ErrClosed
+		return saveload.ErrStoreClosed
 	case <-ctx.Done():
 		return ctx.Err()
 	}

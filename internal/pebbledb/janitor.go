@@ -33,7 +33,7 @@ func (s *Store) janitor(ctx context.Context) {
 		case reply := <-s.scrubRequests:
 			err := s.scrub(ctx)
 			if err != nil && ctx.Err() != nil {
-				err = saveload.ErrClosed
+				err = saveload.ErrStoreClosed
 			}
 			reply <- err
 		case <-s.wakeup:

@@ -41,7 +41,7 @@ func (s *Store) leave() { s.life.RUnlock() }
 func (s *Store) refusal(need access) error {
 	switch {
 	case s.closed:
-		return saveload.ErrClosed
+		return saveload.ErrStoreClosed
 	case need == toWrite && s.config.ReadOnly:
 		return errReadOnly
 	case need == toWrite && s.trouble != nil:

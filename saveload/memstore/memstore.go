@@ -43,7 +43,7 @@ func New() *Store {
 
 func (s *Store) usable(ctx context.Context) error {
 	if s.values == nil {
-		return saveload.ErrClosed
+		return saveload.ErrStoreClosed
 	}
 	return ctx.Err()
 }

@@ -19,7 +19,7 @@ func (s *Store) Erase(ctx context.Context, user string) error {
 		return err
 	}
 	if s.closed.Load() {
-		return saveload.ErrClosed
+		return saveload.ErrStoreClosed
 	}
 	_, err := s.pool.Exec(ctx, s.inSchema(`SELECT @erase_user($1, $2, $3)`), formatVersion, []byte(user), int64(headrules.Bucket(user)))
 	if connectionLost(err) {
@@ -44,7 +44,7 @@ func (s *Store) Fill(ctx context.Context, entries []saveload.Entry) error {
 		return err
 	}
 	if s.closed.Load() {
-		return saveload.ErrClosed
+		return saveload.ErrStoreClosed
 	}
 	batch := &pgx.Batch{} // one implicit transaction
 	batch.Queue(s.inSchema(`SELECT @begin_write($1, true)`), formatVersion)
@@ -101,7 +101,7 @@ const dumpSQL = `
 // Dump implements [saveload.Store]. It has a connection of its own, and blocks no writer.
 func (s *Store) Dump(ctx context.Context, visit func(saveload.Entry) error) error {
 	if s.closed.Load() {
-		return saveload.ErrClosed
+		return saveload.ErrStoreClosed
 	}
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 	if err != nil {

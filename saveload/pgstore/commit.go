@@ -30,7 +30,7 @@ type job struct {
 // whose records exceed 512 MiB, with [saveload.ErrTooLarge].
 func (s *Store) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outcome {
 	if s.closed.Load() {
-		return headrules.Same(len(txns), saveload.Refused, saveload.ErrClosed)
+		return headrules.Same(len(txns), saveload.Refused, saveload.ErrStoreClosed)
 	}
 	outs := make([]saveload.Outcome, len(txns))
 	jobs, total := make([]job, 0, len(txns)), 0

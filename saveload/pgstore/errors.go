@@ -28,7 +28,7 @@ func (s *Store) explain(err error) error {
 		return nil
 	}
 	if s.closed.Load() {
-		return saveload.ErrClosed
+		return saveload.ErrStoreClosed
 	}
 	meaning := saveload.ErrUnavailable
 	var pgErr *pgconn.PgError
@@ -50,7 +50,7 @@ func (s *Store) explain(err error) error {
 // read runs a query, and once more on fresh connections if the first had died, as they all do in a restart.
 func (s *Store) read(query func() error) error {
 	if s.closed.Load() {
-		return saveload.ErrClosed
+		return saveload.ErrStoreClosed
 	}
 	err := query()
 	var unreachable *pgconn.ConnectError

@@ -200,7 +200,7 @@ func closedStoreSaysSo(s *subject) {
 		"Dump":  s.store.Dump(ctx, func(saveload.Entry) error { return nil }),
 		"Fill":  s.store.Fill(ctx, []saveload.Entry{{Key: world("w")}}),
 	} {
-		s.ErrorIs(err, saveload.ErrClosed, call)
+		s.ErrorIs(err, saveload.ErrStoreClosed, call)
 	}
 }
 

@@ -33,7 +33,7 @@ var sentinels = []error{
 	driver.ErrOpen, driver.ErrExists, driver.ErrEntangled, driver.ErrOrphaned,
 	saveload.ErrNotFound, saveload.ErrEmpty, saveload.ErrCorrupt, saveload.ErrTooNew, saveload.ErrWrongSchema,
 	saveload.ErrUnavailable, saveload.ErrSaveInFlight, saveload.ErrConflict, saveload.ErrClaimed, saveload.ErrFenced,
-	saveload.ErrFull, saveload.ErrTooLarge, saveload.ErrInvalid, saveload.ErrClosed, saveload.ErrLoadInFlight,
+	saveload.ErrFull, saveload.ErrTooLarge, saveload.ErrInvalid, saveload.ErrStoreClosed, saveload.ErrLoadInFlight,
 	experience.ErrUnknown, experience.ErrNoChoice,
 }
 
