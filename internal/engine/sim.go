@@ -156,6 +156,8 @@ func (s *Sim) Close() {
 	for i := 0; i < len(s.nodes); i++ { // a deferred call may add one
 		s.Crash(s.nodes[i].engine)
 	}
+	// The next simulation's actors get the same names, whose places in the registry are still in the processor's cache.
+	s.system.proto.ProcessRegistry.SequenceID = 0
 	if !s.system.keep {
 		s.system.endIdle()
 	}
@@ -201,6 +203,9 @@ func (s *Sim) hold(task *Task) bool {
 	case delay > 0:
 		task.wait = wait{signal: new(signal), node: task.node, what: "the end of a stall"}
 		(&Timer{engine: task.node.engine, fire: task.wait.signal.raise}).Reset(delay)
+	case s.parked[len(s.parked)-1] == task:
+		s.parked = s.parked[:len(s.parked)-1]
+		return false
 	default:
 		s.parked = slices.DeleteFunc(s.parked, func(other *Task) bool { return other == task })
 		return false

@@ -35,7 +35,8 @@ func twoWorldsAndACrash(s *simtest.Sim) {
 	round(2)
 }
 
-// BenchmarkSchedules runs with every check on. Give it -cpu 1.
+// BenchmarkSchedules runs the suite's large game, and checks an invariant over all stored state after each transaction.
+// Give it -cpu 1.
 func BenchmarkSchedules(b *testing.B) {
 	report, err := simtest.Explore(twoWorldsAndACrash, simtest.Seeds(b.N))
 	require.NoError(b, err)
