@@ -117,7 +117,9 @@ func TestAnUnfitFolderIsRefusedAndLeftAlone(t *testing.T) {
 		"open under another name": {want: saveload.ErrUnavailable, says: "in use", prepare: func(t *testing.T, dir string) {
 			link := filepath.Join(t.TempDir(), "link")
 			require.NoError(t, os.Symlink(filepath.Dir(dir), link))
-			open(t, filepath.Join(link, filepath.Base(dir)), small)
+			require.NoError(t, open(t, dir, small).Close())
+			// A holder that writes would be tidying its own files while they are compared.
+			open(t, filepath.Join(link, filepath.Base(dir)), pebblestore.Options{ReadOnly: true})
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
