@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -58,6 +59,7 @@ func TestAWorldThatKeepsFailingBacksOffAndThenStaysFailed(t *testing.T) {
 		w := l.open(rt, "w")
 		sub := l.subscribe(l.join(w, "ana"))
 		time.Sleep(time.Hour)
+		synctest.Wait() // a sleep alone does not order the reading after the world's writes
 		ms := time.Millisecond
 		assert.Equal(l, []time.Duration{50 * ms, 150 * ms, 300 * ms, 550 * ms}, failures)
 		assert.Equal(l, runtime.Failed, l.status(w).State)
