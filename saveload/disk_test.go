@@ -91,7 +91,7 @@ type fillingDisk struct {
 func newFillingDisk() *fillingDisk {
 	d := new(fillingDisk)
 	d.FS = errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if d.failsWrites.Load() && (op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpCreate) {
+		if d.failsWrites.Load() && (op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpFileWriteAt || op.Kind == errorfs.OpCreate) {
 			d.failures.Add(1)
 			return syscall.ENOSPC
 		}

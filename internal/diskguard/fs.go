@@ -217,10 +217,8 @@ func (g *FS) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 // Unwrap implements vfs.FS.
 func (g *FS) Unwrap() vfs.FS { return g.FS }
 
-// IsTable reports whether a file holds Pebble's sorted keys or their values.
-func IsTable(name string) bool {
-	return strings.HasSuffix(name, ".sst") || strings.HasSuffix(name, ".blob")
-}
+// IsTable reports whether a file holds Pebble's sorted keys.
+func IsTable(name string) bool { return strings.HasSuffix(name, ".sst") }
 
 // IsLog reports whether a file is one of Pebble's write-ahead logs.
 func IsLog(name string) bool { return strings.HasSuffix(name, ".log") }

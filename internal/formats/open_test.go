@@ -30,9 +30,11 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 }
 
 func checkPebble(t *testing.T, dir string) {
-	copied := t.TempDir()
-	require.NoError(t, os.CopyFS(copied, os.DirFS(filepath.Join(dir, "pebble"))))
-	check(t, must(pebblestore.Open(copied, pebblestore.Options{MustExist: true}))(t))
+	for _, name := range []string{"pebble", "pebble-killed"} {
+		copied := t.TempDir()
+		require.NoError(t, os.CopyFS(copied, os.DirFS(filepath.Join(dir, name))))
+		check(t, must(pebblestore.Open(copied, pebblestore.Options{MustExist: true}))(t))
+	}
 }
 
 func checkPostgres(t *testing.T, dir string) {

@@ -26,6 +26,8 @@ func TestWriteStoresThatOpenWhole(t *testing.T) {
 	t.Run("pebble", func(t *testing.T) {
 		store := must(pebblestore.Open(filepath.Join(dir, "pebble"), pebblestore.Options{}))(t)
 		fill(t, store)
+		// What a killed process leaves: the last writes are in the journal, and not in its index.
+		require.NoError(t, os.CopyFS(filepath.Join(dir, "pebble-killed"), os.DirFS(filepath.Join(dir, "pebble"))))
 		require.NoError(t, store.Close())
 		checkPebble(t, dir)
 	})

@@ -10,8 +10,11 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// maxBatchBytes keeps a batch well under the size at which Pebble panics.
-const maxBatchBytes = 1 << 30
+const (
+	// maxBatchBytes bounds a frame, which is held in memory, and keeps a batch under the size at which Pebble panics.
+	maxBatchBytes = 1 << 30
+	bytesPerWrite = 256 // about, apart from its record and its names
+)
 
 var errTooLarge = fmt.Errorf("%w: the store writes at most %d bytes at once", saveload.ErrTooLarge, maxBatchBytes)
 
@@ -38,12 +41,11 @@ func (s *Store) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outc
 	return outs
 }
 
-// sizeOf estimates a transaction's bytes in a batch.
+// sizeOf estimates a transaction's bytes in a frame.
 func sizeOf(txn saveload.Txn) (bytes int64) {
-	const overhead = 256
 	for i := range txn.Writes {
 		w := &txn.Writes[i]
-		bytes += int64(overhead + 2*(len(w.Key.User)+len(w.Key.Name)) + 3*len(w.Record.Info.Schema) + len(w.Holder))
+		bytes += int64(bytesPerWrite + 2*(len(w.Key.User)+len(w.Key.Name)) + 3*len(w.Record.Info.Schema) + len(w.Holder))
 		bytes += int64(len(w.Record.Data))
 	}
 	return bytes
@@ -54,7 +56,7 @@ func (s *Store) commit(d *database, txns []saveload.Txn, outs []saveload.Outcome
 	s.writeMu.Lock()
 	f := d.newFlight(bytes, writes)
 	for i, txn := range txns {
-		outs[i] = s.stage(f, txn, room-int64(f.batch.Len()))
+		outs[i] = s.stage(f, txn, room-f.size())
 	}
 	f.launch()
 	s.writeMu.Unlock()
@@ -65,6 +67,9 @@ func (s *Store) commit(d *database, txns []saveload.Txn, outs []saveload.Outcome
 			}
 		}
 	}
+	if s.keepUp(d); d.plan.due() {
+		nudge(s.wakeup)
+	}
 }
 
 // stage decides a transaction and adds it to the flight.
@@ -72,32 +77,31 @@ func (s *Store) stage(f *flight, txn saveload.Txn, room int64) saveload.Outcome 
 	if err := headrules.Validate(txn); err != nil {
 		return headrules.Refuse(err)
 	}
-	var few [4]change
-	before, heads := few[:0], make([]saveload.Head, len(txn.Writes))
+	entries, heads := len(f.held), make([]saveload.Head, len(txn.Writes))
 	for i := range txn.Writes {
-		state, err := s.latest(f.d, txn.Writes[i].Key)
+		e, err := s.hold(f, txn.Writes[i].Key)
 		if err != nil {
-			return headrules.Refuse(about(txn.Writes[i].Key, err))
+			return headrules.Refuse(err)
+		} else if e.staged.damage != nil {
+			return headrules.Refuse(about(e.key, e.staged.damage))
 		}
-		before, heads[i] = append(before, state), state.head.Head
+		heads[i] = e.staged.Head
 	}
 	out, apply := headrules.Decide(txn, heads)
 	if apply && sizeOf(txn) > room {
-		if has(txn, saveload.WritePut) {
+		if s.short.Store(true); has(txn, saveload.WritePut) {
 			return headrules.Refuse(errReserve)
-		} else if has(txn, saveload.WriteDelete) {
-			s.reclaim.Store(true)
 		}
 	}
 	if out.Verdict == saveload.Committed && headrules.Claims(txn) {
 		var err error
-		if out.Records, err = f.d.claimed(txn, before); err != nil {
+		if out.Records, err = s.claimed(f, txn, f.held[entries:]); err != nil {
 			return headrules.Refuse(err)
 		}
 	}
 	if apply {
 		for i := range txn.Writes {
-			f.write(&txn.Writes[i], before[i], out.Heads[i])
+			f.write(&txn.Writes[i], f.held[entries+i], out.Heads[i])
 		}
 	}
 	return out
@@ -107,71 +111,51 @@ func has(txn saveload.Txn, kind saveload.WriteKind) bool {
 	return slices.ContainsFunc(txn.Writes, func(w saveload.Write) bool { return w.Kind == kind })
 }
 
-// latest returns a key's state after every write so far, durable or not. The caller holds writeMu.
-func (s *Store) latest(d *database, key saveload.Key) (change, error) {
-	if ch := d.pending[key]; ch != nil {
-		return *ch, nil
+func (f *flight) write(w *saveload.Write, e *entry, head saveload.Head) {
+	ch := change{entry: e, put: w.Kind == saveload.WritePut}
+	var dropped int64
+	if ch.put {
+		ch.data = w.Record.Data
+		ch.state, dropped = e.staged.next(head, f.addRecord(w.Key, head.Kept[0], ch.data))
+	} else {
+		ch.state, dropped = e.staged.next(head)
 	}
-	s.mu.RLock()
-	head := s.cache.heads.items[key]
-	s.mu.RUnlock()
-	if head != nil {
-		return change{key: key, head: head}, nil
-	}
-	head, err := d.head(d.db, key)
-	return change{key: key, head: head}, err
+	f.garbage += dropped
+	f.add(ch)
 }
 
 // claimed returns the records for a transaction's claims. A damaged one has no data, and does not stop the claim.
-func (d *database) claimed(txn saveload.Txn, states []change) ([]saveload.Record, error) {
-	records := make([]saveload.Record, len(states))
-	for i, state := range states {
-		if txn.Writes[i].Kind != saveload.WriteClaim || len(state.head.Kept) == 0 {
+func (s *Store) claimed(f *flight, txn saveload.Txn, entries []*entry) ([]saveload.Record, error) {
+	records := make([]saveload.Record, len(entries))
+	for i, e := range entries {
+		if txn.Writes[i].Kind != saveload.WriteClaim || len(e.staged.Kept) == 0 {
 			continue
 		}
-		var err error
-		if state.written {
-			records[i].Data = state.newest
-		} else if records[i], err = d.record(d.db, state.key, state.head, 0); err != nil && !errors.Is(err, saveload.ErrCorrupt) {
-			return nil, about(state.key, err)
+		data, err := s.newest(f, e)
+		if err != nil && !errors.Is(err, saveload.ErrCorrupt) {
+			return nil, about(e.key, err)
 		}
-		records[i].Info = state.head.Kept[0]
+		records[i] = saveload.Record{Info: e.staged.Kept[0], Data: data}
 	}
 	return records, nil
 }
 
-func (f *flight) write(w *saveload.Write, before change, head saveload.Head) {
-	after := before
-	after.head = &storedHead{Head: head, places: before.head.places}
-	var dropped []uint64
-	switch w.Kind {
-	case saveload.WritePut:
-		after.head.places, dropped = nextPlaces(before.head.places, len(head.Kept))
-		after.newest, after.written = w.Record.Data, true
-	case saveload.WriteDelete:
-		after.head.places, dropped = nil, before.head.places
+// newest returns the data of a key's staged value, which may not have reached the journal yet.
+func (s *Store) newest(f *flight, e *entry) ([]byte, error) {
+	s.mu.RLock()
+	durable, v := e.durable, s.view.hold()
+	s.mu.RUnlock()
+	defer v.release()
+	revision := e.staged.Revision
+	if durable.Revision != revision {
+		for _, flying := range append(slices.Clip(f.d.flights), f) {
+			for _, ch := range flying.changes {
+				if ch.entry == e && ch.state.Revision == revision && ch.put {
+					return ch.data, nil
+				}
+			}
+		}
 	}
-	f.setHead(w.Key, after.head)
-	if w.Kind == saveload.WritePut {
-		f.setRecord(w.Key, after.head, 0, w.Record.Data)
-	}
-	for _, place := range dropped {
-		f.check(f.batch.Delete(appendRecordKey(nil, w.Key, place), nil))
-	}
-	f.changes = append(f.changes, after)
-	f.d.pending[w.Key] = &f.changes[len(f.changes)-1]
-}
-
-// nextPlaces returns the places of the n records that a put leaves, and those that fall empty.
-func nextPlaces(old []uint64, n int) (places, dropped []uint64) {
-	places = make([]uint64, n)
-	copy(places[1:], old)
-	if dropped = old[n-1:]; len(dropped) > 0 {
-		places[0] = dropped[0]
-		return places, dropped[1:]
-	}
-	if len(old) > 0 {
-		places[0] = slices.Max(old) + 1
-	}
-	return places, nil
+	record, err := f.d.record(e.key, durable, revision)
+	return record.Data, err
 }

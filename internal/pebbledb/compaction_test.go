@@ -16,7 +16,7 @@ import (
 
 func TestAFailedReadDuringARewriteLosesNothing(t *testing.T) {
 	ctx, mem, mirror := t.Context(), crashfs.New(), memstore.New()
-	for i := range uint64(3) { // each close leaves a table and a blob file
+	for i := range uint64(3) { // each close leaves a table and a segment
 		s := open(t, mem)
 		for _, user := range []string{"ana", "bo", "cy"} {
 			w := put(slot(user, "a"), i, strings.Repeat(fmt.Sprint(user, i), 2000))

@@ -10,46 +10,55 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/greenroom/greenroom/internal/diskguard"
+	"github.com/greenroom/greenroom/internal/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// database is one opening of Pebble. A Store replaces it after a fault and after an erasure.
+// database is one opening of the journal and its index. A Store replaces it after a fault and after an erasure.
 type database struct {
+	journal  *journal.Journal
 	db       *pebble.DB
 	guard    *diskguard.FS
 	session  uint64
 	writable bool
 	tripped  chan struct{}
+	replayed []keyState
 
+	durable   atomic.Uint64 // the stamp of landed
+	plan      sweepPlan
 	anyFloors atomic.Bool
 	reshaped  atomic.Bool // a flush or a compaction has ended
-	scrubbing atomic.Bool
 
 	// Under Store.writeMu.
-	backlog int
 	flights []*flight // oldest first; some may have landed
-	pending map[saveload.Key]*change
-	scratch struct{ key, value []byte }
+	scratch struct{ key, value, summary []byte }
+
+	// Under Store.indexMu.
+	backlog int
+
+	// Under Store.mu.
+	landed         journal.Position
+	unindexedBytes int64
 }
 
 // openDatabase leaves s.unsynced up to date, whether or not it fails.
 func (s *Store) openDatabase(writable, create bool) (*database, error) {
-	if err := s.folder.settle(s.unsynced); err != nil && (!s.config.ReadOnly || !cannotWrite(err)) {
+	if err := s.mayBeReadOnly(s.folder.settle(s.unsynced)); err != nil {
 		return nil, diskError(err)
 	}
-	d := &database{
-		session: s.session, writable: writable,
-		tripped: make(chan struct{}), pending: map[saveload.Key]*change{},
-	}
-	d.guard = diskguard.New(aheadFS{s.folder.fs}, func() {
+	d := &database{session: s.session, writable: writable, tripped: make(chan struct{})}
+	d.guard = diskguard.New(s.folder.fs, func() {
 		close(d.tripped)
-		s.wake()
+		nudge(s.wakeup)
 	})
 	opts := d.options(s.config)
 	opts.ReadOnly, opts.ErrorIfNotExists = !writable, !create
 	err := d.open(s.folder.dir, opts)
+	if err == nil {
+		err = s.replay(d)
+	}
 	if err != nil && d.db != nil {
-		_ = d.db.Close() // err says more
+		_ = d.close() // err says more
 	}
 	if s.unsynced = d.guard.Unsynced(); err != nil {
 		for _, path := range d.guard.Litter() {
@@ -86,6 +95,13 @@ func (d *database) open(dir string, opts *pebble.Options) (err error) {
 	return nil
 }
 
+func (d *database) close() error {
+	if d.journal != nil {
+		d.journal.Close()
+	}
+	return d.db.Close()
+}
+
 // readError blames the fault if there is one, since after a trip files only seem to be damaged.
 func (d *database) readError(err error) error {
 	if fault := d.guard.Fault(); err != nil && fault != nil {
@@ -120,22 +136,4 @@ func (d *database) scan(ctx context.Context, from pebble.Reader, keys span, visi
 		return d.readError(closeErr)
 	}
 	return err
-}
-
-// scanHeads passes visit each head, or what is wrong with it.
-func (d *database) scanHeads(
-	ctx context.Context, from pebble.Reader, keys span, visit func(saveload.Key, *storedHead, error) (bool, error),
-) error {
-	return d.scan(ctx, from, keys, func(it *pebble.Iterator) (bool, error) {
-		key, isHead, err := parseKey(it.Key())
-		if !isHead {
-			return true, err
-		}
-		value, err := it.ValueAndErr()
-		if err != nil {
-			return false, about(key, d.readError(err))
-		}
-		head, err := decodeHead(it.Key(), value, d.session)
-		return visit(key, head, err)
-	})
 }

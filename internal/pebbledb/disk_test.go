@@ -1,11 +1,8 @@
 package pebbledb
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
 	"sync/atomic"
@@ -13,14 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/greenroom/greenroom/internal/crashfs"
-	"github.com/greenroom/greenroom/internal/diskguard"
+	"github.com/greenroom/greenroom/internal/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -29,8 +24,8 @@ func eventually(t *testing.T, condition func() bool) {
 	require.Eventually(t, condition, 20*time.Second, 2*time.Millisecond)
 }
 
-func isLogSync(op errorfs.Op) bool {
-	return diskguard.IsLog(op.Path) && (op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpFileSync)
+func isJournalSync(op errorfs.Op) bool {
+	return journal.IsSegment(op.Path) && (op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpFileSync)
 }
 
 // sizedDisk reports its capacity less its files as free. It enforces nothing.
@@ -75,7 +70,7 @@ func TestAtTheReserveSavesAreRefusedUntilDeletesMakeRoom(t *testing.T) {
 func TestWithNoSpaceAtAllLoadsWorkAndSavesResume(t *testing.T) {
 	var full atomic.Bool
 	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if full.Load() && op.Kind == errorfs.OpFileWrite {
+		if full.Load() && (op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpFileWriteAt) {
 			return syscall.ENOSPC
 		}
 		return nil
@@ -123,7 +118,7 @@ func TestAWriteIsUnseenUntilItsSyncEnds(t *testing.T) {
 	var hold atomic.Bool
 	syncing, release := make(chan struct{}), make(chan struct{})
 	s := open(t, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if isLogSync(op) && hold.Swap(false) {
+		if isJournalSync(op) && hold.Swap(false) {
 			close(syncing)
 			<-release
 		}
@@ -161,137 +156,6 @@ func TestAWriteIsUnseenUntilItsSyncEnds(t *testing.T) {
 	holds(t, s, old, 0, "two")
 }
 
-// damaged returns a store with revisions "one" and "two" of a key, after harm has been done to Pebble's data.
-func damaged(t *testing.T, key saveload.Key, harm func(db *pebble.DB) error) *Store {
-	disk := vfs.NewMem()
-	s := open(t, disk)
-	require.NoError(t, commit(t.Context(), s, put(key, 0, "one"), put(slot("bo", "a"), 0, "sound")).Err)
-	require.NoError(t, commit(t.Context(), s, put(key, 1, "two")).Err)
-	require.NoError(t, harm(s.current.db))
-	require.NoError(t, s.Close())
-	s = open(t, disk)
-	_, err := s.Load(t.Context(), key, 0)
-	require.ErrorIs(t, err, saveload.ErrCorrupt)
-	_, err = contents(t.Context(), s)
-	require.ErrorIs(t, err, saveload.ErrCorrupt)
-	require.ErrorContains(t, err, key.String())
-	holds(t, s, key, 1, "one")
-	holds(t, s, slot("bo", "a"), 0, "sound")
-	return s
-}
-
-func TestADamagedRecordIsCorruptAndCanBeReplaced(t *testing.T) {
-	key := slot("ana", "a")
-	raw := appendRecordKey(nil, key, 1)
-	for name, harm := range map[string]func(*pebble.DB) error{
-		"zeroed":  func(db *pebble.DB) error { return db.Set(raw, make([]byte, 30), pebble.Sync) },
-		"emptied": func(db *pebble.DB) error { return db.Set(raw, nil, pebble.Sync) },
-		"altered": func(db *pebble.DB) error {
-			value, closer, err := db.Get(raw)
-			if err != nil {
-				return err
-			}
-			return errors.Join(db.Set(raw, bytes.Replace(value, []byte("two"), []byte("too"), 1), pebble.Sync), closer.Close())
-		},
-		"lost": func(db *pebble.DB) error { return db.Delete(raw, pebble.Sync) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := damaged(t, key, harm)
-			out := commit(t.Context(), s, saveload.Write{Key: key, Kind: saveload.WriteClaim, Expect: 2, Holder: "w"})
-			require.NoError(t, out.Err)
-			assert.Equal(t, []saveload.Record{{Info: saveload.Info{Revision: 2}}}, out.Records)
-			w := put(key, 3, "one again")
-			w.Epoch = 1
-			require.NoError(t, commit(t.Context(), s, w).Err)
-			holds(t, s, key, 0, "one again")
-		})
-	}
-}
-
-func TestAZeroedHeadIsCorruptAndNeverOverwritten(t *testing.T) {
-	ctx, key := t.Context(), slot("ana", "a")
-	s := damaged(t, key, func(db *pebble.DB) error { return db.Set(appendHeadKey(nil, key), make([]byte, 60), pebble.Sync) })
-	_, err := s.Heads(ctx, []saveload.Key{key})
-	assert.ErrorIs(t, err, saveload.ErrCorrupt)
-	out := commit(ctx, s, put(key, 0, "default"))
-	assert.Equal(t, saveload.Refused, out.Verdict)
-	assert.ErrorIs(t, out.Err, saveload.ErrCorrupt)
-	list, err := s.List(ctx, saveload.SpaceSaves, saveload.Query{AllUsers: true, Limit: 9})
-	require.NoError(t, err)
-	require.Len(t, list, 2)
-	assert.ErrorIs(t, list[0].Err, saveload.ErrCorrupt)
-
-	require.NoError(t, s.Erase(ctx, "ana"))
-	assert.ErrorIs(t, commit(ctx, s, put(key, 1, "late")).Err, saveload.ErrConflict)
-}
-
-// zero overwrites text with zeros in the chosen files, and returns how many held it.
-func zero(t *testing.T, disk vfs.FS, text string, chosen func(name string) bool) (files int) {
-	names, err := disk.List(dir)
-	require.NoError(t, err)
-	for _, name := range names {
-		file, err := disk.Open(disk.PathJoin(dir, name))
-		require.NoError(t, err)
-		content, err := io.ReadAll(file)
-		require.NoError(t, err)
-		require.NoError(t, file.Close())
-		if chosen(name) && bytes.Contains(content, []byte(text)) {
-			files++
-			content = bytes.ReplaceAll(content, []byte(text), make([]byte, len(text)))
-			require.NoError(t, folder{disk, dir}.write(name, bytes.NewReader(content)))
-		}
-	}
-	return files
-}
-
-func TestZeroedBytesInAFileAreCorruptAndSavingGoesOn(t *testing.T) {
-	for _, target := range []string{"precious record", "precious name"} {
-		t.Run(target, func(t *testing.T) {
-			disk, key := vfs.NewMem(), slot("ana", "precious name")
-			for i, data := range []string{"earlier", "precious record"} {
-				s := open(t, disk)
-				require.NoError(t, commit(t.Context(), s, put(key, uint64(i), data)).Err)
-				require.NoError(t, s.Close())
-			}
-			require.NotZero(t, zero(t, disk, target, diskguard.IsTable))
-
-			s := open(t, disk)
-			if target == "precious record" {
-				holds(t, s, key, 1, "earlier")
-			}
-			for i := range uint64(100) { // enough for compactions to meet the damage
-				data := strings.Repeat("x", 50_000)
-				require.NoError(t, commit(t.Context(), s, put(slot("a", "a"), i, data), put(slot("bo", "a"), i, data)).Err)
-			}
-			_, err := s.Load(t.Context(), key, 0)
-			assert.ErrorIs(t, err, saveload.ErrCorrupt)
-		})
-	}
-}
-
-func TestDamageInsideALogFailsOpenRatherThanDropSaves(t *testing.T) {
-	disk := crashfs.New()
-	s := open(t, disk)
-	require.NoError(t, commit(t.Context(), s, put(slot("ana", "a"), 0, "precious")).Err)
-	for i := range uint64(3) {
-		require.NoError(t, commit(t.Context(), s, put(slot("bo", "a"), i, strings.Repeat("x", 40_000))).Err)
-	}
-	crashed := disk.CrashClone(vfs.CrashCloneCfg{})
-	require.Equal(t, 1, zero(t, crashed, "precious", diskguard.IsLog))
-	_, err := Open(crashed, dir, small)
-	assert.ErrorIs(t, err, saveload.ErrCorrupt)
-}
-
-func TestADamagedManifestFailsOpenRatherThanDropSaves(t *testing.T) {
-	disk := vfs.NewMem()
-	s := open(t, disk)
-	require.NoError(t, commit(t.Context(), s, put(slot("ana", "precious"), 0, "x")).Err)
-	require.NoError(t, s.Close())
-	require.Equal(t, 1, zero(t, disk, "precious", diskguard.IsManifest))
-	_, err := Open(disk, dir, small)
-	assert.ErrorIs(t, err, saveload.ErrCorrupt)
-}
-
 func TestAnInterruptedErasureIsFinishedAfterARestart(t *testing.T) {
 	disk := vfs.NewMem()
 	s := open(t, disk)
@@ -318,7 +182,9 @@ func TestTheCacheKeepsToItsBudget(t *testing.T) {
 		require.NoError(t, commit(t.Context(), s, put(key, 0, strings.Repeat("x", 1000))).Err)
 		holds(t, s, key, 0, strings.Repeat("x", 1000))
 	}
-	assert.InDelta(t, 1000, len(s.cache.heads.items), 200)
-	assert.InDelta(t, 45, len(s.cache.records.items), 15)
-	assert.LessOrEqual(t, s.cache.heads.bytes+s.cache.records.bytes, small.cacheBytes())
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	assert.InDelta(t, 1100, len(s.cache.entries), 200)
+	assert.InDelta(t, 65, len(s.cache.records), 20)
+	assert.LessOrEqual(t, s.cache.entriesBytes+s.cache.recordBytes, small.cacheBytes())
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/greenroom/greenroom/internal/headrules"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -23,15 +22,15 @@ func (s *Store) Dump(ctx context.Context, visit func(saveload.Entry) error) erro
 	if _, err := s.enter(ctx, toRead); err != nil {
 		return err
 	}
+	at := s.holdInstant(func(saveload.Key) bool { return true })
 	s.mu.Lock()
-	v := s.view.hold()
-	s.dumps[v]++
+	s.dumps[at.view]++
 	s.mu.Unlock()
 	s.leave()
-	defer s.endDump(v)
-	for _, keys := range []span{under(floorPrefix), under(slotPrefix)} {
+	defer s.endDump(at.view)
+	for _, keys := range []span{under(floorPrefix), {appendKey(nil, saveload.Key{}, headTag), under(slotPrefix).end}} {
 		for keys.start != nil {
-			page, err := s.nextPage(ctx, v, &keys)
+			page, err := s.nextPage(ctx, at, &keys)
 			if err != nil {
 				return err
 			}
@@ -58,22 +57,22 @@ func (s *Store) endDump(v *view) {
 }
 
 // nextPage moves keys.start past what it returns, or sets it to nil at the end.
-func (s *Store) nextPage(ctx context.Context, v *view, keys *span) (page []saveload.Entry, err error) {
+func (s *Store) nextPage(ctx context.Context, at instant, keys *span) (page []saveload.Entry, err error) {
 	d, err := s.enter(ctx, toRead)
 	if err != nil {
 		return nil, err
 	}
 	defer s.leave()
 	s.mu.RLock()
-	cutOff := s.dumps[v] == 0
+	cutOff := s.dumps[at.view] == 0
 	s.mu.RUnlock()
 	if cutOff {
 		return nil, fmt.Errorf("%w: the store was reopened after a fault during the dump", saveload.ErrUnavailable)
 	}
 	if keys.start[0] == floorPrefix {
-		page, keys.start, err = d.floorPage(ctx, v, *keys)
+		page, keys.start, err = d.floorPage(ctx, at.view, *keys)
 	} else {
-		page, keys.start, err = d.slotPage(ctx, v, *keys)
+		page, keys.start, err = d.slotPage(ctx, at, *keys)
 	}
 	return page, err
 }
@@ -97,24 +96,23 @@ func (d *database) floorPage(ctx context.Context, v *view, keys span) (page []sa
 	return page, next, err
 }
 
-func (d *database) slotPage(ctx context.Context, v *view, keys span) (page []saveload.Entry, next []byte, err error) {
+func (d *database) slotPage(ctx context.Context, at instant, keys span) (page []saveload.Entry, next []byte, err error) {
+	from, _, err := parseKey(keys.start)
+	if err != nil {
+		return nil, nil, err
+	}
 	bytes := 0
-	err = d.scanHeads(ctx, v, keys, func(key saveload.Key, head *storedHead, damage error) (bool, error) {
+	err = d.scanHeads(ctx, at, from, keys.end, func(key saveload.Key, s *state) (bool, error) {
 		if len(page) == pageEntries || bytes >= pageBytes {
-			next = appendHeadKey(nil, key)
+			next = appendKey(nil, key, headTag)
 			return false, nil
 		}
-		if damage != nil {
-			return false, about(key, damage)
+		entry, err := d.entry(at, key, s)
+		if err != nil {
+			return false, about(key, err)
 		}
-		entry := saveload.Entry{Key: key, Head: head.Head}
-		for i := range head.Kept {
-			record, err := d.record(v, key, head, i)
-			if err != nil {
-				return false, about(key, err)
-			}
-			entry.Records = append(entry.Records, record.Data)
-			bytes += len(record.Data)
+		for _, record := range entry.Records {
+			bytes += len(record)
 		}
 		page = append(page, entry)
 		return true, nil
@@ -122,55 +120,16 @@ func (d *database) slotPage(ctx context.Context, v *view, keys span) (page []sav
 	return page, next, err
 }
 
-// Fill implements saveload.Store.
-func (s *Store) Fill(ctx context.Context, entries []saveload.Entry) error {
-	d, err := s.enter(ctx, toWrite)
-	if err != nil {
-		return err
+func (d *database) entry(at instant, key saveload.Key, s *state) (saveload.Entry, error) {
+	entry, err := saveload.Entry{Key: key, Head: s.Head}, s.damage
+	if err == nil && s.places == nil {
+		s = &state{Head: s.Head} // the other may be shared
+		err = d.addPlaces(at.view, key, s)
 	}
-	defer s.leave()
-	if err := headrules.ValidateFill(entries); err != nil {
-		return err
+	for i := 0; i < len(s.Kept) && err == nil; i++ {
+		var record saveload.Record
+		record, err = d.record(key, s, s.Kept[i].Revision)
+		entry.Records = append(entry.Records, record.Data)
 	}
-	room := s.folder.room(s.config.DiskReserve)
-	return s.writeAlone(d, func(f *flight) error {
-		f.sweeps = true
-		raised := map[uint32]uint64{}
-		for _, e := range entries {
-			if e.Floor != nil {
-				raised[e.Floor.Bucket] = max(raised[e.Floor.Bucket], e.Floor.Level)
-			} else if err := f.fill(e, room); err != nil {
-				return err
-			}
-		}
-		for bucket, level := range raised {
-			old, err := d.floor(d.db, bucket)
-			if err != nil {
-				return err
-			}
-			f.setFloor(bucket, max(old, level))
-		}
-		return nil
-	})
-}
-
-func (f *flight) fill(e saveload.Entry, room int64) error {
-	if old, err := f.d.head(f.d.db, e.Key); err != nil {
-		return about(e.Key, err)
-	} else if !old.blank {
-		return headrules.Occupied(e.Key)
-	}
-	head := &storedHead{Head: e.Head, places: make([]uint64, len(e.Records))}
-	head.Holder = ""
-	for i, data := range e.Records {
-		if size := int64(f.batch.Len()) + int64(len(data)); size > maxBatchBytes {
-			return errTooLarge
-		} else if size > room {
-			return errReserve
-		}
-		head.places[i] = uint64(i)
-		f.setRecord(e.Key, head, i, data)
-	}
-	f.setHead(e.Key, head)
-	return nil
+	return entry, err
 }

@@ -30,48 +30,49 @@ func (s *Store) removeUser(ctx context.Context, user string) error {
 	if err := headrules.ValidateErase(user); err != nil {
 		return err
 	}
-	return s.writeAlone(d, func(f *flight) error {
+	return s.writeAlone(d, 0, func(v *view, _ *flight, batch *indexBatch) error {
 		bucket := headrules.Bucket(user)
-		highest, err := d.floor(d.db, bucket)
+		highest, err := d.floor(v, bucket)
 		if err != nil {
 			return err
 		}
 		for _, space := range headrules.Spaces() {
-			if err := f.removeSpan(ctx, under(appendUser(nil, space, user)...), &highest); err != nil {
+			if highest, err = batch.removeSpan(ctx, v, under(appendUser(nil, space, user)...), highest); err != nil {
 				return err
 			}
 		}
-		if !f.batch.Empty() {
-			f.sweeps = true
-			f.setFloor(bucket, highest+1)
-			f.check(f.batch.Set([]byte(scrubKey), nil, nil))
+		if !batch.Empty() {
+			batch.setFloor(bucket, highest+1)
+			batch.mark(scrubKey)
 			s.erasures.Add(1)
 		}
 		return nil
 	})
 }
 
-// removeSpan deletes the keys, and raises highest to the numbers in their heads.
-func (f *flight) removeSpan(ctx context.Context, keys span, highest *uint64) error {
+// removeSpan deletes the keys, and returns the highest of floor and the numbers in their heads.
+func (b *indexBatch) removeSpan(ctx context.Context, v *view, keys span, floor uint64) (highest uint64, err error) {
 	const moreWritesThanAnyKey = 1 << 40
-	floor := *highest
-	err := f.d.scanHeads(ctx, f.d.db, keys, func(_ saveload.Key, head *storedHead, _ error) (bool, error) {
-		if head == nil {
-			*highest = max(*highest, floor+moreWritesThanAnyKey)
-		} else {
-			*highest = max(*highest, headrules.Highest(head.Head))
-		}
-		return true, nil
-	})
-	if err != nil {
-		return err
-	}
-	return f.d.scan(ctx, f.d.db, keys, func(it *pebble.Iterator) (bool, error) {
-		if f.batch.Len() > maxBatchBytes {
+	highest = floor
+	err = b.d.scan(ctx, v, keys, func(it *pebble.Iterator) (bool, error) {
+		if b.Len() > maxBatchBytes {
 			return false, errTooLarge
 		}
-		return true, f.batch.Delete(it.Key(), nil)
+		key := it.Key()
+		if key[len(key)-1] == headTag {
+			value, err := it.ValueAndErr()
+			if err != nil {
+				return false, b.d.readError(err)
+			}
+			if s := decodeHead(key, value, b.d.session); s.damage != nil {
+				highest = max(highest, floor+moreWritesThanAnyKey)
+			} else {
+				highest = max(highest, headrules.Highest(s.Head))
+			}
+		}
+		return true, b.Delete(key, nil)
 	})
+	return highest, err
 }
 
 func (s *Store) awaitScrub(ctx context.Context) error {

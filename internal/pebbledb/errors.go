@@ -8,6 +8,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/greenroom/greenroom/internal/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -23,7 +24,7 @@ func diskError(err error) error {
 		return nil
 	case isNoSpace(err):
 		return fmt.Errorf("%w: %w", saveload.ErrFull, err)
-	case pebble.IsCorruptionError(err), errors.Is(err, pebble.ErrDBDoesNotExist):
+	case pebble.IsCorruptionError(err), errors.Is(err, pebble.ErrDBDoesNotExist), errors.Is(err, journal.ErrDamaged):
 		return fmt.Errorf("%w: %w", saveload.ErrCorrupt, err)
 	}
 	return fmt.Errorf("%w: %w", saveload.ErrUnavailable, err)

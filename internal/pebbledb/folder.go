@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/greenroom/greenroom/internal/diskguard"
+	"github.com/greenroom/greenroom/internal/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -147,15 +148,16 @@ func (f folder) rename(from, to string) error {
 }
 
 // settle makes durable whatever a killed process or a tripped database left in the logs and manifests, before Pebble
-// reads it and acts on it. Those whose sync once failed are written anew.
+// reads it and acts on it. Those whose sync once failed are written anew, and so are such segments.
 func (f folder) settle(unsynced []string) error {
 	names, err := f.fs.List(f.dir)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		if diskguard.IsLog(name) || diskguard.IsManifest(name) {
-			if err := f.settleFile(name, slices.Contains(unsynced, f.path(name))); err != nil {
+		failed := slices.Contains(unsynced, f.path(name))
+		if diskguard.IsLog(name) || diskguard.IsManifest(name) || failed && journal.IsSegment(name) {
+			if err := f.settleFile(name, failed); err != nil {
 				return err
 			}
 		}

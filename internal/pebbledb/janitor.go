@@ -2,6 +2,7 @@ package pebbledb
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/greenroom/greenroom/saveload"
@@ -10,19 +11,19 @@ import (
 const (
 	janitorInterval = time.Second
 	scrubRetryDelay = time.Minute
+	sweepRetryDelay = 5 * time.Second
 )
 
-func (s *Store) wake() {
+func nudge(wakeup chan struct{}) {
 	select {
-	case s.wakeup <- struct{}{}:
+	case wakeup <- struct{}{}:
 	default:
 	}
 }
 
 // janitor does the work that must not wait for a caller: it replaces a failed database, finishes erasures, and turns
-// deleted saves into free space when the disk is full.
+// garbage into free space.
 func (s *Store) janitor(ctx context.Context) {
-	defer close(s.janitorDone)
 	ticker := time.NewTicker(janitorInterval)
 	defer ticker.Stop()
 	var scrubAt time.Time
@@ -48,17 +49,39 @@ func (s *Store) janitor(ctx context.Context) {
 		if due {
 			s.recover()
 		}
+		s.sweepIfDue(ctx)
 	}
 }
 
+// sweepIfDue also gives the disk back the segments that will not be reused soon.
+func (s *Store) sweepIfDue(ctx context.Context) {
+	if s.config.ReadOnly || time.Now().Before(s.sweepAt) {
+		return
+	}
+	_ = s.withDatabase(ctx, func(d *database, ctx context.Context) (err error) { // a store that has failed says so itself
+		how, more := strictness(s.short.Swap(false)), false
+		if how == tight && (!d.plan.tight || d.plan.garbage.Load() > 0) {
+			s.writeMu.Lock()
+			d.journal.EndSegment()
+			s.writeMu.Unlock()
+			more, err = s.sweep(ctx, d, tight)
+		} else if d.plan.due() {
+			more, err = s.sweep(ctx, d, relaxed)
+		}
+		if more {
+			d.plan.garbage.Add(d.plan.dueAt.Load())
+			nudge(s.wakeup)
+		}
+		if err = errors.Join(err, d.journal.Trim(d.plan.spareBytes(how))); err != nil && ctx.Err() == nil {
+			s.sweepAt = time.Now().Add(sweepRetryDelay)
+			s.config.Logger.Warn("the store could not free the room of old saves", "dir", s.folder.dir, "error", err)
+		}
+		return nil
+	})
+}
+
 func (s *Store) tidy(ctx context.Context) (ok bool) {
-	var err error
-	if s.reclaim.Swap(false) {
-		err = s.withDatabase(ctx, (*database).compact)
-	}
-	if err == nil {
-		err = s.scrub(ctx)
-	}
+	err := s.scrub(ctx)
 	if err != nil && ctx.Err() == nil {
 		s.config.Logger.Warn("the store could not rewrite its files", "dir", s.folder.dir, "error", err)
 	}

@@ -10,23 +10,22 @@ import (
 
 // Pebble's keys:
 //
-//	'a', 'z'                              bounds, with no value
-//	'e'                                   an erasure's bytes may still be in the files
-//	'f' bucket                            a floor
-//	'k' space text(user) text(name) 0     a head
-//	'k' space text(user) text(name) 1 n   the record in place n
-//
-// A head sits next to its records, so a save searches the memtable once. A new revision takes the place of the one
-// that it drops, so overwriting leaves no tombstones.
+//	'a', 'z'                            bounds, with no value
+//	'e'                                 an erasure's bytes may still be in the files
+//	'f' bucket                          a floor
+//	'j'                                 the position in the journal up to which the index is complete
+//	'k' space text(user) text(name) 0   a head
+//	'k' space text(user) text(name) 1   the places of its records, which outlive damage to the head
 //
 // There are no range keys or range deletions. Pebble 2.1 can take a failure to read a range key for the end of a
 // compaction's input, and then drops all of that input.
 const (
 	scrubKey    = "e"
 	floorPrefix = 'f'
+	positionKey = "j"
 	slotPrefix  = 'k'
 	headTag     = 0
-	recordTag   = 1
+	placesTag   = 1
 
 	// Every key lies between these two.
 	lowestKey  = "a"
@@ -51,11 +50,7 @@ func appendSlot(b []byte, key saveload.Key) []byte {
 	return appendText(appendUser(b, key.Space, key.User), key.Name)
 }
 
-func appendHeadKey(b []byte, key saveload.Key) []byte { return append(appendSlot(b, key), headTag) }
-
-func appendRecordKey(b []byte, key saveload.Key, place uint64) []byte {
-	return binary.AppendUvarint(append(appendSlot(b, key), recordTag), place)
-}
+func appendKey(b []byte, key saveload.Key, tag byte) []byte { return append(appendSlot(b, key), tag) }
 
 func floorKey(bucket uint32) []byte {
 	return binary.BigEndian.AppendUint32([]byte{floorPrefix}, bucket)
@@ -71,13 +66,13 @@ func under(prefix ...byte) span {
 	return span{prefix, end}
 }
 
-func parseKey(raw []byte) (key saveload.Key, isHead bool, err error) {
+func parseKey(raw []byte) (key saveload.Key, tag byte, err error) {
 	if len(raw) > 2 {
 		user, rest, _ := cutText(string(raw[2:]))
-		if name, tag, ok := cutText(rest); ok && tag != "" {
+		if name, tag, ok := cutText(rest); ok && len(tag) == 1 {
 			key = saveload.Key{Space: saveload.Space(raw[1]), Slot: saveload.Slot{User: user, Name: name}}
-			return key, tag[0] == headTag, nil
+			return key, tag[0], nil
 		}
 	}
-	return key, false, fmt.Errorf("a key is malformed: %w", saveload.ErrCorrupt)
+	return key, 0, fmt.Errorf("a key is malformed: %w", saveload.ErrCorrupt)
 }

@@ -96,7 +96,11 @@ func (s *Store) reopen() {
 func (s *Store) install(d *database) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.current, s.view, s.cache = d, newView(d), newCache(s.config.cacheBytes())
+	s.current, s.view, s.cache = d, newView(d, d.landed.Stamp), newCache(s.config.cacheBytes())
+	for _, ks := range d.replayed {
+		s.cache.apply(&change{entry: s.cache.add(ks.key, ks.state), state: ks.state})
+	}
+	d.replayed = nil
 }
 
 // closeDatabase cuts off running dumps. Whatever was acknowledged is durable, so a failure here loses nothing.
@@ -115,7 +119,7 @@ func (s *Store) closeDatabase() {
 	s.view.release()
 	s.current, s.view, s.cache = nil, nil, cache{}
 	s.mu.Unlock()
-	if err := d.db.Close(); err != nil && d.guard.Fault() == nil {
+	if err := d.close(); err != nil && d.guard.Fault() == nil {
 		s.config.Logger.Warn("closing the store's database", "dir", s.folder.dir, "error", err)
 	}
 	s.unsynced = d.guard.Unsynced()

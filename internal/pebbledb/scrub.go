@@ -12,8 +12,8 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// scrub replaces every file that could hold the bytes or the name of a user erased so far. Old values lie in blob
-// files that no key refers to any more, so there is no smaller set than all of them. Saves go on meanwhile.
+// scrub replaces every file that could hold the bytes or the name of a user erased so far. Old values lie in
+// segments where no key refers to them, so there is no smaller set than all of them. Saves go on meanwhile.
 func (s *Store) scrub(ctx context.Context) error {
 	s.writeMu.Lock() // an erasure is counted before it lands, under this lock
 	erasures := s.erasures.Load()
@@ -25,16 +25,22 @@ func (s *Store) scrub(ctx context.Context) error {
 	if err := s.whenAlone(ctx, func() error { return nil }); err != nil {
 		return err
 	}
+	if err := s.replaceSegments(ctx); err != nil {
+		return err
+	}
 	if err := s.replaceFiles(ctx); err != nil {
 		return err
 	}
 	err := s.withDatabase(ctx, func(d *database, _ context.Context) error {
-		return s.writeAlone(d, func(f *flight) error {
-			if erasures == s.erasures.Load() {
-				f.check(f.batch.Delete([]byte(scrubKey), nil))
-			}
+		s.writeMu.Lock()
+		defer s.writeMu.Unlock()
+		if erasures != s.erasures.Load() {
 			return nil
-		})
+		}
+		batch := d.newIndexBatch(0)
+		defer batch.close()
+		d.guard.Trip(batch.Delete([]byte(scrubKey), nil))
+		return d.apply(batch.Batch)
 	})
 	if err == nil {
 		s.scrubbed.Store(erasures)
@@ -61,8 +67,45 @@ func (s *Store) whenAlone(ctx context.Context, work func() error) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(10 * time.Millisecond):
+			s.sweepIfDue(ctx)
 		}
 	}
+}
+
+// replaceSegments moves every record to a new segment, and removes the old ones.
+func (s *Store) replaceSegments(ctx context.Context) error {
+	var swept *database
+	err := s.withDatabase(ctx, func(d *database, ctx context.Context) (err error) {
+		swept = d
+		err = s.writeAlone(d, 0, func(*view, *flight, *indexBatch) error {
+			d.journal.Condemn()
+			return nil
+		})
+		for inUse := 1; inUse > 0 && err == nil; _, inUse = d.journal.Condemned() {
+			if _, err = s.sweep(ctx, d, relaxed); err == nil {
+				err = diskError(d.journal.Trim(0))
+			}
+		}
+		return err
+	})
+	if err == nil {
+		err = s.whenAlone(ctx, func() error { return nil }) // earlier views keep the old segments
+	}
+	if err != nil {
+		return err
+	}
+	return s.withDatabase(ctx, func(d *database, _ context.Context) error {
+		if d != swept {
+			return fmt.Errorf("%w: the store was reopened after a fault", saveload.ErrUnavailable)
+		}
+		if err := d.journal.Trim(0); err != nil {
+			return diskError(err)
+		}
+		if present, _ := d.journal.Condemned(); present > 0 {
+			return fmt.Errorf("%w: old segments are still in the folder", saveload.ErrUnavailable)
+		}
+		return nil
+	})
 }
 
 // replaceFiles checks its work, since Pebble's own compactions can carry a table past ours.
@@ -88,15 +131,12 @@ func (s *Store) replaceFiles(ctx context.Context) error {
 	return fmt.Errorf("%w: old tables are still in the folder", saveload.ErrUnavailable)
 }
 
-// replaceTables sinks the tombstones, and then rewrites every table with its values inline, which frees every blob
-// file. It returns the files from before the rewriting.
+// replaceTables sinks the tombstones, and then rewrites every table. It returns the files from before the rewriting.
 func (s *Store) replaceTables(ctx context.Context) (before []string, err error) {
 	err = s.withDatabase(ctx, func(d *database, ctx context.Context) (err error) {
 		if int64(d.db.Metrics().DiskSpaceUsage()) > s.folder.room(1) {
-			return fmt.Errorf("%w: rewriting needs as much free space as the store takes", saveload.ErrFull)
+			return fmt.Errorf("%w: rewriting needs as much free space as the index takes", saveload.ErrFull)
 		}
-		d.scrubbing.Store(true)
-		defer d.scrubbing.Store(false)
 		if err := d.compact(ctx); err != nil {
 			return err
 		}
@@ -104,7 +144,7 @@ func (s *Store) replaceTables(ctx context.Context) (before []string, err error) 
 			return diskError(err)
 		}
 		// A compaction takes in every table between its first and last key.
-		if err := s.mark(d, lowestKey, highestKey); err != nil {
+		if err := d.mark(lowestKey, highestKey); err != nil {
 			return err
 		}
 		return d.compact(ctx)
@@ -112,13 +152,13 @@ func (s *Store) replaceTables(ctx context.Context) (before []string, err error) 
 	return before, err
 }
 
-func (s *Store) mark(d *database, keys ...string) error {
-	return s.writeAlone(d, func(f *flight) error {
-		for _, key := range keys {
-			f.check(f.batch.Set([]byte(key), nil, nil))
-		}
-		return nil
-	})
+func (d *database) mark(keys ...string) error {
+	batch := d.newIndexBatch(0)
+	defer batch.close()
+	for _, key := range keys {
+		batch.mark(key)
+	}
+	return d.apply(batch.Batch)
 }
 
 // restart is the only way to make Pebble let go of the logs that it keeps for reuse, and of a manifest that names old
@@ -138,7 +178,7 @@ func (s *Store) removeLogs(ctx context.Context, old []string) error {
 	old = slices.DeleteFunc(old, func(name string) bool { return !diskguard.IsLog(name) && !diskguard.IsManifest(name) })
 	return s.withDatabase(ctx, func(d *database, _ context.Context) error {
 		// The first flush after an opening starts a manifest, and needs something to write.
-		if err := s.mark(d, scrubKey); err != nil {
+		if err := d.mark(scrubKey); err != nil {
 			return err
 		}
 		if err := d.db.Flush(); err != nil {

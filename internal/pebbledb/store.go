@@ -28,10 +28,10 @@ type Config struct {
 	Logger      *slog.Logger
 }
 
-// Store is a saveload.Store on Pebble.
+// Store is a saveload.Store on a journal, with Pebble as its index.
 //
-// Invariant: the view and the cache show the same state, and all of it is durable. Pebble's own newest state is ahead
-// of them by the flights that have not landed, and only writers look at it.
+// Invariant: the cache, over the view, shows every write that has landed, and all of that is durable. Only writers see
+// the staged states of the flights that have not.
 //
 // Locks are taken in the order of the fields.
 type Store struct {
@@ -49,18 +49,20 @@ type Store struct {
 	closed   bool
 
 	writeMu sync.Mutex
+	indexMu sync.Mutex
 
 	mu    sync.RWMutex
 	view  *view
 	cache cache
 	dumps map[*view]int
 
-	erasures, scrubbed atomic.Uint64 // erased bytes may be on disk while these differ
-	reclaim            atomic.Bool   // something was deleted while the disk was full
-	scrubRequests      chan chan error
-	wakeup             chan struct{}
-	stopJanitor        context.CancelFunc
-	janitorDone        chan struct{}
+	erasures, scrubbed    atomic.Uint64 // erased bytes may be on disk while these differ
+	short                 atomic.Bool   // a write has found the disk down to its reserve
+	sweepAt               time.Time     // not before; only the janitor uses it
+	scrubRequests         chan chan error
+	wakeup, indexRequests chan struct{}
+	stopJanitor           context.CancelFunc
+	janitorDone           chan struct{} // and the indexer too
 }
 
 var _ saveload.Store = (*Store)(nil)
@@ -73,7 +75,8 @@ func Open(disk vfs.FS, dir string, config Config) (*Store, error) {
 	}
 	s := &Store{
 		folder: folder{disk, dir}, config: config, session: rand.Uint64(), dumps: map[*view]int{},
-		scrubRequests: make(chan chan error), wakeup: make(chan struct{}, 1), janitorDone: make(chan struct{}),
+		scrubRequests: make(chan chan error), janitorDone: make(chan struct{}),
+		wakeup: make(chan struct{}, 1), indexRequests: make(chan struct{}, 1),
 	}
 	if err := s.takeFolder(); err != nil {
 		return nil, err
@@ -84,7 +87,15 @@ func Open(disk vfs.FS, dir string, config Config) (*Store, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	s.stopJanitor = cancel
-	go s.janitor(ctx)
+	go func() {
+		defer close(s.janitorDone)
+		var indexer sync.WaitGroup
+		if !config.ReadOnly {
+			indexer.Go(func() { s.indexer(ctx) })
+		}
+		s.janitor(ctx)
+		indexer.Wait()
+	}()
 	return s, nil
 }
 
@@ -167,10 +178,15 @@ func (s *Store) Close() error {
 	}
 	s.closed = true
 	// Pebble takes damage at the end of a log or a manifest for a write cut short by a crash. After a good close
-	// there is no such doubt, so empty the logs and pin the manifest. If that fails, the next opening is as after a crash.
+	// there is no such doubt, so index the journal, empty the logs and pin the manifest. If that fails, the next opening
+	// is as after a crash.
 	d := s.current
 	sound := func() bool { return d != nil && d.writable && d.guard.Fault() == nil }
 	if sound() {
+		if s.crumbs(d) > 0 { // short openings leave the janitor no time
+			_, _ = s.sweep(context.Background(), d, relaxed)
+		}
+		_, _ = s.index(d), d.journal.Trim(0)
 		d.guard.Trip(d.db.Flush())
 	}
 	if s.closeDatabase(); sound() {

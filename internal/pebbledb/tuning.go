@@ -21,10 +21,12 @@ const (
 	minimumMemory = 1 << 20
 )
 
-// The budget goes to two memtables, Pebble's blocks, and the cache of heads and records.
-func (c Config) memtableBytes() int64 { return min(c.Memory/4, 128<<20) }
-func (c Config) blockBytes() int64    { return c.Memory / 16 }
+// The budget goes to two memtables, Pebble's blocks, and the cache of states and records.
+func (c Config) memtableBytes() int64 { return min(max(c.Memory/16, 128<<10), 64<<20) }
+func (c Config) blockBytes() int64    { return c.Memory / 8 }
 func (c Config) cacheBytes() int64    { return c.Memory - 2*c.memtableBytes() - c.blockBytes() }
+
+func (c Config) segmentBytes() int64 { return min(c.Memory/8, 64<<20) }
 
 func (d *database) options(c Config) *pebble.Options {
 	events := &events{log: c.Logger, guard: d.guard}
@@ -51,22 +53,12 @@ func (d *database) options(c Config) *pebble.Options {
 		},
 	}
 	for i := range opts.Levels {
-		// A file's size counts the values that it refers to. Small ones would each cost a blob file and two syncs.
 		opts.TargetFileSizes[i] = 2 * c.memtableBytes()
-		// Records arrive compressed.
+		// A third of a head is random ids, and a load should not have to inflate a block.
 		opts.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 		opts.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 	}
 	opts.Experimental.EnableColumnarBlocks = func() bool { return true }
-	opts.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
-		return pebble.ValueSeparationPolicy{
-			Enabled:               !d.scrubbing.Load(),
-			MinimumSize:           separateBytes,
-			MaxBlobReferenceDepth: 64,
-			RewriteMinimumAge:     2 * time.Second,
-			TargetGarbageRatio:    0.5,
-		}
-	}
 	return opts
 }
 

@@ -4,32 +4,24 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"time"
 
+	"github.com/greenroom/greenroom/internal/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// storedHead is a head with the place of each kept record. It is never changed once made.
-type storedHead struct {
-	saveload.Head
-	places []uint64
-	blank  bool // the key has no head on disk
-}
+const checksumBytes = 4
 
-const (
-	checksumBytes = 4
-	// Values of this size go to blob files. Records are padded to it, so damage to one spares the heads.
-	separateBytes = 256
-)
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // checksum covers the key too, so that a value cannot pass for another's.
 func checksum(key, body []byte) uint32 {
-	table := crc32.MakeTable(crc32.Castagnoli)
-	return crc32.Update(crc32.Checksum(key, table), table, body)
+	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, body)
 }
 
-// seal fills in the first bytes of value with the checksum of the rest.
-func seal(key, value []byte) {
+// seal writes header and data into value, after a checksum of all the rest of it.
+func seal(value, key, header, data []byte) {
+	copy(value[checksumBytes:], header)
+	copy(value[checksumBytes+len(header):], data)
 	binary.BigEndian.PutUint32(value, checksum(key, value[checksumBytes:]))
 }
 
@@ -37,27 +29,28 @@ func appendString(b []byte, s string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
 }
 
+func appendNumbers(b []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		b = binary.AppendUvarint(b, n)
+	}
+	return b
+}
+
 func appendInfo(b []byte, info saveload.Info) []byte {
-	b = binary.AppendUvarint(b, info.Revision)
-	b = appendString(b, info.Schema)
-	b = binary.AppendUvarint(b, uint64(info.Version))
-	b = binary.AppendUvarint(b, uint64(info.Size))
-	b = binary.AppendUvarint(b, uint64(info.SavedAt.Unix()))
-	return binary.AppendUvarint(b, uint64(info.SavedAt.Nanosecond()))
+	b = appendString(appendNumbers(b, info.Revision), info.Schema)
+	return appendNumbers(b, uint64(info.Version), uint64(info.Size), uint64(info.SavedAt.Unix()), uint64(info.SavedAt.Nanosecond()))
 }
 
 // appendHead stores a holder with the session that took the claim. It is void in any other, so opening a store
 // voids every claim without a write.
-func appendHead(b []byte, h *storedHead, session uint64) []byte {
-	for _, n := range [...]uint64{h.Serial, h.Revision, h.Epoch, uint64(h.History)} {
-		b = binary.AppendUvarint(b, n)
-	}
+func appendHead(b []byte, h *saveload.Head, session uint64) []byte {
+	b = appendNumbers(b, h.Serial, h.Revision, h.Epoch, uint64(h.History))
 	if b = appendString(b, h.Holder); h.Holder != "" {
 		b = binary.AppendUvarint(b, session)
 	}
 	b = binary.AppendUvarint(b, uint64(len(h.Kept)))
-	for i, info := range h.Kept {
-		b = binary.AppendUvarint(appendInfo(b, info), h.places[i])
+	for _, info := range h.Kept {
+		b = appendInfo(b, info)
 	}
 	b = binary.AppendUvarint(b, uint64(len(h.Recent)))
 	for i := range h.Recent {
@@ -66,32 +59,78 @@ func appendHead(b []byte, h *storedHead, session uint64) []byte {
 	return b
 }
 
-func decodeHead(key, value []byte, session uint64) (*storedHead, error) {
+var errDamagedHead = fmt.Errorf("its head is damaged: %w", saveload.ErrCorrupt)
+
+func decodeHead(key, value []byte, session uint64) *state {
 	r := unseal(key, value)
-	h := &storedHead{}
-	h.Serial, h.Revision, h.Epoch, h.History = r.number(), r.number(), r.number(), int(r.number())
-	if holder := r.take(r.count()); len(holder) > 0 && r.number() == session {
-		h.Holder = string(holder)
+	if head := r.head(session); r.done() {
+		return &state{Head: head}
 	}
-	if n := r.count(); n > 0 {
-		h.Kept, h.places = make([]saveload.Info, n), make([]uint64, n)
-		for i := range n {
-			h.Kept[i], h.places[i] = r.info(), r.number()
-		}
-	}
-	if n := r.count(); n > 0 {
-		h.Recent = make([]saveload.WriteID, n)
-		for i := range n {
-			copy(h.Recent[i][:], r.take(len(saveload.WriteID{})))
-		}
-	}
-	if r.bad || len(r.rest) > 0 {
-		return nil, fmt.Errorf("its head is damaged: %w", saveload.ErrCorrupt)
-	}
-	return h, nil
+	return &state{damage: errDamagedHead}
 }
 
-// decodeRecord copies what it returns. A record carries its own Info, so it outlives damage to its head.
+func appendPlaces(b []byte, places []place) []byte {
+	b = binary.AppendUvarint(b, uint64(len(places)))
+	for _, p := range places {
+		b = appendNumbers(b, p.revision, p.Segment, uint64(p.Offset), uint64(p.Length))
+	}
+	return b
+}
+
+// decodePlaces appends none if they are damaged.
+func decodePlaces(places []place, key, value []byte) []place {
+	r := unseal(key, value)
+	if more := r.places(places); r.done() {
+		return more
+	}
+	return places
+}
+
+// appendChange adds a key's new state to a frame's summary.
+func appendChange(b []byte, key saveload.Key, s *state, session uint64) []byte {
+	b = appendString(appendString(appendNumbers(b, uint64(key.Space)), key.User), key.Name)
+	if s.damage != nil {
+		return appendPlaces(append(b, 0), s.places)
+	}
+	return appendPlaces(appendHead(append(b, 1), &s.Head, session), s.places)
+}
+
+func decodeSummary(summary []byte, session uint64, states map[saveload.Key]*state) error {
+	r := reader{rest: summary}
+	for len(r.rest) > 0 {
+		key := saveload.Key{Space: saveload.Space(r.number()), Slot: saveload.Slot{User: r.text(), Name: r.text()}}
+		s := &state{damage: errDamagedHead}
+		if hasHead := r.number() == 1; hasHead {
+			s = &state{Head: r.head(session)}
+		}
+		s.places, states[key] = r.places(s.few[:0]), s
+	}
+	if r.bad {
+		return fmt.Errorf("%w: a summary is malformed", journal.ErrDamaged)
+	}
+	return nil
+}
+
+// appendPosition pads it to a block of Pebble's, so that damage to a block of heads does not keep the store from opening.
+func appendPosition(b []byte, p journal.Position) []byte {
+	const blockBytes = 4 << 10
+	return append(appendNumbers(b, p.Stamp, p.Segment, p.Salt, uint64(p.Offset)), make([]byte, blockBytes)...)
+}
+
+func decodePosition(value []byte) (journal.Position, error) {
+	r := unseal([]byte(positionKey), value)
+	if p := (journal.Position{Stamp: r.number(), Segment: r.number(), Salt: r.number(), Offset: int64(r.number())}); !r.bad {
+		return p, nil
+	}
+	return journal.Position{}, fmt.Errorf("the index's position is damaged: %w", saveload.ErrCorrupt)
+}
+
+// appendRecordStart adds what stands between a record's checksum and its data.
+func appendRecordStart(b []byte, info saveload.Info, data []byte) []byte {
+	return binary.AppendUvarint(appendInfo(b, info), uint64(len(data)))
+}
+
+// decodeRecord returns a part of value. A record carries its own Info, so it outlives damage to its head.
 func decodeRecord(key, value []byte) (saveload.Record, error) {
 	r := unseal(key, value)
 	info := r.info()
@@ -99,7 +138,7 @@ func decodeRecord(key, value []byte) (saveload.Record, error) {
 	if r.bad {
 		return saveload.Record{}, fmt.Errorf("its record is damaged: %w", saveload.ErrCorrupt)
 	}
-	return saveload.Record{Info: info, Data: append([]byte{}, data...)}, nil
+	return saveload.Record{Info: info, Data: data}, nil
 }
 
 func decodeFloor(key, value []byte) (uint64, error) {
@@ -108,56 +147,4 @@ func decodeFloor(key, value []byte) (uint64, error) {
 		return level, nil
 	}
 	return 0, fmt.Errorf("a floor is damaged: %w", saveload.ErrCorrupt)
-}
-
-// reader takes fields from a value. Once bad, it gives zeros.
-type reader struct {
-	rest []byte
-	bad  bool
-}
-
-func unseal(key, value []byte) reader {
-	if len(value) < checksumBytes || binary.BigEndian.Uint32(value) != checksum(key, value[checksumBytes:]) {
-		return reader{bad: true}
-	}
-	return reader{rest: value[checksumBytes:]}
-}
-
-func (r *reader) number() uint64 {
-	n, size := binary.Uvarint(r.rest)
-	if size <= 0 {
-		*r = reader{bad: true}
-		return 0
-	}
-	r.rest = r.rest[size:]
-	return n
-}
-
-// count reads a length, which can be no more than the bytes that are left.
-func (r *reader) count() int {
-	if n := r.number(); n <= uint64(len(r.rest)) {
-		return int(n)
-	}
-	*r = reader{bad: true}
-	return 0
-}
-
-func (r *reader) take(n int) []byte {
-	if n > len(r.rest) {
-		*r = reader{bad: true}
-		return nil
-	}
-	taken := r.rest[:n]
-	r.rest = r.rest[n:]
-	return taken
-}
-
-func (r *reader) info() saveload.Info {
-	return saveload.Info{
-		Revision: r.number(),
-		Schema:   string(r.take(r.count())),
-		Version:  int(r.number()),
-		Size:     int64(r.number()),
-		SavedAt:  time.Unix(int64(r.number()), int64(r.number())).UTC(),
-	}
 }

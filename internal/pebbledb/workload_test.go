@@ -2,10 +2,12 @@ package pebbledb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/assert"
@@ -27,6 +29,24 @@ func open(t *testing.T, disk vfs.FS) *Store {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	return s
+}
+
+// stopUpkeep leaves every write unindexed, and all garbage where it is, until the test says otherwise.
+func stopUpkeep(s *Store) {
+	s.stopJanitor()
+	<-s.janitorDone
+}
+
+// sweepNow has the janitor sweep, unless the store has failed.
+func sweepNow(s *Store, how strictness) {
+	s.short.Store(how == tight)
+	_ = s.withDatabase(context.Background(), func(d *database, _ context.Context) error {
+		d.plan.garbage.Add(d.plan.dueAt.Load())
+		return nil
+	})
+	for range 2 { // it sweeps after each request, and takes the second when it has
+		s.scrubRequests <- make(chan error, 1)
+	}
 }
 
 func slot(user, name string) saveload.Key {
@@ -89,16 +109,38 @@ func workload(t *testing.T) (steps []step, states []string) {
 		}
 		add(func(ctx context.Context, s saveload.Store) error { return commit(ctx, s, writes...).Err })
 	}
+	sweep := func(how strictness) {
+		add(func(_ context.Context, s saveload.Store) error {
+			if store, ok := s.(*Store); ok {
+				sweepNow(store, how)
+			}
+			return nil
+		})
+	}
 	a, b, c := slot("ana", "a"), slot("bo", "b"), slot("cy", "c")
 	for i := range 9 {
 		write(put(a, 0, strings.Repeat(fmt.Sprint(i), 70_000)), put(b, 0, fmt.Sprint(i)))
 		switch i {
 		case 1:
-			write(put(c, 0, strings.Repeat("more than half a memtable", 6000)))
+			write(put(c, 0, strings.Repeat("larger than a whole segment", 6000)))
 		case 2:
 			write(saveload.Write{Key: c, Kind: saveload.WriteClaim, Holder: "w"}, saveload.Write{Key: b, Kind: saveload.WriteDelete})
+		case 3:
+			sweep(relaxed) // so that the next write reuses a segment
 		case 4:
 			add(nil)
+		case 5:
+			write(put(slot("di", "d"), 0, "stays"))
+			add(func(ctx context.Context, s saveload.Store) error {
+				filled := saveload.Entry{Key: slot("ed", "e"), Records: [][]byte{[]byte("filled")}}
+				filled.Head = saveload.Head{Serial: 1, Revision: 1, Kept: []saveload.Info{{Revision: 1, SavedAt: time.Unix(1, 0).UTC()}}}
+				if err := s.Fill(ctx, []saveload.Entry{filled}); !errors.Is(err, saveload.ErrConflict) { // an earlier try worked
+					return err
+				}
+				return nil
+			})
+		case 8:
+			sweep(tight)
 		case 7:
 			add(func(ctx context.Context, s saveload.Store) error { return s.Erase(ctx, "cy") })
 		}

@@ -1,0 +1,109 @@
+package journal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
+	"slices"
+)
+
+// openingStamps is skipped at each opening, so that no stamp of a frame that a crash left unfinished is used again.
+const openingStamps = 1 << 32
+
+// found is a frame whose header is sound.
+type found struct {
+	header
+	segment uint64
+	offset  int64
+}
+
+// Replay passes redo the summary of each whole frame after indexed, in order, up to the first that is not whole. It
+// first calls settle with the name of each file that it takes a frame from, which must make that file durable.
+//
+// It returns the position that new frames follow. The owner must store it, with what was redone, before it begins one.
+func (j *Journal) Replay(indexed Position, settle func(name string) error, redo func(summary []byte) error) (Position, error) {
+	if j.salt = indexed.Salt; indexed == (Position{}) {
+		if len(j.segments) > 0 {
+			return Position{}, fmt.Errorf("%w: it has files, and its index knows of none", ErrDamaged)
+		}
+		j.salt = rand.Uint64()
+	}
+	frames, err := j.framesAfter(indexed)
+	if err != nil {
+		return Position{}, err
+	}
+	last, settled := indexed.Stamp, uint64(0)
+	for _, f := range frames {
+		if f.stamp != last+1 {
+			break
+		}
+		if f.segment != settled {
+			if err := settle(fileName(f.segment)); err != nil {
+				return Position{}, err
+			}
+			settled = f.segment
+		}
+		body, err := j.Read(Location{f.segment, f.offset + headerBytes, f.bodyBytes()})
+		if err != nil && !errors.Is(err, ErrDamaged) {
+			return Position{}, err
+		} else if err != nil || crc32.Checksum(body, castagnoli) != f.checksum {
+			break
+		}
+		if err := redo(body[f.recordBytes:]); err != nil {
+			return Position{}, err
+		}
+		last++
+	}
+	if i := slices.IndexFunc(frames, func(f found) bool { return f.durable > last }); i >= 0 {
+		return Position{}, fmt.Errorf("%w: the file %s has a write that follows one that is lost", ErrDamaged, fileName(frames[i].segment))
+	}
+	j.stamp = last + openingStamps
+	return Position{Stamp: j.stamp, Salt: j.salt}, nil
+}
+
+// framesAfter looks in the segment of the position, and in each that does not start with an earlier frame.
+func (j *Journal) framesAfter(indexed Position) (frames []found, err error) {
+	for _, g := range j.segments {
+		first, ok, err := j.headerAt(g, 0)
+		switch {
+		case err != nil:
+		case !ok || first.stamp > indexed.Stamp:
+			frames, err = j.appendFrames(frames, g, 0, indexed.Stamp)
+		case g.number == indexed.Segment:
+			frames, err = j.appendFrames(frames, g, indexed.Offset, indexed.Stamp)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(frames, func(a, b found) int { return cmp.Compare(a.stamp, b.stamp) })
+	return frames, nil
+}
+
+// appendFrames goes on past a page with no header, to find what shows whether that is damage.
+func (j *Journal) appendFrames(frames []found, g *segment, offset int64, after uint64) ([]found, error) {
+	for offset < g.size {
+		h, ok, err := j.headerAt(g, offset)
+		if err != nil {
+			return nil, err
+		}
+		if ok && h.stamp > after {
+			frames, offset = append(frames, found{h, g.number, offset}), offset+h.frameBytes()
+		} else {
+			offset += pageBytes
+		}
+	}
+	return frames, nil
+}
+
+func (j *Journal) headerAt(g *segment, offset int64) (h header, ok bool, err error) {
+	bytes, err := j.Read(Location{g.number, offset, headerBytes})
+	if err == nil {
+		h, ok = parseHeader(bytes)
+	} else if errors.Is(err, ErrDamaged) {
+		err = nil // a crash has left the file shorter than a header
+	}
+	return h, ok && h.salt == j.salt, err
+}

@@ -1,0 +1,48 @@
+package pebbledb
+
+import (
+	"github.com/greenroom/greenroom/internal/journal"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// replay finds the writes that the index lacks. A writable database indexes them, and any other leaves them in
+// d.replayed, for the cache.
+func (s *Store) replay(d *database) (err error) {
+	var indexed journal.Position
+	_, err = d.get(d.db, []byte(positionKey), func(value []byte) (err error) {
+		indexed, err = decodePosition(value)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if d.journal, err = journal.Open(d.guard, s.folder.dir, s.config.segmentBytes()); err != nil {
+		return diskError(err)
+	}
+	states := map[saveload.Key]*state{}
+	d.landed, err = d.journal.Replay(indexed,
+		func(name string) error { return s.mayBeReadOnly(s.folder.settleFile(name, false)) },
+		func(summary []byte) error { return decodeSummary(summary, d.session, states) })
+	if err != nil {
+		return diskError(err)
+	}
+	d.durable.Store(d.landed.Stamp)
+	for key, state := range states {
+		d.replayed = append(d.replayed, keyState{key, state})
+	}
+	if !d.writable {
+		return nil
+	}
+	batch := d.newIndexBatch(len(states))
+	defer batch.close()
+	err, d.replayed = batch.commit(d.replayed, d.landed), nil
+	return err
+}
+
+// mayBeReadOnly passes over a failure to sync a folder that nothing can have been left unsynced in.
+func (s *Store) mayBeReadOnly(err error) error {
+	if s.config.ReadOnly && cannotWrite(err) {
+		return nil
+	}
+	return err
+}
