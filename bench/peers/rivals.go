@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 
 	"github.com/greenroom/greenroom/bench"
 )
@@ -23,7 +24,7 @@ type keeper interface {
 
 type rival struct {
 	name, label, durability string
-	triesS2                 bool
+	compresses              bool
 	open                    func(dir string, cfg bench.Config) (keeper, error)
 }
 
@@ -43,9 +44,9 @@ func rivalNames() (names []string) {
 	return names
 }
 
-// forms returns the rival as it is and, where that might help, with greenroom's compression.
+// forms returns the rival as it is and, where that might help, with each of greenroom's compressors.
 func (r rival) forms(cfg bench.Config) []bench.Target {
-	form := func(name string, compress bool) bench.Target {
+	form := func(name string, compress compressor) bench.Target {
 		return bench.Target{
 			Name: name, Durability: r.durability, Dir: cfg.Target.Dir, KeepOpen: r.name == "disk",
 			Direct: func(_ context.Context, scratch string) (bench.Direct, error) {
@@ -54,24 +55,31 @@ func (r rival) forms(cfg bench.Config) []bench.Target {
 			},
 		}
 	}
-	if !r.triesS2 {
-		return []bench.Target{form(r.label, false)}
+	if !r.compresses {
+		return []bench.Target{form(r.label, nil)}
 	}
-	return []bench.Target{form(r.label, false), form(r.label+" + S2", true)}
+	return []bench.Target{form(r.label, nil), form(r.label+" + S2", s2.Encode), form(r.label+" + MinLZ", minLZ)}
+}
+
+type compressor func(into, payload []byte) []byte
+
+func minLZ(into, payload []byte) []byte {
+	block, _ := minlz.Encode(into, payload, minlz.LevelSuperFast) // no row's payload is past its limit
+	return block
 }
 
 type direct struct {
 	keeper
-	compress bool
+	compress compressor // or nil
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (d direct) Save(_ context.Context, key string, payload []byte) error {
-	if d.compress {
+	if d.compress != nil {
 		buffer := buffers.Get().(*[]byte)
 		defer buffers.Put(buffer)
-		*buffer = s2.Encode((*buffer)[:cap(*buffer)], payload)
+		*buffer = d.compress((*buffer)[:cap(*buffer)], payload)
 		payload = *buffer
 	}
 	return d.put(key, payload)
@@ -80,8 +88,8 @@ func (d direct) Save(_ context.Context, key string, payload []byte) error {
 func (d direct) Load(_ context.Context, key string) (payload []byte, err error) {
 	err = d.get(key, func(value []byte, owned bool) (err error) {
 		switch {
-		case d.compress:
-			payload, err = s2.Decode(nil, value)
+		case d.compress != nil:
+			payload, err = minlz.Decode(nil, value) // and S2
 		case owned:
 			payload = value
 		default:

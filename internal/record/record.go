@@ -1,7 +1,7 @@
 // Package record seals a payload into the bytes that a store keeps, and opens them again.
 //
 //	1 byte    format: 1
-//	1 byte    compression: 0 for none, 1 for an S2 block
+//	1 byte    compression: 0 for none, 1 for an S2 block, 2 for a MinLZ block
 //	varint    schema version
 //	uvarint   length of the schema name, then the name; empty for raw bytes
 //	uvarint   length of the payload, before compression
@@ -22,6 +22,7 @@ import (
 	"unsafe"
 
 	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -29,8 +30,9 @@ import (
 const (
 	format = 1
 
-	compressionNone = 0
-	compressionS2   = 1
+	compressionNone  = 0
+	compressionS2    = 1 // for a payload past MinLZ's limit of 8 MiB
+	compressionMinLZ = 2
 
 	minCompressedBytes = 128 // a smaller payload is not worth the time
 	minSavingDivisor   = 16  // nor is a saving of under a sixteenth
@@ -144,35 +146,45 @@ func (c contents) payload() ([]byte, error) {
 		copy(payload, c.body)
 		return payload, nil
 	case compressionS2:
-		size, err := s2.DecodedLen(c.body)
-		if err != nil || uint64(size) != c.size || !canExpandTo(c.body, c.size) {
-			return nil, corrupt("its payload is not of the stated length")
-		}
-		payload, err := s2.Decode(make([]byte, size), c.body)
-		if err != nil {
-			return nil, corrupt("its payload does not decompress")
-		}
-		return payload, nil
+		return c.decompress(s2.DecodedLen, s2.Decode)
+	case compressionMinLZ:
+		return c.decompress(minlz.DecodedLen, minlz.Decode)
 	}
 	return nil, corrupt("its compression is unknown")
+}
+
+func (c contents) decompress(length func([]byte) (int, error), decode func(into, block []byte) ([]byte, error)) ([]byte, error) {
+	size, err := length(c.body)
+	if err != nil || uint64(size) != c.size || !canExpandTo(c.body, c.size) {
+		return nil, corrupt("its payload is not of the stated length")
+	}
+	payload, err := decode(make([]byte, size), c.body)
+	if err != nil {
+		return nil, corrupt("its payload does not decompress")
+	}
+	return payload, nil
 }
 
 // canExpandTo bounds the size that a block may claim: S2's longest repeat makes about 16 MiB from five bytes.
 func canExpandTo(block []byte, size uint64) bool { return size>>22 < uint64(len(block)) }
 
 func (s *scratch) compress(payload []byte) (compression byte, body []byte) {
-	room := s2.MaxEncodedLen(len(payload)) // negative past S2's limit
+	room := s2.MaxEncodedLen(len(payload)) // negative past S2's limit, and never less than MinLZ needs
 	if len(payload) < minCompressedBytes || room < 0 {
 		return compressionNone, payload
 	}
 	if cap(s.compressed) < room {
 		s.compressed = make([]byte, room+room/4)
 	}
-	body = s2.Encode(s.compressed[:room], payload)
+	// On real saves this level takes half the time of S2, for a twentieth more bytes.
+	body, err := minlz.Encode(s.compressed[:room], payload, minlz.LevelSuperFast)
+	if compression = compressionMinLZ; err != nil {
+		compression, body = compressionS2, s2.Encode(s.compressed[:room], payload)
+	}
 	if len(body) > len(payload)-len(payload)/minSavingDivisor {
 		return compressionNone, payload
 	}
-	return compressionS2, body
+	return compression, body
 }
 
 func (s *scratch) checksum(key saveload.Key, sealed []byte) uint32 {

@@ -58,11 +58,38 @@ func TestTheStoredBytesNeverChange(t *testing.T) {
 	assert.Equal(t, "010004036f707402686911b2e1ca", hex.EncodeToString(plain))
 
 	// A compressor may change its output, but this must always open.
-	compressed, err := hex.DecodeString("01010000802080200c6f72652011041900f00ea559fcc2")
-	require.NoError(t, err)
-	_, _, payload, err := Open(key, compressed, limit)
-	require.NoError(t, err)
-	assert.Equal(t, repetitive, payload)
+	for _, stored := range []string{"01010000802080200c6f72652011041900f00ea559fcc2", "010200008020008020206f7265206ff900f4cb0fd41197ed"} {
+		compressed, err := hex.DecodeString(stored)
+		require.NoError(t, err)
+		_, _, payload, err := Open(key, compressed, limit)
+		require.NoError(t, err)
+		assert.Equal(t, repetitive, payload)
+	}
+}
+
+// The checksum is of the compressed bytes, so nothing else would catch a compressor's mistake.
+func TestPayloadsOfEverySizeAndShapeComeBack(t *testing.T) {
+	random, source := rand.New(rand.NewPCG(1, 2)), noise(1<<16)
+	sizes := []int{8<<20 - 1, 8 << 20, 8<<20 + 1}
+	for range 1500 {
+		sizes = append(sizes, random.IntN(1<<(8+random.IntN(11))))
+	}
+	for _, size := range sizes {
+		var payload []byte
+		for len(payload) < size {
+			from := source
+			if len(payload) > 0 && random.IntN(3) > 0 {
+				from = payload[max(0, len(payload)-1<<random.IntN(23)):]
+			}
+			from = from[random.IntN(len(from)):]
+			payload = append(payload, from[:min(len(from), 1+random.IntN(1<<random.IntN(11)))]...)
+		}
+		data := Seal(key, "", 0, payload[:size])
+		_, _, got, err := Open(key, data, int64(size))
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(payload[:size], got), "%d bytes", size)
+		require.True(t, size < 1<<20 || len(data) < size*9/10, "%d bytes were not compressed", size)
+	}
 }
 
 func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
@@ -134,6 +161,8 @@ func TestAClaimedSizeAllocatesNothing(t *testing.T) {
 		slices.Concat([]byte{1, 0, 0}, gigabyte),
 		slices.Concat([]byte{1, 1, 0, 0, 5}, gigabyte),
 		slices.Concat([]byte{1, 1, 0, 0}, gigabyte, gigabyte, []byte{0, 0}),
+		slices.Concat([]byte{1, 2, 0, 0}, gigabyte, []byte{0}, gigabyte, []byte{0, 0}),
+		slices.Concat([]byte{1, 2, 0, 0}, gigabyte, gigabyte, []byte{0, 0}),
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
