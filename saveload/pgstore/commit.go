@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -11,7 +12,10 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-const commitSQL = `SELECT * FROM @commit_writes($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`
+const (
+	commitSQL = `SELECT * FROM @commit_writes($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`
+	putsSQL   = `SELECT * FROM @commit_puts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`
+)
 
 // maxCallBytes keeps a round trip's records well under the gigabyte that the protocol allows.
 const maxCallBytes = 512 << 20
@@ -19,11 +23,12 @@ const maxCallBytes = 512 << 20
 // job is one transaction of a Commit, and what the database said about it.
 type job struct {
 	saveload.Txn
-	out     *saveload.Outcome
-	applied bool
-	heads   []saveload.Head
-	claimed [][]byte // nil unless the transaction claims
-	damage  error
+	out      *saveload.Outcome
+	answered int // how many of its writes
+	applied  bool
+	heads    []saveload.Head
+	claimed  [][]byte // nil unless the transaction claims
+	damage   error
 }
 
 // Commit implements [saveload.Store]. It refuses a key whose user and name exceed 2,600 bytes, and a transaction
@@ -68,15 +73,32 @@ func admit(txn saveload.Txn) (size int, err error) {
 	return size, headrules.Validate(txn)
 }
 
+// run takes a second round trip only for plain puts that turn out not to be plain, such as those that conflict.
 func (s *Store) run(ctx context.Context, jobs []job) {
-	sent, err := s.send(ctx, jobs)
+	if columns := arrangePuts(jobs); columns != nil {
+		sent, err := s.send(ctx, columns, s.sql.puts, columns.putArguments())
+		if s.settle(jobs, sent, err); err != nil {
+			return
+		}
+		if jobs = slices.DeleteFunc(jobs, func(j job) bool { return j.answered > 0 }); len(jobs) == 0 {
+			return
+		}
+	}
+	columns := arrange(jobs)
+	sent, err := s.send(ctx, columns, s.sql.commit, columns.arguments())
+	s.settle(jobs, sent, err)
+}
+
+func (s *Store) settle(jobs []job, sent bool, err error) {
 	if sent && connectionLost(err) {
 		s.pool.Reset()
 	}
 	for i := range jobs {
 		switch j := &jobs[i]; {
-		case err == nil:
+		case err == nil && j.answered == len(j.Writes):
 			*j.out = j.outcome()
+		case err == nil:
+			*j.out = saveload.Outcome{Verdict: saveload.Unknown, Err: errDisagreement}
 		case !sent || rolledBack(err):
 			*j.out = headrules.Refuse(s.explain(err))
 		default:
@@ -86,14 +108,14 @@ func (s *Store) run(ctx context.Context, jobs []job) {
 }
 
 // send returns nil only after the server has reported the commit, which follows the last row.
-func (s *Store) send(ctx context.Context, jobs []job) (sent bool, err error) {
-	columns := arrange(jobs)
+func (s *Store) send(ctx context.Context, columns *writeColumns, sql string, arguments []any) (sent bool, err error) {
+	defer columns.release()
 	conn, err := s.pool.Acquire(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer conn.Release()
-	rows, err := conn.Query(ctx, s.sql.commit, columns.arguments()...)
+	rows, err := conn.Query(ctx, sql, arguments...)
 	if err != nil {
 		return true, err
 	}
@@ -103,18 +125,15 @@ func (s *Store) send(ctx context.Context, jobs []job) (sent bool, err error) {
 		claimed []byte
 		row     headRow
 	)
-	tag, err := pgx.ForEachRow(rows, row.after(&n, &applied, &claimed), func() error {
+	_, err = pgx.ForEachRow(rows, row.after(&n, &applied, &claimed), func() error {
 		at := columns.origins[n-1]
 		head, damage := row.head()
 		at.job.applied, at.job.heads[at.write], at.job.damage = applied, head, errors.Join(at.job.damage, damage)
-		if at.job.claimed != nil {
+		if at.job.answered++; at.job.claimed != nil {
 			at.job.claimed[at.write] = claimed
 		}
 		return nil
 	})
-	if err == nil && tag.RowsAffected() != int64(len(columns.origins)) {
-		err = errDisagreement
-	}
 	return true, err
 }
 

@@ -75,26 +75,30 @@ func commitIsOneRoundTrip(t *testing.T, server *testservers.Postgres) {
 	store := open(t, r.url+"&pool_health_check_period=1h", pgstore.Options{Scratch: true})
 	fewest := int32(99) // the first use prepares the statements, and the pool pings a connection after a pause
 	for round := range uint64(3) {
-		var txns []saveload.Txn
+		var txns, plain []saveload.Txn
 		var keys []saveload.Key
 		for i := range 100 {
 			keys = append(keys, slot(fmt.Sprint(i)))
-			txns = append(txns, put(keys[i], 2*round, "x"), put(keys[i], 2*round+1, "y"))
+			txns = append(txns, put(keys[i], 3*round, "x"), put(keys[i], 3*round+1, "y"))
+			plain = append(plain, put(keys[i], 3*round+2, "z"))
 		}
 		r.roundTrips.Store(0)
 		require.NoError(t, store.Commit(t.Context(), txns)[199].Err)
+		require.NoError(t, store.Commit(t.Context(), plain)[99].Err)
 		_, err := store.Heads(t.Context(), keys)
 		require.NoError(t, err)
 		fewest = min(fewest, r.roundTrips.Load())
 	}
-	assert.Equal(t, int32(2), fewest)
+	assert.Equal(t, int32(3), fewest)
 }
 
 func lostAnswerIsUnknown(t *testing.T, server *testservers.Postgres) {
 	r := startRelay(t, server)
 	store := open(t, r.url, pgstore.Options{Scratch: true})
-	require.NoError(t, commit(t.Context(), store, put(slot("a"), 0, "one")).Err)
-	txn := put(slot("a"), 1, "two")
+	for serial := range uint64(2) { // so that each statement is prepared, and the lost answer is the commit's
+		require.NoError(t, commit(t.Context(), store, put(slot("a"), serial, "one")).Err)
+	}
+	txn := put(slot("a"), 2, "two")
 	r.dropAnswer.Store(true)
 	out := commit(t.Context(), store, txn)
 	assert.Equal(t, saveload.Unknown, out.Verdict)
@@ -105,7 +109,7 @@ func lostAnswerIsUnknown(t *testing.T, server *testservers.Postgres) {
 	assert.Equal(t, "two", string(record.Data), "the write landed")
 	out = commit(t.Context(), store, txn)
 	require.NoError(t, out.Err)
-	assert.Equal(t, uint64(2), out.Heads[0].Revision)
+	assert.Equal(t, uint64(3), out.Heads[0].Revision)
 }
 
 func ridesOutRestarts(t *testing.T, server *testservers.Postgres) {

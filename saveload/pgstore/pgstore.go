@@ -1,6 +1,6 @@
 // Package pgstore is a [saveload.Store] in PostgreSQL 13 or later, which many processes can share.
 //
-// A commit is one round trip and is decided in the database, so claims and revisions hold between processes. A
+// Waiting saves share one round trip and are decided in the database, so claims and revisions hold between processes. A
 // connection that is lost during a commit gives the outcome Unknown, which the runtime resolves by sending the write
 // again. The store reconnects by itself, and never repeats a password in an error.
 package pgstore
@@ -38,7 +38,7 @@ type Store struct {
 	schema  string // quoted for SQL
 	scratch bool
 	closed  atomic.Bool
-	sql     struct{ commit, heads, load string }
+	sql     struct{ commit, puts, heads, load string }
 }
 
 var _ saveload.Store = (*Store)(nil)
@@ -53,7 +53,8 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 		return nil, fmt.Errorf("opening the PostgreSQL store: %w: %w", saveload.ErrInvalid, err)
 	}
 	s := &Store{schema: pgx.Identifier{schema}.Sanitize(), scratch: opts.Scratch}
-	s.sql.commit, s.sql.heads, s.sql.load = s.inSchema(commitSQL), s.inSchema(headsSQL), s.inSchema(loadSQL)
+	s.sql.commit, s.sql.puts = s.inSchema(commitSQL), s.inSchema(putsSQL)
+	s.sql.heads, s.sql.load = s.inSchema(headsSQL), s.inSchema(loadSQL)
 	if s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err == nil {
 		if err = s.install(ctx, schema, opts.MustExist); err == nil {
 			return s, nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -63,6 +64,7 @@ func TestOnPostgres(t *testing.T) {
 	}{
 		{"keeps the store contract", keepsTheStoreContract},
 		{"nodes start at once and never deadlock", nodesStartAtOnceAndNeverDeadlock},
+		{"keys are locked in their order, whatever the statistics say", keysAreLockedInOrder},
 		{"a newer format is refused and left alone", newerFormatIsRefused},
 		{"only the chosen schema is touched", onlyTheChosenSchemaIsTouched},
 		{"no error shows the password", noErrorShowsThePassword},
@@ -118,6 +120,35 @@ func nodesStartAtOnceAndNeverDeadlock(t *testing.T, server *testservers.Postgres
 		total += n
 	}
 	assert.Equal(t, rounds*keys, total, "each serial of each key has one winner")
+}
+
+func keysAreLockedInOrder(t *testing.T, server *testservers.Postgres) {
+	ctx, store := t.Context(), open(t, server.URL, pgstore.Options{Schema: "ordered"})
+	for _, name := range []string{"z", "m", "a"} {
+		require.NoError(t, commit(ctx, store, put(slot(name), 0, "x")).Err)
+	}
+	run(t, store, "VACUUM ANALYZE")                  // so small a table tempts the planner to scan it
+	for serial, force := range []bool{false, true} { // a forced put is not plain
+		blocker, err := store.Pool().Begin(ctx)
+		require.NoError(t, err)
+		_, err = blocker.Exec(ctx, "SELECT FROM ordered.heads WHERE name = 'm' FOR UPDATE")
+		require.NoError(t, err)
+		var txns []saveload.Txn
+		for i, name := range []string{"z", "m", "a"} {
+			txns = append(txns, put(slot(name), uint64(serial+1), "y"))
+			txns[i].Writes[0].Force = force
+		}
+		outs := make(chan []saveload.Outcome)
+		go func() { outs <- store.Commit(ctx, txns) }()
+		assert.Eventually(t, func() bool { return count(t, store, "pg_locks WHERE NOT granted") > 0 }, time.Minute, time.Millisecond)
+		var free string
+		assert.NoError(t, store.Pool().QueryRow(ctx, "SELECT encode(name, 'escape') FROM ordered.heads FOR UPDATE SKIP LOCKED").Scan(&free))
+		assert.Equal(t, "z", free)
+		require.NoError(t, blocker.Rollback(ctx))
+		for _, out := range <-outs {
+			assert.NoError(t, out.Err)
+		}
+	}
 }
 
 func newerFormatIsRefused(t *testing.T, server *testservers.Postgres) {
@@ -193,6 +224,12 @@ func lostRecordIsCorrupt(t *testing.T, server *testservers.Postgres) {
 	assert.ErrorIs(t, store.Dump(ctx, func(saveload.Entry) error { return nil }), saveload.ErrCorrupt)
 	_, err = store.Load(ctx, slot("a"), 5)
 	assert.NoError(t, err)
+	for serial := range uint64(2) { // the second takes the place of the lost row
+		require.NoError(t, commit(ctx, store, put(slot("a"), 6+serial, "new")).Err)
+		record, err := store.Load(ctx, slot("a"), 0)
+		require.NoError(t, err)
+		assert.Equal(t, "new", string(record.Data))
+	}
 	require.NoError(t, store.Erase(ctx, "ana"))
 	assert.Zero(t, count(t, store, "lossy.records"))
 }

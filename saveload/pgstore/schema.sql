@@ -145,6 +145,52 @@ BEGIN
     END IF;
 END $$;
 
+-- commit_puts is the common case of commit_writes, with less work: each transaction is one put to a key that has
+-- a head, and drops no more than the revision that it replaces. The keys differ, and come in the order in which
+-- commit_writes locks them. It returns a row for each put that it applied, and leaves the others to commit_writes.
+-- The lateral joins leave the planner no other order, however small the tables were when it planned.
+CREATE FUNCTION commit_puts(
+    known_format integer, ids bytea[], spaces smallint[], owners bytea[], names bytea[],
+    expects bigint[], epochs bigint[], histories bigint[], infos bytea[], data_starts integer[], datas bytea
+) RETURNS TABLE (
+    n integer, applied boolean, claimed bytea,
+    serial bigint, revision bigint, epoch bigint, history bigint, holder bytea, recent bytea, kept bytea[]
+)
+LANGUAGE plpgsql SET search_path FROM CURRENT
+SET plan_cache_mode = force_generic_plan SET jit = off SET work_mem = '32MB'
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
+#variable_conflict use_column
+BEGIN
+    PERFORM begin_write(known_format, false);
+    RETURN QUERY
+    WITH changed AS (
+        UPDATE heads h SET
+            serial   = h.serial + 1,
+            revision = h.revision + 1,
+            recent   = w.write_id || substr(h.recent, 1, 48),
+            kept     = w.info || h.kept[:coalesce(nullif(h.history, 0), 2) - 1],
+            places   = coalesce(h.places[coalesce(nullif(h.history, 0), 2)], h.revision + 1)
+                || h.places[:coalesce(nullif(h.history, 0), 2) - 1]
+        FROM unnest(ids, spaces, owners, names, expects, epochs, histories, infos)
+            WITH ORDINALITY AS w (write_id, space, owner, name, expect, claim, new_history, info, i)
+        CROSS JOIN LATERAL (SELECT ctid AS version FROM heads WHERE space = w.space AND owner = w.owner AND name = w.name LIMIT 1) f
+        WHERE h.ctid = f.version AND h.serial = w.expect AND w.new_history IN (0, h.history)
+            AND cardinality(h.places) <= coalesce(nullif(h.history, 0), 2)
+            AND CASE w.claim WHEN 0 THEN h.holder = '' ELSE h.holder <> '' AND h.epoch = w.claim END
+        RETURNING w.i::integer AS n, h.id, h.places[1] AS place, h.serial, h.revision, h.epoch, h.history, h.holder, h.recent, h.kept
+    ), replaced AS (
+        UPDATE records r SET data = substr(datas, data_starts[c.n] + 1, data_starts[c.n + 1] - data_starts[c.n])
+        FROM changed c CROSS JOIN LATERAL (SELECT ctid AS version FROM records WHERE head = c.id AND place = c.place LIMIT 1) f
+        WHERE r.ctid = f.version
+        RETURNING c.n
+    ), added AS (
+        INSERT INTO records (head, place, data)
+        SELECT id, place, substr(datas, data_starts[n] + 1, data_starts[n + 1] - data_starts[n])
+        FROM changed WHERE n NOT IN (SELECT n FROM replaced)
+    )
+    SELECT n, true, NULL::bytea, serial, revision, epoch, history, holder, recent, kept FROM changed;
+END $$;
+
 CREATE FUNCTION erase_user(known_format integer, erased bytea, its_bucket bigint) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN

@@ -1,6 +1,12 @@
 package pgstore
 
-import "github.com/greenroom/greenroom/saveload"
+import (
+	"slices"
+	"sync"
+
+	"github.com/greenroom/greenroom/internal/headrules"
+	"github.com/greenroom/greenroom/saveload"
+)
 
 // writeColumns is the arguments of commit_writes.
 type writeColumns struct {
@@ -41,7 +47,7 @@ func arrange(jobs []job) *writeColumns {
 		}
 		waves[wave] = append(waves[wave], i)
 	}
-	c := &writeColumns{dataStarts: []int32{0}, datas: make([]byte, 0, size)}
+	c := newWriteColumns(size)
 	for _, wave := range waves {
 		for _, i := range wave {
 			for write := range jobs[i].Writes {
@@ -52,6 +58,54 @@ func arrange(jobs []job) *writeColumns {
 	}
 	return c
 }
+
+// arrangePuts returns nil unless the transactions are all of the kind that commit_puts takes.
+func arrangePuts(jobs []job) *writeColumns {
+	order, size := make([]*job, len(jobs)), 0
+	for i := range jobs {
+		w := &jobs[i].Writes[0]
+		if len(jobs[i].Writes) > 1 || w.Kind != saveload.WritePut || w.Expect == 0 || w.Force || w.Release {
+			return nil
+		}
+		order[i], size = &jobs[i], size+len(w.Record.Data)
+	}
+	slices.SortFunc(order, func(a, b *job) int { return headrules.Compare(a.Writes[0].Key, b.Writes[0].Key) })
+	c := newWriteColumns(size)
+	for i, j := range order {
+		if i > 0 && order[i-1].Writes[0].Key == j.Writes[0].Key {
+			return nil
+		}
+		c.addWrite(int32(i), origin{j, 0})
+	}
+	return c
+}
+
+var spareColumns = sync.Pool{New: func() any { return new(writeColumns) }}
+
+func newWriteColumns(dataBytes int) *writeColumns {
+	c := spareColumns.Get().(*writeColumns)
+	c.dataStarts, c.datas = append(c.dataStarts, 0), notNull(slices.Grow(c.datas, dataBytes))
+	return c
+}
+
+// release lets a later call reuse the arrays. pgx has its own copy by the time that it returns.
+func (c *writeColumns) release() {
+	const reusedBytes = 4 << 20
+	if cap(c.datas) > reusedBytes {
+		return
+	}
+	*c = writeColumns{
+		keyColumns: keyColumns{emptied(c.spaces), emptied(c.owners), emptied(c.names), emptied(c.buckets)},
+		waveEnds:   emptied(c.waveEnds), txns: emptied(c.txns), kinds: emptied(c.kinds),
+		expects: emptied(c.expects), epochs: emptied(c.epochs), histories: emptied(c.histories),
+		forces: emptied(c.forces), releases: emptied(c.releases),
+		ids: emptied(c.ids), holders: emptied(c.holders), infos: emptied(c.infos),
+		dataStarts: emptied(c.dataStarts), datas: c.datas[:0], origins: emptied(c.origins),
+	}
+	spareColumns.Put(c)
+}
+
+func emptied[T any](column []T) []T { return slices.Delete(column, 0, len(column)) }
 
 func (c *writeColumns) addWrite(txn int32, from origin) {
 	w := &from.job.Writes[from.write]
@@ -70,4 +124,8 @@ func (c *writeColumns) arguments() []any {
 		formatVersion, c.waveEnds, c.txns, c.ids, c.spaces, c.owners, c.names, c.buckets,
 		c.kinds, c.expects, c.epochs, c.forces, c.releases, c.holders, c.histories, c.infos, c.dataStarts, c.datas,
 	}
+}
+
+func (c *writeColumns) putArguments() []any {
+	return []any{formatVersion, c.ids, c.spaces, c.owners, c.names, c.expects, c.epochs, c.histories, c.infos, c.dataStarts, c.datas}
 }
