@@ -9,13 +9,9 @@ import (
 
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/savecall"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
-)
-
-const (
-	firstClaimPoll = time.Millisecond
-	maxClaimPoll   = 250 * time.Millisecond
 )
 
 // claimant is the part of GameMode that runs in jobs: it claims and reads the world and its players' profiles.
@@ -56,9 +52,7 @@ func (k claimant) claimWorld(ctx context.Context, options messages.WorldOptions)
 // reread gets the last checkpoint for a restart. It makes no new claim, since a world that has lost its own must stop.
 func (k claimant) reread(ctx context.Context, epoch uint64) (storedWorld, error) {
 	key := driver.WorldKey(k.world)
-	stat := &messages.Stat{Key: key, Reply: engine.NewPromise[saveload.Head](k.engine, "a world's head")}
-	k.SaveWorker.Tell(stat)
-	head, err := stat.Reply.Wait(ctx)
+	head, err := k.stored().Stat(ctx, key)
 	if err == nil && (head.Epoch != epoch || head.Holder == "") {
 		err = fmt.Errorf("%w: %w", driver.ErrLost, saveload.ErrFenced)
 	}
@@ -82,13 +76,15 @@ func (k claimant) decode(state messages.SlotState, epoch uint64) (stored storedW
 
 // read returns a zero state for a key that holds no value.
 func (k claimant) read(ctx context.Context, key saveload.Key) (messages.SlotState, error) {
-	load := &messages.Load{Key: key, Reply: engine.NewPromise[messages.SlotState](k.engine, "a load")}
-	k.SaveWorker.Tell(load)
-	state, err := load.Reply.Wait(ctx)
+	loaded, err := k.stored().Load(ctx, key, 0)
 	if errors.Is(err, saveload.ErrNotFound) {
 		return messages.SlotState{}, nil
 	}
-	return state, err
+	return messages.SlotState{Info: loaded.Info, Payload: loaded.Value}, err
+}
+
+func (k claimant) stored() savecall.Worker {
+	return savecall.Worker{Engine: k.engine, Ref: k.SaveWorker}
 }
 
 func (k claimant) admit(ctx context.Context, user string, private bool) (admitted messages.Admitted, err error) {
@@ -134,32 +130,22 @@ func (k claimant) askToLeave(ctx context.Context, node, world, user string) bool
 // claim asks each holder to save and release, waits a bounded time for it, and then takes over.
 func (k claimant) claim(ctx context.Context, claim messages.Change, ask func(ctx context.Context, node, world string) (abandoned bool, err error)) (messages.SlotState, error) {
 	claim.Kind, claim.Holder = saveload.WriteClaim, k.Node+" "+k.world
-	var takeOverAt time.Time
-	for poll := firstClaimPoll; ; poll = min(2*poll, maxClaimPoll) {
-		commit := &messages.Commit{Changes: []messages.Change{claim}, Reply: engine.NewPromise[messages.Committed](k.engine, "a claim")}
-		k.SaveWorker.Tell(commit)
-		// A claim is seen to its end even when the world is closing, so that it can be released.
-		committed, err := commit.Reply.Wait(context.WithoutCancel(ctx))
-		if err == nil {
-			return committed.Slots[0], nil
-		}
-		held, isHeld := errors.AsType[*messages.Held](err)
-		if !isHeld {
-			return messages.SlotState{}, err
-		}
-		if held.Epoch != claim.From {
-			claim.From, takeOverAt, poll = held.Epoch, k.engine.Now().Add(k.Runtime.Saves.ClaimWait), firstClaimPoll
-		}
-		node, world, _ := strings.Cut(held.Holder, " ")
-		patience, cancel := k.engine.WithTimeout(ctx, takeOverAt.Sub(k.engine.Now()))
-		abandoned, err := ask(patience, node, world)
-		if err == nil && !abandoned {
-			_ = k.engine.Sleep(patience, poll) // running out of patience is what ends the wait
-		}
-		cancel()
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return messages.SlotState{}, err
-		}
-		claim.TakeOver = abandoned || !k.engine.Now().Before(takeOverAt)
+	return savecall.Claimant{
+		Engine: k.engine, Wait: k.Runtime.Saves.ClaimWait, Try: k.try,
+		Ask: func(ctx context.Context, holder string) (bool, error) {
+			node, world, _ := strings.Cut(holder, " ")
+			return ask(ctx, node, world)
+		},
+	}.Claim(ctx, claim)
+}
+
+// try sees a claim to its end even when the world is closing, so that it can be released.
+func (k claimant) try(ctx context.Context, claim messages.Change) (messages.SlotState, error) {
+	commit := &messages.Commit{Changes: []messages.Change{claim}, Reply: engine.NewPromise[messages.Committed](k.engine, "a claim")}
+	k.SaveWorker.Tell(commit)
+	committed, err := commit.Reply.Wait(context.WithoutCancel(ctx))
+	if err != nil {
+		return messages.SlotState{}, err
 	}
+	return committed.Slots[0], nil
 }

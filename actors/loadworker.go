@@ -180,7 +180,7 @@ func (cfg *saveConfig) read(ctx context.Context, e *engine.Engine, read messages
 			return err
 		}
 		cfg.countLoad(e, read, nil)
-		m.Reply.Resolve(messages.SlotState{Revision: info.Revision, Info: info, Payload: payload}, nil)
+		m.Reply.Resolve(messages.Loaded{Value: payload, Info: info}, nil)
 	case *messages.Stat:
 		heads, err := storeHeads(ctx, cfg.Store, []saveload.Key{m.Key})
 		if err != nil {

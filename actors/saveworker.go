@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"time"
 
+	"github.com/greenroom/greenroom/internal/batching"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/ledger"
 	"github.com/greenroom/greenroom/internal/metrics"
@@ -35,7 +36,8 @@ type saveWorker struct {
 	heads  headCache
 	claims map[saveload.Key]*heldClaim
 
-	ready       []*commit
+	ready       batching.Queue[*commit]
+	lingering   *engine.Timer
 	readyErases []*commit
 	erasing     int // of the batches
 	resting     []*commit
@@ -70,7 +72,7 @@ type commit struct {
 	outlasted  bool // an erase that was answered at its timeout, and still runs
 }
 
-// flush comes round behind the requests that are already in the mailbox, so that they are batched without a timer.
+// flush comes round behind the requests that are already in the mailbox, so that they are batched with no delay.
 type flush struct{}
 
 func newSaveWorker(cfg saveConfig, loaders []*engine.Ref) engine.Actor {
@@ -87,6 +89,7 @@ func (w *saveWorker) Receive(c *engine.Context, message any) {
 	switch m := message.(type) {
 	case engine.Started:
 		w.c, w.rest, w.reads.expiry = c, c.NewTimer(restOver{}), c.NewTimer(readsOverdue{})
+		w.lingering = c.NewTimer(lingerOver{})
 	case *messages.Commit:
 		w.onCommit(m)
 	case *messages.Erase:
@@ -105,6 +108,8 @@ func (w *saveWorker) Receive(c *engine.Context, message any) {
 		w.onReturned(m.batch)
 	case batchOverdue:
 		w.onOverdue(m.batch)
+	case lingerOver:
+		w.ready.Hurry()
 	case restOver:
 		w.onRestOver()
 	case readsOverdue:
@@ -130,6 +135,8 @@ func (w *saveWorker) advance() {
 	if !w.flushing && (len(w.reads.ready) > 0 || w.canCommit() || w.canErase()) {
 		w.flushing = true
 		w.c.Self().Tell(flush{})
+	} else if !w.flushing {
+		w.linger()
 	}
 	if deadline, waiting := w.ledger.Deadline(); waiting && !w.reads.expiry.Armed() {
 		w.reads.expiry.At(deadline)
@@ -239,7 +246,7 @@ func (w *saveWorker) start(cm *commit) {
 		w.readyErases = append(w.readyErases, cm)
 		return
 	}
-	w.ready = append(w.ready, cm)
+	w.ready.Push(cm, cm.bytes)
 	if w.c.Observed() {
 		w.c.Observe(messages.CommitStarted{ID: cm.id, Changes: cm.Changes})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/messages"
@@ -11,10 +12,8 @@ import (
 )
 
 const (
-	maxCommitJobs   = 4 // so that one batch is sealed while another is synced
-	maxBatchCommits = 512
-	maxBatchBytes   = 1 << 20 // a batch takes commits until it has this much
-	maxStuckJobs    = 64      // past this, a store that ignores its context is not called again until one returns
+	maxCommitJobs = 4  // so that one batch is sealed while another is synced
+	maxStuckJobs  = 64 // past this, a store that ignores its context is not called again until one returns
 
 	// An erase may rewrite the store's files, so it has jobs of its own and a multiple of the store's timeout.
 	maxEraseJobs  = 16
@@ -24,29 +23,44 @@ const (
 type (
 	batchReturned struct{ batch *batch }
 	batchOverdue  struct{ batch *batch }
+	lingerOver    struct{}
 )
 
+func (w *saveWorker) freeJobs() int { return maxCommitJobs - (len(w.batches) - w.erasing) }
+
 func (w *saveWorker) canCommit() bool {
-	return len(w.ready) > 0 && len(w.batches)-w.erasing < maxCommitJobs
+	free := w.freeJobs()
+	return w.ready.Len() > 0 && (free == maxCommitJobs || free > 0 && w.ready.Due())
 }
+
 func (w *saveWorker) canErase() bool { return len(w.readyErases) > 0 && w.erasing < maxEraseJobs }
 
-// sendReady gives each free job whatever is waiting.
+// linger bounds the wait of commits that are too few to follow the running batches.
+func (w *saveWorker) linger() {
+	const longest = time.Millisecond
+	if w.ready.Len() > 0 && w.freeJobs() > 0 && !w.lingering.Armed() {
+		w.lingering.Reset(longest)
+	}
+}
+
+// sendReady gives each free job its share of what is waiting.
 func (w *saveWorker) sendReady() {
 	for w.canCommit() {
-		count, bytes := 0, 0
-		for ; count < min(len(w.ready), maxBatchCommits) && bytes < maxBatchBytes; count++ {
-			bytes += w.ready[count].bytes
-		}
-		b := w.newBatch(w.ready[:count])
-		w.ready = slices.Delete(w.ready, 0, count)
-		w.send(b)
+		w.lingering.Stop()
+		w.send(w.newBatch(w.ready.Take(w.running())))
 	}
 	for w.canErase() {
 		b := w.newBatch(w.readyErases[:1])
 		w.readyErases = slices.Delete(w.readyErases, 0, 1)
 		w.send(b)
 	}
+}
+
+func (w *saveWorker) running() (commits int) {
+	for _, b := range w.batches {
+		commits += len(b.commits)
+	}
+	return commits
 }
 
 func (w *saveWorker) newBatch(commits []*commit) *batch {

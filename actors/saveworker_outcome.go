@@ -164,7 +164,7 @@ func (w *saveWorker) conflicted(cm *commit, r *result) {
 		w.end(cm, nil, fmt.Errorf("%w: other writers came first %d times", saveload.ErrOverloaded, cm.conflicts))
 		return
 	}
-	w.ready = append(w.ready, cm)
+	w.ready.Push(cm, cm.bytes)
 }
 
 // refused ends a commit whose last attempt wrote nothing, unless an earlier one may have.
@@ -213,7 +213,7 @@ func (w *saveWorker) onRestOver() {
 		if cm.resendAt.After(now) {
 			w.sleep(cm)
 		} else {
-			w.ready = append(w.ready, cm)
+			w.ready.Push(cm, cm.bytes)
 		}
 	}
 }

@@ -22,7 +22,7 @@ type readQueue struct {
 	next    int
 	ready   []messages.Read
 	expiry  *engine.Timer
-	only    *engine.Promise[messages.SlotState] // the last load's reply, where there may be one at a time
+	only    *engine.Promise[messages.Loaded] // the last load's reply, where there may be one at a time
 }
 
 type readsOverdue struct{}
@@ -37,9 +37,9 @@ func (w *saveWorker) onLoad(m *messages.Load) {
 	if w.c.Observed() && m.Reply != nil {
 		e := w.c.Engine
 		id := read.ID
-		m.Reply.OnResolve(func(state messages.SlotState, err error) {
-			state.Payload = bytes.Clone(state.Payload)
-			e.Observe(messages.LoadAnswered{ID: id, Key: m.Key, State: state, Err: err})
+		m.Reply.OnResolve(func(loaded messages.Loaded, err error) {
+			loaded.Value = bytes.Clone(loaded.Value)
+			e.Observe(messages.LoadAnswered{ID: id, Key: m.Key, Loaded: loaded, Err: err})
 		})
 	}
 	err := w.checkRead(m.Key)
@@ -90,9 +90,6 @@ func (w *saveWorker) checkRead(key saveload.Key) error {
 
 func (w *saveWorker) serve(read messages.Read) {
 	w.reads.ready = append(w.reads.ready, read)
-	if load, ok := read.Request.(*messages.Load); ok && w.c.Observed() {
-		w.c.Observe(messages.LoadStarted{ID: read.ID, Key: load.Key})
-	}
 }
 
 func (w *saveWorker) sendReads() {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/greenroom/greenroom/internal/batching"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/headrules"
 	"github.com/greenroom/greenroom/internal/ledger"
@@ -105,7 +106,7 @@ func (w *saveWorker) abandon() {
 		loader.Tell(&messages.Drain{Now: true})
 	}
 	w.ledger = ledger.New[*commit, messages.Read](w.Options, mergeable)
-	w.ready, w.readyErases, w.resting, w.reads.ready = nil, nil, nil, nil
+	w.ready, w.readyErases, w.resting, w.reads.ready = batching.Queue[*commit]{}, nil, nil, nil
 	w.stop.answerDrains()
 }
 

@@ -80,8 +80,8 @@ func (g *saveRig) put(key saveload.Key) *engine.Promise[messages.Committed] {
 	return g.send(messages.Commit{}, messages.Change{Key: key, Payload: []byte("v")})
 }
 
-func (g *saveRig) load(key saveload.Key) *engine.Promise[messages.SlotState] {
-	reply := engine.NewPromise[messages.SlotState](g.e, "a load")
+func (g *saveRig) load(key saveload.Key) *engine.Promise[messages.Loaded] {
+	reply := engine.NewPromise[messages.Loaded](g.e, "a load")
 	g.worker.Tell(&messages.Load{Key: key, Reply: reply})
 	return reply
 }
@@ -106,6 +106,24 @@ func rigValue[T any](g *saveRig, reply *engine.Promise[T]) T {
 func rigError[T any](reply *engine.Promise[T]) error {
 	_, err := reply.Wait(context.Background())
 	return err
+}
+
+func TestALoneSaveWaitsAMillisecondAtMostBehindACrowd(t *testing.T) {
+	withSaveRig(t, saveload.Options{}, func(g *saveRig) {
+		crowd := func(round int) (last *engine.Promise[messages.Committed]) {
+			for i := range 24 {
+				last = g.put(saveload.Key{Slot: saveload.Slot{Name: fmt.Sprint(round, " ", i)}})
+			}
+			return last
+		}
+		rigValue(g, crowd(0))
+		g.sleep(time.Minute)
+		g.put(g.valley)
+		g.sleep(time.Second / 2)
+		start := g.e.Now()
+		rigValue(g, g.put(g.slot))
+		g.r.InDelta(time.Second, g.e.Now().Sub(start), float64(time.Millisecond))
+	})
 }
 
 func TestSaveWorkerQueuesWorldsWhateverThePolicyScopeAndLimits(t *testing.T) {
@@ -220,10 +238,8 @@ func TestSaveWorkerShowsAndCountsEachRequest(t *testing.T) {
 				events = append(events, fmt.Sprint("answer ", e.ID, " with ", e.Slots[0].Revision))
 			case messages.LoadAccepted:
 				events = append(events, fmt.Sprint("accept load ", e.ID))
-			case messages.LoadStarted:
-				events = append(events, fmt.Sprint("start load ", e.ID))
 			case messages.LoadAnswered:
-				events = append(events, fmt.Sprintf("load %d finds %s", e.ID, e.State.Payload))
+				events = append(events, fmt.Sprintf("load %d finds %s", e.ID, e.Loaded.Value))
 			}
 		}
 		for range 3 {
@@ -232,7 +248,7 @@ func TestSaveWorkerShowsAndCountsEachRequest(t *testing.T) {
 		rigValue(g, g.load(g.slot))
 		g.r.Equal([]string{
 			"accept 1", "start 1", "accept 2", "accept 3", "merge 2 into 3", "accept load 4",
-			"start 3", "answer 1 with 1", "start load 4", "answer 2 with 2", "answer 3 with 2", "load 4 finds v",
+			"start 3", "answer 1 with 1", "answer 2 with 2", "answer 3 with 2", "load 4 finds v",
 		}, events)
 		g.r.Equal(metrics.Totals{SavesCommitted: 3, SavesWritten: 2, SaveBytes: 3, SaveTime: 5 * time.Second, Loads: 1}, g.metrics.Totals())
 	})

@@ -68,7 +68,7 @@ type SlotState struct {
 	Revision uint64
 	Epoch    uint64
 	Holder   string
-	// Info, Payload and Err describe the value that a claim or a load read. Info is zero if there is none. Err is
+	// Info, Payload and Err describe the value that a claim read. Info is zero if there is none. Err is
 	// set if a claim succeeded but its record cannot be opened.
 	Info    saveload.Info
 	Payload []byte
@@ -76,12 +76,15 @@ type SlotState struct {
 }
 
 // Load asks SaveWorker for a slot's value, after every commit to it that was accepted earlier. A Revision of 0 means
-// the newest. The answer has Info and Payload.
+// the newest.
 type Load struct {
 	Key      saveload.Key
 	Revision uint64
-	Reply    *engine.Promise[SlotState]
+	Reply    *engine.Promise[Loaded]
 }
+
+// Loaded answers a Load.
+type Loaded = saveload.Loaded[[]byte]
 
 // Stat asks SaveWorker for a slot's head as the store has it now, ordered like a Load.
 type Stat struct {
@@ -172,16 +175,11 @@ type (
 		Key      saveload.Key
 		Revision uint64
 	}
-	// LoadStarted shows that no commit is ahead of a load any more.
-	LoadStarted struct {
-		ID  uint64
-		Key saveload.Key
-	}
 	// LoadAnswered shows a load's answer.
 	LoadAnswered struct {
-		ID    uint64
-		Key   saveload.Key
-		State SlotState
-		Err   error
+		ID     uint64
+		Key    saveload.Key
+		Loaded Loaded
+		Err    error
 	}
 )

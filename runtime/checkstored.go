@@ -50,11 +50,11 @@ func (rt *Runtime) checkStored(ctx context.Context, key saveload.Key) ([]error, 
 		profile, err := rt.readProfile(ctx, key.User)
 		return rt.cfg.Game.CheckSaved(driver.ScopePlayer, profile.Components), err
 	}
-	state, err := rt.load(ctx, key, 0)
+	loaded, err := rt.stored().Load(ctx, key, 0)
 	if err != nil {
 		return nil, err
 	}
-	c, err := driver.DecodeCheckpoint(state.Info, state.Payload)
+	c, err := driver.DecodeCheckpoint(loaded.Info, loaded.Value)
 	if err != nil {
 		return nil, err
 	}

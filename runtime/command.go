@@ -50,7 +50,7 @@ type Reply[R any] struct {
 }
 
 // Wait returns the answer, as [Ask] does. Giving up does not cancel the command.
-func (r Reply[R]) Wait(ctx context.Context) (R, error) { return r.typed(await(ctx, r.answer)) }
+func (r Reply[R]) Wait(ctx context.Context) (R, error) { return r.typed(r.answer.Await(ctx)) }
 
 // Done reports whether the answer is there.
 func (r Reply[R]) Done() bool { return r.answer.Done() }

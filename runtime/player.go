@@ -46,7 +46,7 @@ func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*
 		option.adjust(join)
 	}
 	w.link.State.Tell(join)
-	session, err := await(ctx, reply)
+	session, err := reply.Await(ctx)
 	if err == nil {
 		return &Player{world: w, sender: messages.Sender{User: user, Session: session}}, nil
 	}

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/driver"
@@ -21,16 +20,7 @@ func call[T any](ctx context.Context, rt *Runtime, to receiver, what string, req
 	}
 	reply := engine.NewPromise[T](rt.engine, what)
 	to.Tell(request(messages.Ask[T]{Reply: reply}))
-	return await(ctx, reply)
-}
-
-// await tells a caller who gave up that the request goes on.
-func await[T any](ctx context.Context, reply *engine.Promise[T]) (T, error) {
-	value, err := reply.Wait(ctx)
-	if err != nil && err == ctx.Err() && !errors.Is(err, ErrOutcomeUnknown) { //nolint:errorlint // Wait returns it bare
-		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
-	}
-	return value, err
+	return reply.Await(ctx)
 }
 
 // limited sends a request that counts toward Limits.Commands, and waits for its answer.
@@ -41,7 +31,7 @@ func limited[T any](ctx context.Context, w *World, to *engine.Ref, what string, 
 		return none, err
 	}
 	to.Tell(request(messages.Ask[T]{Reply: reply}))
-	value, err := await(ctx, reply)
+	value, err := reply.Await(ctx)
 	return value, about(w.Name(), w.explain(err))
 }
 

@@ -217,59 +217,43 @@ func changeOf(c *request.Change) messages.Change {
 	return change
 }
 
-// relay returns the Op that follows reply, and gives a permit back in between.
-func relay[From, To any](permits *engine.Permits, reply *engine.Promise[From], what string, convert func(From) To) *saveload.Op[To] {
-	op := engine.NewPromise[To](reply.Engine(), what)
-	reply.OnResolve(func(value From, err error) {
-		permits.Release(1)
-		op.Resolve(convert(value), err)
-	})
-	return (*saveload.Op[To])(op)
-}
-
-func unchanged[T any](value T) T { return value }
-
-func (s *saves) Read(slot request.Slot, revision uint64, refusal error) *saveload.Op[saveload.Loaded[[]byte]] {
-	if refusal == nil && !s.reads.Acquire(1) {
-		refusal = errTooMany(s.reads, "reads")
-	}
+func (s *saves) Read(slot request.Slot, revision uint64, refusal error) *saveload.Op[messages.Loaded] {
 	if refusal != nil {
-		return refusedOp[saveload.Loaded[[]byte]](s, &saveload.Error{Key: saveKey(slot), Err: refusal})
+		return refusedOp[messages.Loaded](s, &saveload.Error{Key: saveKey(slot), Err: refusal})
 	}
-	m := &messages.Load{Key: saveKey(slot), Revision: revision, Reply: engine.NewPromise[messages.SlotState](s.engine, "a load")}
-	op := relay(s.reads, m.Reply, "a load", func(state messages.SlotState) saveload.Loaded[[]byte] {
-		return saveload.Loaded[[]byte]{Value: state.Payload, Info: state.Info}
-	})
-	s.worker.Tell(m)
-	return op
+	m := &messages.Load{Key: saveKey(slot), Revision: revision}
+	return sendRead(s, m, &m.Reply, "a load")
 }
 
 func (s *saves) Stat(slot request.Slot) *saveload.Op[saveload.Head] {
-	m := &messages.Stat{Key: saveKey(slot), Reply: engine.NewPromise[saveload.Head](s.engine, "a slot's head")}
-	return sendRead(s, m, m.Reply, "a slot's head")
+	m := &messages.Stat{Key: saveKey(slot)}
+	return sendRead(s, m, &m.Reply, "a slot's head")
 }
 
 func (s *saves) List(query saveload.Query) *saveload.Op[[]saveload.Listing] {
 	if query.After != nil {
 		query.After = new(*query.After)
 	}
-	m := &messages.List{Query: query, Reply: engine.NewPromise[[]saveload.Listing](s.engine, "a list")}
-	return sendRead(s, m, m.Reply, "a list")
+	m := &messages.List{Query: query}
+	return sendRead(s, m, &m.Reply, "a list")
 }
 
-func sendRead[T any](s *saves, m engine.Request, reply *engine.Promise[T], what string) *saveload.Op[T] {
-	if !s.reads.Acquire(1) {
+// sendRead sets the message's reply.
+func sendRead[T any](s *saves, m engine.Request, reply **engine.Promise[T], what string) *saveload.Op[T] {
+	if *reply = engine.Permitted[T](s.engine, what, s.reads); *reply != nil {
+		s.worker.Tell(m)
+	} else {
+		*reply = engine.NewPromise[T](s.engine, what)
 		m.Refuse(errTooMany(s.reads, "reads"))
-		return (*saveload.Op[T])(reply)
 	}
-	op := relay(s.reads, reply, what, unchanged)
-	s.worker.Tell(m)
-	return op
+	return (*saveload.Op[T])(*reply)
 }
 
 func (s *saves) Erase(user string) *saveload.Op[struct{}] {
-	if !s.writes.Acquire(1) {
+	op := engine.Permitted[struct{}](s.engine, "an erase", s.writes)
+	if op == nil {
 		return refusedOp[struct{}](s, errTooMany(s.writes, "writes"))
 	}
-	return relay(s.writes, s.erase(user), "an erase", unchanged)
+	s.erase(user).OnResolve(op.Resolve)
+	return (*saveload.Op[struct{}])(op)
 }

@@ -3,21 +3,12 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"errors"
-	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/savecall"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
-)
-
-const (
-	firstClaimPoll = 2 * time.Millisecond
-	maxClaimPoll   = 250 * time.Millisecond
-	// maxClaimHolders bounds a claimant's wait while a slot passes from hand to hand: each holder is given its own time
-	// to save, up to this many.
-	maxClaimHolders = 4
 )
 
 type slotGrant = request.Grant[saveload.Info]
@@ -26,30 +17,14 @@ func grantOf(state messages.SlotState) slotGrant {
 	return slotGrant{Epoch: state.Epoch, Info: state.Info, Payload: state.Payload, Err: state.Err}
 }
 
-// Claim tries until the slot is free or its holder's time is up. A failed try is what asks a holder in this runtime.
+// Claim needs no way to ask a holder: a failed try is what asks one in this runtime.
 func (s *saves) Claim(ctx context.Context, slot request.Slot, holder string, asked func(slotGrant)) (slotGrant, error) {
 	claim := messages.Change{
 		Key: saveKey(slot), Kind: saveload.WriteClaim, Holder: cmp.Or(holder, s.node, "greenroom"),
 		Asked: func(state messages.SlotState) { asked(grantOf(state)) },
 	}
-	var takeOverAt time.Time
-	for holders, poll := 0, firstClaimPoll; ; poll = min(2*poll, maxClaimPoll) {
-		state, err := s.tryClaim(ctx, claim)
-		held, isHeld := errors.AsType[*messages.Held](err)
-		if !isHeld {
-			return grantOf(state), err
-		}
-		if held.Epoch != claim.From && holders < maxClaimHolders {
-			holders, poll, takeOverAt = holders+1, firstClaimPoll, s.engine.Now().Add(s.options.ClaimWait)
-		}
-		if claim.From = held.Epoch; holders == maxClaimHolders {
-			claim.From = 0
-		}
-		if err := s.engine.Sleep(ctx, max(0, min(poll, takeOverAt.Sub(s.engine.Now())))); err != nil {
-			return slotGrant{}, err
-		}
-		claim.TakeOver = !s.engine.Now().Before(takeOverAt)
-	}
+	state, err := savecall.Claimant{Engine: s.engine, Wait: s.options.ClaimWait, Try: s.tryClaim}.Claim(ctx, claim)
+	return grantOf(state), err
 }
 
 func (s *saves) tryClaim(ctx context.Context, claim messages.Change) (messages.SlotState, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/savecall"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -22,7 +23,7 @@ func (rt *Runtime) StoredWorlds(ctx context.Context, prefix string) iter.Seq2[sa
 
 // Revisions returns a world's kept checkpoints, newest first. Config.Saves.History says how many are kept.
 func (rt *Runtime) Revisions(ctx context.Context, name string) ([]saveload.Info, error) {
-	head, err := rt.stat(ctx, driver.WorldKey(name))
+	head, err := rt.stored().Stat(ctx, driver.WorldKey(name))
 	if err == nil && len(head.Kept) == 0 {
 		err = about(name, saveload.ErrNotFound)
 	}
@@ -36,21 +37,21 @@ func (rt *Runtime) Delete(ctx context.Context, name string) error {
 }
 
 func (rt *Runtime) readWorld(ctx context.Context, name string, revision uint64) (*driver.Checkpoint, uint64, error) {
-	state, err := rt.load(ctx, driver.WorldKey(name), revision)
+	loaded, err := rt.stored().Load(ctx, driver.WorldKey(name), revision)
 	if err != nil {
 		return nil, 0, err
 	}
-	c, err := driver.DecodeCheckpoint(state.Info, state.Payload)
-	return c, state.Info.Revision, about(name, err)
+	c, err := driver.DecodeCheckpoint(loaded.Info, loaded.Value)
+	return c, loaded.Info.Revision, about(name, err)
 }
 
 func (rt *Runtime) readProfile(ctx context.Context, user string) (profile driver.Profile, err error) {
 	key := driver.ProfileKey(user)
-	state, err := rt.load(ctx, key, 0)
+	loaded, err := rt.stored().Load(ctx, key, 0)
 	if err != nil {
 		return profile, err
 	}
-	if profile, err = driver.DecodeProfile(state.Info, state.Payload); err != nil {
+	if profile, err = driver.DecodeProfile(loaded.Info, loaded.Value); err != nil {
 		err = &saveload.Error{Key: key, Err: err}
 	}
 	return profile, err
@@ -78,16 +79,8 @@ func (rt *Runtime) commit(ctx context.Context, change messages.Change) (uint64, 
 	return committed.Slots[0].Revision, nil
 }
 
-func (rt *Runtime) load(ctx context.Context, key saveload.Key, revision uint64) (messages.SlotState, error) {
-	m := &messages.Load{Key: key, Revision: revision, Reply: engine.NewPromise[messages.SlotState](rt.engine, "a load")}
-	rt.tree.SaveWorker.Tell(m)
-	return m.Reply.Wait(ctx)
-}
-
-func (rt *Runtime) stat(ctx context.Context, key saveload.Key) (saveload.Head, error) {
-	m := &messages.Stat{Key: key, Reply: engine.NewPromise[saveload.Head](rt.engine, "a slot's head")}
-	rt.tree.SaveWorker.Tell(m)
-	return m.Reply.Wait(ctx)
+func (rt *Runtime) stored() savecall.Worker {
+	return savecall.Worker{Engine: rt.engine, Ref: rt.tree.SaveWorker}
 }
 
 func (rt *Runtime) list(ctx context.Context, space saveload.Space, prefix string) iter.Seq2[saveload.Listing, error] {

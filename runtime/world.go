@@ -105,6 +105,6 @@ func (w *World) Forget(ctx context.Context, user string) error {
 // fails, the world goes on trying, also after ctx has ended.
 func (w *World) Close(ctx context.Context) error {
 	w.link.Instance.Tell(messages.Close{World: w.link, Cause: ErrClosed})
-	_, err := await(ctx, w.link.Closed)
+	_, err := w.link.Closed.Await(ctx)
 	return about(w.Name(), err)
 }

@@ -2,7 +2,6 @@ package saveload
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/greenroom/greenroom/internal/engine"
 )
@@ -49,9 +48,6 @@ func awaitWrite[T any](ctx context.Context, key Key, start func() *Op[T]) (value
 	if err := ctx.Err(); err != nil {
 		return value, named(key, err)
 	}
-	value, err = start().Wait(ctx)
-	if err != nil && err == ctx.Err() { //nolint:errorlint // the write's own errors are all wrapped
-		err = fmt.Errorf("%w: the wait ended and the write goes on: %w", ErrOutcomeUnknown, err)
-	}
+	value, err = start().promise().Await(ctx)
 	return value, named(key, err)
 }

@@ -15,13 +15,18 @@ func serviceOf(saves Saves) service { return request.Unseal[service](saves) }
 
 // service is what package runtime seals into a Saves.
 type service interface {
+	reader
 	Write(change request.Change) *Op[uint64]
 	Transact(changes []request.Change) *Op[[]uint64]
-	Read(slot request.Slot, revision uint64, refusal error) *Op[Loaded[[]byte]]
 	Stat(slot request.Slot) *Op[Head]
 	List(query Query) *Op[[]Listing]
 	Erase(user string) *Op[struct{}]
 	Claim(ctx context.Context, slot request.Slot, holder string, asked func(request.Grant[Info])) (request.Grant[Info], error)
+}
+
+// reader is all that a load needs, and all that package simtest seals.
+type reader interface {
+	Read(slot request.Slot, revision uint64, refusal error) *Op[Loaded[[]byte]]
 }
 
 // Loaded is a value and the revision that it was loaded from.

@@ -108,7 +108,7 @@ func (s Schema[T]) Claimed(claim *Claim) (value T, _ Info, _ error) {
 }
 
 func (s Schema[T]) read(saves Saves, slot Slot, options []LoadOption) *Op[Loaded[[]byte]] {
-	return serviceOf(saves).Read(request.Slot(slot), revisionOf(options), s.check())
+	return request.Unseal[reader](saves).Read(request.Slot(slot), revisionOf(options), s.check())
 }
 
 func (s Schema[T]) isRaw() bool {

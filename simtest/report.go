@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/greenroom/greenroom/internal/simtape"
+	"github.com/greenroom/greenroom/internal/terminal"
 )
 
 // shownSteps bounds a trace in a terminal.
@@ -30,7 +29,7 @@ func (r Report) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d runs, %d steps. Runs that reached each state:", r.Runs, r.Steps)
 	for _, state := range slices.Sorted(maps.Keys(r.Reached)) {
-		fmt.Fprintf(&text, "\n%8d  %s", r.Reached[state], printable(state))
+		fmt.Fprintf(&text, "\n%8d  %s", r.Reached[state], terminal.Line(state))
 	}
 	return text.String()
 }
@@ -59,9 +58,9 @@ type Step struct {
 
 // String returns the step and its notes, a line each.
 func (s Step) String() string {
-	line := printable(fmt.Sprintf("%-8v %s %s", s.At, s.lane(), s.Event))
+	line := terminal.Line(fmt.Sprintf("%-8v %s %s", s.At, s.lane(), s.Event))
 	for _, note := range s.Notes {
-		line += "\n                 · " + printable(note)
+		line += "\n                 · " + terminal.Line(note)
 	}
 	return line
 }
@@ -78,7 +77,7 @@ func (f *Failure) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "seed %d breaks %q:\n", f.Seed, f.Check)
 	for line := range strings.Lines(f.Message) {
-		fmt.Fprintf(&text, "    %s\n", printable(strings.TrimSuffix(line, "\n")))
+		fmt.Fprintf(&text, "    %s\n", terminal.Line(strings.TrimSuffix(line, "\n")))
 	}
 	if len(f.Steps) > 0 {
 		fmt.Fprintf(&text, "%s:\n", f.length())
@@ -94,19 +93,6 @@ func (f *Failure) length() string {
 		return fmt.Sprintf("%d steps, shrunk from %d", len(f.Steps), f.foundAfter)
 	}
 	return fmt.Sprintf("%d steps", len(f.Steps))
-}
-
-// printable keeps the game's text from steering a terminal.
-func printable(text string) string {
-	var clean strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) || r == '\t' {
-			clean.WriteRune(r)
-		} else {
-			clean.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return clean.String()
 }
 
 // divergence compares two traces of one seed.

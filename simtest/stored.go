@@ -106,21 +106,8 @@ func decoded[T any](s *Sim, key saveload.Key, decode func(saveload.Info, []byte)
 	return value
 }
 
-// instantSaves lets a schema load straight from the store. A load calls only Read.
-type instantSaves struct {
-	otherSaves
-	sim *Sim
-}
-
-// otherSaves is the rest of what package saveload unseals.
-type otherSaves interface {
-	Write(request.Change) *saveload.Op[uint64]
-	Transact([]request.Change) *saveload.Op[[]uint64]
-	Stat(request.Slot) *saveload.Op[saveload.Head]
-	List(saveload.Query) *saveload.Op[[]saveload.Listing]
-	Erase(string) *saveload.Op[struct{}]
-	Claim(context.Context, request.Slot, string, func(request.Grant[saveload.Info])) (request.Grant[saveload.Info], error)
-}
+// instantSaves lets a schema load straight from the store.
+type instantSaves struct{ sim *Sim }
 
 func (i instantSaves) Read(slot request.Slot, revision uint64, err error) *saveload.Op[saveload.Loaded[[]byte]] {
 	var loaded saveload.Loaded[[]byte]

@@ -138,3 +138,12 @@ func TestNoComponentInitializesBeforeAllHaveTheirData(t *testing.T) {
 		s.Equal("Dig", s.press(ana, "E"))
 	})
 }
+
+func TestANameOrAKeyIsTheSameInEitherUnicodeForm(t *testing.T) {
+	simulate(t, func(s *stage) {
+		s.start(strings.Replace(controlled, "name: Alt", "name: Cre\u0300me", 1))
+		ana := s.join(s.open("w", ""), "ana")
+		s.NoError(ana.Remap(s.ctx, "CR\u00c8ME", "e\u0301"))
+		s.Equal([]string{"", "Dig"}, []string{s.press(ana, "R"), s.press(ana, "\u00c9")})
+	})
+}

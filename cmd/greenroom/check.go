@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/terminal"
 )
 
 type checkResult struct {
@@ -70,7 +71,7 @@ func (r checkResult) print(out io.Writer, dir string) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	printProblems(table, dir, r.Problems)
 	for _, feature := range r.Features {
-		fmt.Fprintf(table, "feature %s\t%s\n", printable(feature.Name), feature.InitialState)
+		fmt.Fprintf(table, "feature %s\t%s\n", terminal.Lines(feature.Name), feature.InitialState)
 	}
 	counts := map[experience.Severity]int{}
 	for _, problem := range r.Problems {

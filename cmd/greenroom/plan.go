@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/terminal"
 )
 
 type planResult struct {
@@ -125,7 +126,7 @@ func (r *planResult) print(out io.Writer) error {
 	rows := func(label string, values ...string) {
 		for _, value := range values {
 			if value != "" {
-				fmt.Fprintf(&text, "%-12s%s\n", label, printable(value))
+				fmt.Fprintf(&text, "%-12s%s\n", label, terminal.Lines(value))
 			}
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"github.com/greenroom/greenroom/internal/terminal"
 )
 
 const (
@@ -69,12 +69,12 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case errors.Is(err, errReported):
 		return exitFailure
 	case !started || errors.As(err, new(usageError)):
-		fmt.Fprintf(stderr, "greenroom: %s\nRun '%s --help' for usage.\n", printable(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(stderr, "greenroom: %s\nRun '%s --help' for usage.\n", terminal.Lines(err.Error()), cmd.CommandPath())
 		return exitUsage
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
-		fmt.Fprintln(stderr, "greenroom: interrupted:", printable(err.Error()))
+		fmt.Fprintln(stderr, "greenroom: interrupted:", terminal.Lines(err.Error()))
 	default:
-		fmt.Fprintln(stderr, "greenroom:", printable(err.Error()))
+		fmt.Fprintln(stderr, "greenroom:", terminal.Lines(err.Error()))
 	}
 	return exitFailure
 }
@@ -116,19 +116,6 @@ func requireSubcommand(cmd *cobra.Command, args []string) error {
 		return usageErrorf("unknown command %q; did you mean %q?", args[0], near[0])
 	}
 	return usageErrorf("unknown command %q", args[0])
-}
-
-// printable escapes what could disturb a terminal, and keeps line breaks and tabs.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
 }
 
 func buildVersion() string {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenroom/greenroom/internal/terminal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -49,12 +50,12 @@ func (o *savesOptions) result(cmd *cobra.Command, asJSON any, format string, arg
 	if o.json {
 		return writeJSONLine(cmd.OutOrStdout(), asJSON)
 	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), printable(fmt.Sprintf(format, args...)))
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), terminal.Lines(fmt.Sprintf(format, args...)))
 	return err
 }
 
 func notice(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(cmd.ErrOrStderr(), terminal.Lines(fmt.Sprintf(format, args...)))
 }
 
 // writeJSONLine also escapes the characters that JSON allows but a terminal would act on.

@@ -68,8 +68,11 @@ func Trim(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' })
 }
 
-// Fold gives the form in which names and keys are compared.
+// Fold gives the form in which names and keys are compared. Players' remapped keys are stored under it, so it must not change.
 func Fold(name string) string { return norm.NFC.String(strings.ToLower(Trim(name))) }
+
+// Same reports whether two names are one.
+func Same(a, b string) bool { return a == b || Fold(a) == Fold(b) }
 
 // Quote quotes text for a message, and cuts it short if it is long.
 func Quote(text string) string {

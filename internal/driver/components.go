@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/document"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -90,7 +91,7 @@ func (t *ComponentType) savedIn(stored map[string]Saved) (string, Saved, bool) {
 	for _, known := range append([]string{t.Name}, t.Formerly...) {
 		match := ""
 		for name := range stored {
-			if Fold(name) == Fold(known) && (match == "" || name < match) {
+			if document.Same(name, known) && (match == "" || name < match) {
 				match = name
 			}
 		}

@@ -2,7 +2,6 @@ package driver
 
 import (
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/greenroom/greenroom/saveload"
@@ -23,9 +22,6 @@ func CheckName(what, name string) error {
 	}
 	return nil
 }
-
-// Fold returns the form in which the names of types and assets are compared.
-func Fold(name string) string { return strings.ToLower(name) }
 
 // WorldKey returns where a world is stored.
 func WorldKey(name string) saveload.Key {

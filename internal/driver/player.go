@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/document"
 	"github.com/greenroom/greenroom/internal/input"
 	"github.com/greenroom/greenroom/internal/suggest"
 	"github.com/greenroom/greenroom/saveload"
@@ -179,7 +179,7 @@ func (p *Player) Keys() map[string]string {
 	keys := map[string]string{}
 	for _, mapping := range p.world.remappable() {
 		keys[mapping.Name] = mapping.Key
-		if key, ok := p.remaps[input.Fold(mapping.Name)]; ok {
+		if key, ok := p.remaps[document.Fold(mapping.Name)]; ok {
 			keys[mapping.Name] = key
 		}
 	}
@@ -193,15 +193,15 @@ func (p *Player) Remap(name, key string) error {
 	}
 	var known []string
 	for _, mapping := range p.world.remappable() {
-		if known = append(known, mapping.Name); !strings.EqualFold(mapping.Name, name) {
+		if known = append(known, mapping.Name); !document.Same(mapping.Name, name) {
 			continue
 		}
 		// A capture may still refer to the old map.
 		remaps := map[string]string{}
 		maps.Copy(remaps, p.remaps)
-		remaps[input.Fold(mapping.Name)] = key
-		if key == "" || strings.EqualFold(key, mapping.Key) {
-			delete(remaps, input.Fold(mapping.Name))
+		remaps[document.Fold(mapping.Name)] = key
+		if key == "" || document.Same(key, mapping.Key) {
+			delete(remaps, document.Fold(mapping.Name))
 		}
 		p.remaps, p.world.dirty = remaps, true
 		return nil

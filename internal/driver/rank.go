@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/greenroom/greenroom/internal/document"
 	"github.com/greenroom/greenroom/internal/suggest"
 )
 
@@ -44,7 +45,7 @@ func (c *ComponentType) need(name string, components []*ComponentType) error {
 	var known []string
 	for _, other := range components {
 		known = append(known, other.Name)
-		if !strings.EqualFold(other.Name, name) {
+		if !document.Same(other.Name, name) {
 			continue
 		}
 		if other.Scope > c.Scope {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/document"
 	"github.com/greenroom/greenroom/internal/suggest"
 )
 
@@ -37,7 +38,7 @@ func (r *Registry) reserve(kind string, goType reflect.Type, names ...string) {
 		r.names = map[string]bool{}
 	}
 	for _, name := range names {
-		key := kind + " " + Fold(name)
+		key := kind + " " + document.Fold(name)
 		switch {
 		case name == "" || strings.TrimSpace(name) != name:
 			r.Fail(kind, name, errors.New("a name must not be empty or have spaces around it"))
@@ -82,7 +83,7 @@ func (r *Registry) AddEvent(e EventType) {
 
 // AddAction registers an action.
 func (r *Registry) AddAction(a ActionType) {
-	if slices.Contains([]string{"addcomponents", "addinputmapping", "addinputbinding", "addabilities"}, Fold(a.Name)) {
+	if slices.Contains([]string{"addcomponents", "addinputmapping", "addinputbinding", "addabilities"}, document.Fold(a.Name)) {
 		r.Fail("action", a.Name, errors.New("the name belongs to a stock action"))
 	}
 	r.reserve("action", nil, a.Name)
@@ -105,7 +106,7 @@ func (r *Registry) AddError(e NamedError) {
 func (r *Registry) CommandNamed(name string) (reflect.Type, error) {
 	var known []string
 	for i := range r.commands {
-		if strings.EqualFold(r.commands[i].Name, name) {
+		if document.Same(r.commands[i].Name, name) {
 			return r.commands[i].GoType, nil
 		}
 		known = append(known, r.commands[i].Name)
@@ -149,7 +150,7 @@ func (r *Registry) Compile() (*Game, error) {
 		g.actions[a.Name] = &a
 	}
 	for _, l := range r.loaders {
-		g.loaders[Fold(l.Extension)] = l
+		g.loaders[document.Fold(l.Extension)] = l
 	}
 	return g, errors.Join(mistakes...)
 }
@@ -191,7 +192,7 @@ func (g *Game) CommandNamed(name string) *CommandType { return g.commands[name] 
 
 // Loader returns the loader for an asset, if the game has one.
 func (g *Game) Loader(asset string) (Loader, bool) {
-	l, ok := g.loaders[Fold(path.Ext(asset))]
+	l, ok := g.loaders[document.Fold(path.Ext(asset))]
 	return l, ok
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/document"
 )
 
 // Scope says what a component belongs to.
@@ -126,7 +127,7 @@ type Assets []map[string]any
 
 // Find returns an asset.
 func (a Assets) Find(path string) (any, bool) {
-	path = Fold(path)
+	path = document.Fold(path)
 	for _, layer := range a {
 		if value, ok := layer[path]; ok {
 			return value, true

@@ -1,6 +1,9 @@
 package engine
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // Promise is the one answer to a request. The first Resolve counts and later ones are ignored. A nil promise stands
 // for a sender that wants no answer.
@@ -87,6 +90,15 @@ func (p *Promise[T]) Wait(ctx context.Context) (T, error) {
 		}
 	}
 	return p.value, p.err
+}
+
+// Await is Wait for a request with effects: it tells a caller who gave up that the request goes on.
+func (p *Promise[T]) Await(ctx context.Context) (T, error) {
+	value, err := p.Wait(ctx)
+	if err != nil && err == ctx.Err() { //nolint:errorlint // Wait returns it bare, and a request's own errors are wrapped
+		err = fmt.Errorf("%w: the wait ended and the request goes on: %w", ErrOutcomeUnknown, err)
+	}
+	return value, err
 }
 
 // OnResolve runs fn on the resolver's goroutine, which may be an actor's: fn must be short and must not block.

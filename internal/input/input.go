@@ -4,9 +4,9 @@ package input
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/document"
 )
 
 // Table holds the live contexts, bindings and abilities of one world.
@@ -69,10 +69,10 @@ func (t *Table) actions(key string, remaps map[string]string) (actions []string)
 		consumed := false
 		for _, mapping := range entry.Context.Mappings {
 			mapped := mapping.Key
-			if remapped, ok := remaps[Fold(mapping.Name)]; ok && entry.RegisterWithSettings {
+			if remapped, ok := remaps[document.Fold(mapping.Name)]; ok && entry.RegisterWithSettings {
 				mapped = remapped
 			}
-			if strings.EqualFold(mapped, key) {
+			if document.Same(mapped, key) {
 				actions = append(actions, mapping.Action)
 				consumed = consumed || mapping.Consume
 			}
@@ -89,7 +89,7 @@ func (t *Table) Remappable() []experience.Mapping {
 	var mappings []experience.Mapping
 	for _, entry := range t.contexts {
 		for _, mapping := range entry.Context.Mappings {
-			same := func(m experience.Mapping) bool { return strings.EqualFold(m.Name, mapping.Name) }
+			same := func(m experience.Mapping) bool { return document.Same(m.Name, mapping.Name) }
 			if entry.RegisterWithSettings && !slices.ContainsFunc(mappings, same) {
 				mappings = append(mappings, mapping)
 			}
@@ -97,6 +97,3 @@ func (t *Table) Remappable() []experience.Mapping {
 	}
 	return mappings
 }
-
-// Fold returns the form in which a mapping's name is saved.
-func Fold(name string) string { return strings.ToLower(name) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/document"
 	"github.com/greenroom/greenroom/internal/driver"
 )
 
@@ -156,7 +157,7 @@ func (l *Library) grant(assetsOf []*entry, actionsOf []Item) (g Grant) {
 			if g.Assets == nil {
 				g.Assets = map[string]any{}
 			}
-			g.Assets[driver.Fold(e.item.Asset.Path)] = e.value.Asset
+			g.Assets[document.Fold(e.item.Asset.Path)] = e.value.Asset
 		}
 	}
 	for _, item := range actionsOf {

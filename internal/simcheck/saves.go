@@ -214,9 +214,9 @@ func (n *Node) loaded(e messages.LoadAnswered) {
 	}
 	h := n.history(e.Key)
 	if !slices.ContainsFunc(h.versions[l.since:], func(v version) bool {
-		return v.present != missing && (missing || v.revision == e.State.Info.Revision && bytes.Equal(v.payload, e.State.Payload))
+		return v.present != missing && (missing || v.revision == e.Loaded.Info.Revision && bytes.Equal(v.payload, e.Loaded.Value))
 	}) {
-		n.failf(Linearizable, "a load of %v gave revision %d, and had to see revision %d or a later one", e.Key, e.State.Info.Revision, h.versions[l.since].revision)
+		n.failf(Linearizable, "a load of %v gave revision %d, and had to see revision %d or a later one", e.Key, e.Loaded.Info.Revision, h.versions[l.since].revision)
 	}
 }
 

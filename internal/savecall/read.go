@@ -1,0 +1,30 @@
+// Package savecall is the requests to SaveWorker that jobs and callers both make and wait for. No limit applies to them.
+package savecall
+
+import (
+	"context"
+
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Worker is the way to one SaveWorker.
+type Worker struct {
+	Engine *engine.Engine
+	Ref    *engine.Ref
+}
+
+// Load returns a revision of a key, or the newest for revision 0.
+func (w Worker) Load(ctx context.Context, key saveload.Key, revision uint64) (messages.Loaded, error) {
+	m := &messages.Load{Key: key, Revision: revision, Reply: engine.NewPromise[messages.Loaded](w.Engine, "a load")}
+	w.Ref.Tell(m)
+	return m.Reply.Wait(ctx)
+}
+
+// Stat returns a key's head.
+func (w Worker) Stat(ctx context.Context, key saveload.Key) (saveload.Head, error) {
+	m := &messages.Stat{Key: key, Reply: engine.NewPromise[saveload.Head](w.Engine, "a slot's head")}
+	w.Ref.Tell(m)
+	return m.Reply.Wait(ctx)
+}
