@@ -27,9 +27,13 @@ func reopen(t *testing.T, disk vfs.FS, indexed Position, segmentBytes int64) *op
 	require.NoError(t, err)
 	t.Cleanup(j.Close)
 	o := &opening{Journal: j}
-	o.start, o.err = j.Replay(indexed, func(string) error { return nil }, func(summary []byte) error {
-		o.redone = append(o.redone, string(summary))
-		return nil
+	o.start, o.err = j.Replay(Recovery{
+		Indexed: indexed,
+		Rewrite: func(string, int64, []byte) error { return nil },
+		Redo: func(summary []byte) error {
+			o.redone = append(o.redone, string(summary))
+			return nil
+		},
 	})
 	return o
 }

@@ -19,11 +19,21 @@ type found struct {
 	offset  int64
 }
 
-// Replay passes redo the summary of each whole frame after indexed, in order, up to the first that is not whole. It
-// first calls settle with the name of each file that it takes a frame from, which must make that file durable.
-//
-// It returns the position that new frames follow. The owner must store it, with what was redone, before it begins one.
-func (j *Journal) Replay(indexed Position, settle func(name string) error, redo func(summary []byte) error) (Position, error) {
+// Recovery is what Replay needs from the journal's owner.
+type Recovery struct {
+	Indexed Position
+	// Limit, unless 0, is a stamp that the owner knows to be durable. No later frame is replayed, and none may be begun.
+	Limit uint64
+	// Rewrite writes bytes where they already are, and syncs them. After a failed sync, by this process or an earlier
+	// one, the system may hold them only in memory and no longer count them as unwritten.
+	Rewrite func(name string, offset int64, bytes []byte) error
+	// Redo gets the summary of each whole frame after Indexed, in order, up to the first that is not whole.
+	Redo func(summary []byte) error
+}
+
+// Replay returns the position that new frames follow. The owner must store it, with what was redone, before it begins one.
+func (j *Journal) Replay(r Recovery) (Position, error) {
+	indexed := r.Indexed
 	if j.salt = indexed.Salt; indexed == (Position{}) {
 		if len(j.segments) > 0 {
 			return Position{}, fmt.Errorf("%w: it has files, and its index knows of none", ErrDamaged)
@@ -34,33 +44,44 @@ func (j *Journal) Replay(indexed Position, settle func(name string) error, redo 
 	if err != nil {
 		return Position{}, err
 	}
-	last, settled := indexed.Stamp, uint64(0)
+	last, durable := indexed.Stamp, r.Limit
 	for _, f := range frames {
-		if f.stamp != last+1 {
+		durable = max(durable, f.durable)
+	}
+	for _, f := range frames {
+		if f.stamp != last+1 || r.Limit != 0 && f.stamp > durable {
 			break
 		}
-		if f.segment != settled {
-			if err := settle(fileName(f.segment)); err != nil {
-				return Position{}, err
-			}
-			settled = f.segment
-		}
-		body, err := j.Read(Location{f.segment, f.offset + headerBytes, f.bodyBytes()})
-		if err != nil && !errors.Is(err, ErrDamaged) {
+		if whole, err := j.redo(r, f, f.stamp <= durable); err != nil {
 			return Position{}, err
-		} else if err != nil || crc32.Checksum(body, castagnoli) != f.checksum {
+		} else if !whole {
 			break
-		}
-		if err := redo(body[f.recordBytes:]); err != nil {
-			return Position{}, err
 		}
 		last++
 	}
 	if i := slices.IndexFunc(frames, func(f found) bool { return f.durable > last }); i >= 0 {
 		return Position{}, fmt.Errorf("%w: the file %s has a write that follows one that is lost", ErrDamaged, fileName(frames[i].segment))
 	}
+	if r.Limit != 0 {
+		return Position{Stamp: max(last, r.Limit), Salt: j.salt}, nil // no frame will follow
+	}
 	j.stamp = last + openingStamps
 	return Position{Stamp: j.stamp, Salt: j.salt}, nil
+}
+
+func (j *Journal) redo(r Recovery, f found, durable bool) (whole bool, _ error) {
+	frame, err := j.Read(Location{f.segment, f.offset, headerBytes + f.bodyBytes()})
+	if errors.Is(err, ErrDamaged) {
+		return false, nil
+	} else if err != nil || crc32.Checksum(frame[headerBytes:], castagnoli) != f.checksum {
+		return false, err
+	}
+	if !durable {
+		if err := r.Rewrite(fileName(f.segment), f.offset, frame); err != nil {
+			return false, err
+		}
+	}
+	return true, r.Redo(frame[headerBytes+f.recordBytes:])
 }
 
 // framesAfter looks in the segment of the position, and in each that does not start with an earlier frame.

@@ -43,7 +43,7 @@ type database struct {
 
 // openDatabase leaves s.unsynced up to date, whether or not it fails.
 func (s *Store) openDatabase(writable, create bool) (*database, error) {
-	if err := s.mayBeReadOnly(s.folder.settle(s.unsynced)); err != nil {
+	if err := s.mayBeReadOnly(s.folder.settle(&s.unsynced)); err != nil {
 		return nil, diskError(err)
 	}
 	d := &database{session: s.session, writable: writable, tripped: make(chan struct{})}

@@ -44,6 +44,12 @@ func (s *Store) Dump(ctx context.Context, visit func(saveload.Entry) error) erro
 	return nil
 }
 
+func (s *Store) dumping() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.dumps) > 0
+}
+
 func (s *Store) endDump(v *view) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -30,7 +30,7 @@ func (s *Store) removeUser(ctx context.Context, user string) error {
 	if err := headrules.ValidateErase(user); err != nil {
 		return err
 	}
-	return s.writeAlone(d, 0, func(v *view, _ *flight, batch *indexBatch) error {
+	return s.writeAlone(d, 0, func(v *view, f *flight, batch *indexBatch) error {
 		bucket := headrules.Bucket(user)
 		highest, err := d.floor(v, bucket)
 		if err != nil {
@@ -43,9 +43,11 @@ func (s *Store) removeUser(ctx context.Context, user string) error {
 		}
 		if !batch.Empty() {
 			batch.setFloor(bucket, highest+1)
-			batch.mark(scrubKey)
-			s.erasures.Add(1)
 		}
+		// Even a user with no keys may have bytes in a frame that a crash cut short.
+		batch.mark(scrubKey)
+		s.erasures.Add(1)
+		f.begin() // pins go by stamps, so the views before and after must not share one
 		return nil
 	})
 }

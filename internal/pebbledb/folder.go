@@ -12,7 +12,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/greenroom/greenroom/internal/diskguard"
-	"github.com/greenroom/greenroom/internal/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -24,6 +23,7 @@ const (
 	// that is still ours, and a finished store that loses Pebble's files is not mistaken for a new one.
 	draftMarkerFile = "GREENROOM.new"
 	lockFile        = "LOCK"
+	spareFile       = "REWRITE" // a copy that is about to replace a file
 )
 
 // folder is the directory of one store.
@@ -148,21 +148,39 @@ func (f folder) rename(from, to string) error {
 }
 
 // settle makes durable whatever a killed process or a tripped database left in the logs and manifests, before Pebble
-// reads it and acts on it. Those whose sync once failed are written anew, and so are such segments.
-func (f folder) settle(unsynced []string) error {
+// reads it and acts on it. Those whose sync once failed are written anew, and one whose sync fails now is added to them.
+func (f folder) settle(unsynced *[]string) error {
 	names, err := f.fs.List(f.dir)
 	if err != nil {
 		return err
 	}
+	if slices.Contains(names, spareFile) { // it may hold the name of a user who is erased later
+		if err := f.fs.Remove(f.path(spareFile)); err != nil {
+			return err
+		}
+	}
 	for _, name := range names {
-		failed := slices.Contains(unsynced, f.path(name))
-		if diskguard.IsLog(name) || diskguard.IsManifest(name) || failed && journal.IsSegment(name) {
-			if err := f.settleFile(name, failed); err != nil {
-				return err
+		if !diskguard.IsLog(name) && !diskguard.IsManifest(name) {
+			continue
+		}
+		failed := slices.Contains(*unsynced, f.path(name))
+		if err := f.settleFile(name, failed); err != nil {
+			if !failed && !cannotWrite(err) {
+				*unsynced = append(*unsynced, f.path(name))
 			}
+			return err
 		}
 	}
 	return f.sync()
+}
+
+func (f folder) overwrite(name string, offset int64, bytes []byte) error {
+	file, err := f.fs.OpenReadWrite(f.path(name), vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(bytes, offset)
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 func (f folder) settleFile(name string, rewrite bool) error {
@@ -173,12 +191,11 @@ func (f folder) settleFile(name string, rewrite bool) error {
 	if !rewrite {
 		return errors.Join(file.Sync(), file.Close())
 	}
-	const spare = "REWRITE"
-	if err := errors.Join(f.write(spare, file), file.Close()); err != nil {
-		_ = f.fs.Remove(f.path(spare)) // the next attempt replaces it anyway
+	if err := errors.Join(f.write(spareFile, file), file.Close()); err != nil {
+		_ = f.fs.Remove(f.path(spareFile)) // the next attempt replaces it anyway
 		return err
 	}
-	return f.fs.Rename(f.path(spare), f.path(name))
+	return f.fs.Rename(f.path(spareFile), f.path(name))
 }
 
 // room returns how many bytes may be written before the disk is down to its reserve.

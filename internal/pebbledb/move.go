@@ -16,49 +16,45 @@ type move struct {
 	value []byte
 }
 
-// evacuate returns nil once no durable state has a place in the victims.
-func (s *Store) evacuate(ctx context.Context, d *database, v *view, victims []occupancy) error {
+// evacuate returns no err once no durable state has a place in the segments. It takes out of them those that it could
+// not read, which must not keep the others from being freed.
+func (s *Store) evacuate(ctx context.Context, d *database, v *view, segments map[uint64]bool) (unreadable, err error) {
 	const flightBytes = 256 << 10 // small, since saves wait behind it
-	occupied := map[uint64]bool{}
-	for _, g := range victims {
-		if g.live > 0 {
-			occupied[g.Number] = true
-		}
-	}
-	if len(occupied) == 0 {
-		return nil
+	if len(segments) == 0 {
+		return nil, nil
 	}
 	var moves []move
 	size := 0
-	_, err := d.scanPlaces(ctx, v, func(raw []byte, p place) error {
-		if !occupied[p.Segment] {
+	_, err = d.scanPlaces(ctx, v, func(raw []byte, p place, cost int64) error {
+		if !segments[p.Segment] {
 			return nil
 		}
 		key, _, err := parseKey(raw)
 		if err != nil {
 			return err
 		}
-		value, err := d.journal.Read(p.Location)
-		if err != nil && !errors.Is(err, journal.ErrDamaged) {
-			return d.readError(err)
+		if value, err := d.journal.Read(p.Location); err == nil || errors.Is(err, journal.ErrDamaged) {
+			moves, size = append(moves, move{key, p, value}), size+int(cost)
+		} else {
+			delete(segments, p.Segment)
+			unreadable = about(key, d.readError(err))
 		}
-		if moves, size = append(moves, move{key, p, value}), size+len(value); size < flightBytes {
-			return nil
+		if size >= flightBytes {
+			err, moves, size = s.relocate(d, moves, size), moves[:0], 0
 		}
-		err, moves, size = s.relocate(d, moves, size), moves[:0], 0
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return s.relocate(d, moves, size)
+	return unreadable, s.relocate(d, moves, size)
 }
 
 // relocate also waits for the writes that have made a move needless, even if it has nothing to write itself.
 func (s *Store) relocate(d *database, moves []move, size int) (err error) {
 	defer s.keepUp(d)
 	s.writeMu.Lock()
-	f := d.newFlight(size+len(moves)*bytesPerWrite, len(moves))
+	f := d.newFlight(size, len(moves))
 	for _, m := range moves {
 		var e *entry
 		if e, err = s.hold(f, m.key); err != nil {
@@ -72,5 +68,6 @@ func (s *Store) relocate(d *database, moves []move, size int) (err error) {
 	}
 	f.launch()
 	s.writeMu.Unlock()
+	f.garbage = 0 // or one sweep would call for the next
 	return errors.Join(s.land(f), err)
 }

@@ -122,5 +122,5 @@ func (s *Store) closeDatabase() {
 	if err := d.close(); err != nil && d.guard.Fault() == nil {
 		s.config.Logger.Warn("closing the store's database", "dir", s.folder.dir, "error", err)
 	}
-	s.unsynced = d.guard.Unsynced()
+	s.unsynced, s.shown = d.guard.Unsynced(), d.durable.Load()
 }

@@ -20,10 +20,17 @@ func (s *Store) replay(d *database) (err error) {
 		return diskError(err)
 	}
 	states := map[saveload.Key]*state{}
-	d.landed, err = d.journal.Replay(indexed,
-		func(name string) error { return s.mayBeReadOnly(s.folder.settleFile(name, false)) },
-		func(summary []byte) error { return decodeSummary(summary, d.session, states) })
-	if err != nil {
+	recovery := journal.Recovery{
+		Indexed: indexed,
+		Rewrite: func(name string, offset int64, bytes []byte) error {
+			return s.mayBeReadOnly(s.folder.overwrite(name, offset, bytes))
+		},
+		Redo: func(summary []byte) error { return decodeSummary(summary, d.session, states) },
+	}
+	if !d.writable {
+		recovery.Limit = s.shown // so that loads need no write
+	}
+	if d.landed, err = d.journal.Replay(recovery); err != nil {
 		return diskError(err)
 	}
 	d.durable.Store(d.landed.Stamp)

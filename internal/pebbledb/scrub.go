@@ -50,14 +50,9 @@ func (s *Store) scrub(ctx context.Context) error {
 
 // whenAlone runs work at a moment when nothing else uses the database, dumps included.
 func (s *Store) whenAlone(ctx context.Context, work func() error) error {
-	dumping := func() bool {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
-		return len(s.dumps) > 0
-	}
 	for {
-		if !dumping() {
-			if s.life.Lock(); !dumping() {
+		if !s.dumping() {
+			if s.life.Lock(); !s.dumping() {
 				defer s.life.Unlock()
 				return work()
 			}
@@ -81,9 +76,13 @@ func (s *Store) replaceSegments(ctx context.Context) error {
 			d.journal.Condemn()
 			return nil
 		})
-		for inUse := 1; inUse > 0 && err == nil; _, inUse = d.journal.Condemned() {
+		for _, inUse := d.journal.Condemned(); inUse > 0 && err == nil; {
 			if _, err = s.sweep(ctx, d, relaxed); err == nil {
 				err = diskError(d.journal.Trim(0))
+			}
+			before := inUse
+			if _, inUse = d.journal.Condemned(); inUse == before && err == nil {
+				err = fmt.Errorf("%w: there is no room to move the other users' records", saveload.ErrFull)
 			}
 		}
 		return err

@@ -46,6 +46,7 @@ type Store struct {
 	trouble  error     // why current is nil or takes no writes
 	retryAt  time.Time
 	unsynced []string
+	shown    uint64 // the last stamp that readers could see before the database was closed, or 0
 	closed   bool
 
 	writeMu sync.Mutex

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -179,4 +180,108 @@ func TestAClaimReturnsARecordThatIsStillOnItsWayToTheDisk(t *testing.T) {
 	})
 	require.NoError(t, outs[2].Err)
 	assert.Equal(t, "two", string(outs[2].Records[0].Data))
+}
+
+func TestSweepsComeToRestWhenHeadsOutweighRecords(t *testing.T) {
+	s := open(t, vfs.NewMem())
+	stopUpkeep(s)
+	for revision := range uint64(20) {
+		var writes []saveload.Write
+		for i := range 200 {
+			w := put(slot("ana", fmt.Sprint(i)), revision, "x")
+			w.History = 20
+			writes = append(writes, w)
+		}
+		require.NoError(t, commit(t.Context(), s, writes...).Err)
+	}
+	for _, how := range []strictness{relaxed, tight} {
+		for sweeps, before := 0, uint64(0); s.current.durable.Load() != before; sweeps++ {
+			require.Less(t, sweeps, 20)
+			before = s.current.durable.Load()
+			_, err := s.sweep(t.Context(), s.current, how)
+			require.NoError(t, err)
+		}
+	}
+}
+
+func TestAnUnreadableRecordKeepsOnlyItsOwnSegment(t *testing.T) {
+	var failing atomic.Bool
+	mem := vfs.NewMem()
+	s := open(t, errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if failing.Load() && op.Kind == errorfs.OpFileReadAt && strings.HasSuffix(op.Path, "000001.records") {
+			return syscall.EIO
+		}
+		return nil
+	})))
+	stopUpkeep(s)
+	for i := range uint64(20) {
+		require.NoError(t, commit(t.Context(), s, put(slot("hot", "a"), i, strings.Repeat("x", 100_000)), put(slot("cold", fmt.Sprint(i)), 0, "x")).Err)
+	}
+	failing.Store(true)
+	_, err := s.sweep(t.Context(), s.current, tight)
+	assert.ErrorIs(t, err, syscall.EIO)
+	require.NoError(t, s.current.journal.Trim(0))
+	count, _ := segments(t, mem)
+	assert.Less(t, count, 5)
+	failing.Store(false)
+	holds(t, s, slot("cold", "0"), 0, "x")
+}
+
+func TestASweepDuringADumpLeavesTheReserveAlone(t *testing.T) {
+	disk := &sizedDisk{FS: vfs.NewMem()}
+	disk.capacity.Store(1 << 30)
+	s := open(t, disk)
+	stopUpkeep(s)
+	for i := range uint64(20) {
+		data := strings.Repeat("x", 50_000)
+		require.NoError(t, commit(t.Context(), s, put(slot("hot", "a"), i, data), put(slot("cold", fmt.Sprint(i)), 0, data)).Err)
+	}
+	_, before := segments(t, disk)
+	s.config.DiskReserve = 1 << 30
+	require.NoError(t, s.Dump(t.Context(), func(saveload.Entry) error {
+		_, err := s.sweep(t.Context(), s.current, tight)
+		return err
+	}))
+	_, after := segments(t, disk)
+	assert.Equal(t, before, after)
+}
+
+func TestADumpOutlastsTheErasureOfAllThatIsInASegment(t *testing.T) {
+	s := open(t, vfs.NewMem())
+	stopUpkeep(s)
+	var writes []saveload.Write
+	for i := range pageEntries {
+		writes = append(writes, put(slot("ana", fmt.Sprint(i)), 0, "x"))
+	}
+	for _, writes := range [][]saveload.Write{{put(slot("zed", "a"), 0, strings.Repeat("z", 128_000))}, writes} {
+		require.NoError(t, commit(t.Context(), s, writes...).Err)
+	}
+	require.NoError(t, s.index(s.current))
+	var last saveload.Entry
+	require.NoError(t, s.Dump(t.Context(), func(e saveload.Entry) error {
+		if last.Records == nil {
+			require.NoError(t, s.removeUser(t.Context(), "zed"))
+			s.sweepIfDue(t.Context())
+			require.NoError(t, s.current.journal.Trim(0))
+		}
+		last = e
+		return nil
+	}))
+	assert.Equal(t, "zed", last.Key.User)
+}
+
+func TestAnErasureTakesWhatACrashLeftHalfWritten(t *testing.T) {
+	mem := crashfs.New()
+	s := open(t, mem)
+	stopUpkeep(s)
+	require.NoError(t, commit(t.Context(), s, put(slot("bo", "a"), 0, "stays")).Err)
+	require.NoError(t, commit(t.Context(), s, put(slot("ana", "a"), 0, "top secret, and a torn end")).Err)
+	crashed := mem.CrashClone(vfs.CrashCloneCfg{})
+	require.Equal(t, 1, zero(t, crashed, "torn end", journal.IsSegment))
+	require.NoError(t, folder{crashed, dir}.write(spareFile, strings.NewReader("top secret")))
+	s = open(t, crashed)
+	require.NoError(t, s.Erase(t.Context(), "ana"))
+	holds(t, s, slot("bo", "a"), 0, "stays")
+	require.NoError(t, s.Close())
+	assert.Zero(t, zero(t, crashed, "top secret", func(string) bool { return true }))
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/greenroom/greenroom/internal/crashfs"
@@ -14,54 +13,65 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// forgetfulDisk reports success for syncing an existing file and writes nothing, as Linux does after a failed sync.
-type forgetfulDisk struct{ vfs.FS }
+// forgetfulDisk is Linux after a failed sync: it fails the syncs of segments while failing is set, and a later sync
+// reports success and stores nothing, unless the bytes have been written again.
+type forgetfulDisk struct {
+	vfs.FS
+	failing *atomic.Bool
+}
 
-type neverSynced struct{ vfs.File }
-
-func (neverSynced) Sync() error { return nil }
+type forgetfulFile struct {
+	vfs.File
+	failing *atomic.Bool
+	written bool
+}
 
 func (d forgetfulDisk) OpenReadWrite(name string, category vfs.DiskWriteCategory, opts ...vfs.OpenOption) (vfs.File, error) {
 	file, err := d.FS.OpenReadWrite(name, category, opts...)
-	return neverSynced{file}, err
+	if err != nil || !journal.IsSegment(name) {
+		return file, err
+	}
+	return &forgetfulFile{File: file, failing: d.failing}, nil
+}
+
+func (f *forgetfulFile) WriteAt(p []byte, offset int64) (int, error) {
+	f.written = true
+	return f.File.WriteAt(p, offset)
+}
+
+func (f *forgetfulFile) SyncData() error { return f.Sync() }
+
+func (f *forgetfulFile) Sync() error {
+	switch {
+	case f.failing.Load():
+		return syscall.ENOSPC
+	case f.written:
+		return f.File.Sync()
+	}
+	return nil
 }
 
 func TestAWriteWhoseSyncFailedIsMadeDurableBeforeItIsShown(t *testing.T) {
-	var failing atomic.Bool
-	mem, key := crashfs.New(), slot("ana", "a")
-	s := open(t, errorfs.Wrap(forgetfulDisk{mem}, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if failing.Load() && op.Kind == errorfs.OpFileSyncData && journal.IsSegment(op.Path) {
-			return syscall.EIO
-		}
-		return nil
-	})))
-	require.NoError(t, commit(t.Context(), s, put(key, 0, "one")).Err)
-	failing.Store(true)
-	require.Equal(t, saveload.Unknown, commit(t.Context(), s, put(key, 1, "two")).Verdict)
-	holds(t, s, key, 0, "two")
-	holds(t, open(t, mem.CrashClone(vfs.CrashCloneCfg{})), key, 0, "two")
-}
-
-func TestAWriteThatAKilledProcessLeftUnsyncedIsMadeDurableBeforeItIsShown(t *testing.T) {
-	mem, key := crashfs.New(), slot("ana", "a")
-	killed := open(t, forgetfulSegments{mem})
-	stopUpkeep(killed)
-	require.NoError(t, commit(t.Context(), killed, put(key, 0, "one")).Err)
-	killed.current.guard.Trip(syscall.EIO)
-	require.NoError(t, killed.Close())
-
-	holds(t, open(t, mem), key, 0, "one")
-	holds(t, open(t, mem.CrashClone(vfs.CrashCloneCfg{})), key, 0, "one")
-}
-
-// forgetfulSegments never syncs a frame.
-type forgetfulSegments struct{ vfs.FS }
-
-type dataNeverSynced struct{ vfs.File }
-
-func (dataNeverSynced) SyncData() error { return nil }
-
-func (d forgetfulSegments) OpenReadWrite(name string, category vfs.DiskWriteCategory, opts ...vfs.OpenOption) (vfs.File, error) {
-	file, err := d.FS.OpenReadWrite(name, category, opts...)
-	return dataNeverSynced{file}, err
+	for name, restarts := range map[string]bool{"by the same store": false, "by the next process": true} {
+		t.Run(name, func(t *testing.T) {
+			mem, key := crashfs.New(), slot("ana", "a")
+			disk := forgetfulDisk{mem, new(atomic.Bool)}
+			s := open(t, disk)
+			require.NoError(t, commit(t.Context(), s, put(key, 0, "one")).Err)
+			disk.failing.Store(true)
+			require.Equal(t, saveload.Unknown, commit(t.Context(), s, put(key, 1, "two")).Verdict)
+			holds(t, s, key, 0, "one")
+			if restarts {
+				require.NoError(t, s.Close())
+			}
+			if disk.failing.Store(false); restarts {
+				s = open(t, disk)
+			}
+			eventually(t, func() bool {
+				record, _ := s.Load(t.Context(), key, 0)
+				return string(record.Data) == "two"
+			})
+			holds(t, open(t, mem.CrashClone(vfs.CrashCloneCfg{})), key, 0, "two")
+		})
+	}
 }

@@ -1,5 +1,5 @@
-// Package pebblestore is the default [saveload.Store]: a folder on a local disk, held by one process, on the Pebble
-// key-value store.
+// Package pebblestore is the default [saveload.Store]: a folder on a local disk, held by one process. Saves go to a
+// journal, which the Pebble key-value store indexes.
 //
 // Concurrent commits share their syncs, and only durable data is ever returned. A full disk, an I/O error or damage
 // to the files is an error for the calls that meet it and never ends the process; the store recovers by itself when
