@@ -168,14 +168,15 @@ BEGIN
             serial   = h.serial + 1,
             revision = h.revision + 1,
             recent   = w.write_id || substr(h.recent, 1, 48),
-            kept     = w.info || h.kept[:coalesce(nullif(h.history, 0), 2) - 1],
-            places   = coalesce(h.places[coalesce(nullif(h.history, 0), 2)], h.revision + 1)
-                || h.places[:coalesce(nullif(h.history, 0), 2) - 1]
+            kept     = w.info || h.kept[:f.keep - 1],
+            places   = coalesce(h.places[f.keep], h.revision + 1) || h.places[:f.keep - 1]
         FROM unnest(ids, spaces, owners, names, expects, epochs, histories, infos)
             WITH ORDINALITY AS w (write_id, space, owner, name, expect, claim, new_history, info, i)
-        CROSS JOIN LATERAL (SELECT ctid AS version FROM heads WHERE space = w.space AND owner = w.owner AND name = w.name LIMIT 1) f
-        WHERE h.ctid = f.version AND h.serial = w.expect AND w.new_history IN (0, h.history)
-            AND cardinality(h.places) <= coalesce(nullif(h.history, 0), 2)
+        CROSS JOIN LATERAL (
+            SELECT ctid AS version, least(coalesce(nullif(history, 0), 2), cardinality(places) + 1)::integer AS keep
+            FROM heads WHERE space = w.space AND owner = w.owner AND name = w.name LIMIT 1
+        ) f
+        WHERE h.ctid = f.version AND h.serial = w.expect AND w.new_history IN (0, h.history) AND cardinality(h.places) <= f.keep
             AND CASE w.claim WHEN 0 THEN h.holder = '' ELSE h.holder <> '' AND h.epoch = w.claim END
         RETURNING w.i::integer AS n, h.id, h.places[1] AS place, h.serial, h.revision, h.epoch, h.history, h.holder, h.recent, h.kept
     ), replaced AS (

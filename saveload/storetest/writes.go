@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -37,7 +38,9 @@ func putLoadsBack(s *subject) {
 
 func historyKeepsLastRevisions(s *subject) {
 	key := slot("ana", "options")
-	steps := []struct{ history, kept int }{{0, 1}, {0, 2}, {0, 2}, {4, 3}, {0, 4}, {0, 4}, {2, 2}, {3, 3}, {0, 3}, {1, 1}, {0, 1}}
+	steps := []struct{ history, kept int }{
+		{0, 1}, {0, 2}, {0, 2}, {4, 3}, {0, 4}, {0, 4}, {2, 2}, {3, 3}, {0, 3}, {1, 1}, {0, 1}, {math.MaxInt, 2}, {0, 3},
+	}
 	for i, step := range steps {
 		w := put(key, uint64(i), strconv.Itoa(i+1))
 		w.History = step.history
