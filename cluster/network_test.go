@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"io"
 	"net"
 	"testing"
 	"time"
@@ -59,6 +60,39 @@ func TestNodesWithTLSTalkOnlyToHoldersOfACertificate(t *testing.T) {
 	assert.Equal(t, codes.Unavailable, answer(insecure.NewCredentials()))
 	assert.Equal(t, codes.Unavailable, answer(credentials.NewTLS(&tls.Config{RootCAs: ours.RootCAs})))
 	assert.Equal(t, codes.Unavailable, answer(credentials.NewTLS(&tls.Config{RootCAs: ours.RootCAs, Certificates: newTLS().Certificates})))
+}
+
+// behindTLS passes on to a plain server the connections that show a certificate of the configuration's authority.
+func (s *site) behindTLS(server string, config *tls.Config) (address string) {
+	listener := must(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
+		Certificates: config.Certificates, ClientCAs: config.RootCAs, ClientAuth: tls.RequireAndVerifyClientCert, NextProtos: []string{"h2"},
+	}))
+	s.Cleanup(func() { assert.NoError(s, listener.Close()) })
+	pass := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		_, _ = to.Close(), from.Close()
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if upstream, err := net.Dial("tcp", server); assert.NoError(s, err) {
+				go pass(client, upstream)
+				go pass(upstream, client)
+			}
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func TestNodesReachEtcdOverTLSAndTrustOnlyTheirOwnAuthority(t *testing.T) {
+	s, ours := newSite(t), newTLS()
+	endpoints := []string{s.behindTLS(s.etcd.Endpoint, ours)}
+	a, b := s.pair(func(_ *runtime.Config, c *cluster.Config) { c.Etcd, c.EtcdTLS = endpoints, ours })
+	assert.Equal(t, 1, must(runtime.Ask[int](s.ctx, s.open(a, b), Append{})))
+
+	cfg := s.config()
+	cfg.Cluster = cluster.New(cluster.Config{Etcd: endpoints, EtcdTLS: &tls.Config{Certificates: ours.Certificates, RootCAs: newTLS().RootCAs}})
+	_, err := runtime.Start(s.ctx, cfg)
+	assert.ErrorContains(t, err, "certificate")
 }
 
 func TestAnUnknownOrOversizedMessageIsAnError(t *testing.T) {
