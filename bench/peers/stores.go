@@ -33,24 +33,20 @@ func (s *session) runChecked(ctx context.Context, cfg bench.Config) (bench.Repor
 	return report, report.Check()
 }
 
-// bestForm tries each form of a rival briefly, and returns the fastest.
-func (s *session) bestForm(ctx context.Context, cfg bench.Config, r rival) (best bench.Target, _ error) {
+// bestForm tries the forms of a rival in short turns, since a machine's speed drifts, and returns the fastest.
+func (s *session) bestForm(ctx context.Context, cfg bench.Config, r rival) (bench.Target, error) {
 	forms := r.forms(cfg)
-	if len(forms) == 1 {
-		return forms[0], nil
-	}
+	sums := make([]float64, len(forms))
 	cfg.Duration, cfg.Warmup = cfg.Duration/5, cfg.Warmup/2
-	fastest := 0.0
-	for _, cfg.Target = range forms {
+	for turn := 0; len(forms) > 1 && turn < s.runs*len(forms); turn++ {
+		cfg.Target = forms[turn%len(forms)]
 		report, err := s.runChecked(ctx, cfg)
 		if err != nil {
-			return best, err
+			return bench.Target{}, err
 		}
-		if report[0].PerSecond > fastest {
-			best, fastest = cfg.Target, report[0].PerSecond
-		}
+		sums[turn%len(forms)] += report[0].PerSecond
 	}
-	return best, nil
+	return forms[slices.Index(sums, slices.Max(sums))], nil
 }
 
 // compare runs greenroom and the rivals in turns, and shows the run with the median rate of each.
@@ -88,18 +84,33 @@ func (s *session) compare(ctx context.Context, cfg bench.Config, names ...string
 	return result, s.show(table)
 }
 
-// middle returns the result with the median rate, and gives it the median p99 and the median peak of memory.
+// middle returns the result with the median rate, and gives it the median of each latency and of the peak of memory.
 func middle(runs []bench.Report, variant int) bench.Result {
 	var results []bench.Result
-	var p99s, peaks []float64
 	for _, report := range runs {
-		r := report[variant]
-		results, p99s, peaks = append(results, r), append(p99s, float64(r.Latency.P99)), append(peaks, float64(r.PeakMemory))
+		results = append(results, report[variant])
 	}
 	slices.SortFunc(results, func(a, b bench.Result) int { return cmp.Compare(a.PerSecond, b.PerSecond) })
 	r := results[len(results)/2]
-	r.Latency.P99, r.PeakMemory = time.Duration(median(p99s)), int64(median(peaks))
+	r.Latency = bench.Latency{
+		P50:   medianOf(results, func(r bench.Result) time.Duration { return r.Latency.P50 }),
+		P75:   medianOf(results, func(r bench.Result) time.Duration { return r.Latency.P75 }),
+		P90:   medianOf(results, func(r bench.Result) time.Duration { return r.Latency.P90 }),
+		P99:   medianOf(results, func(r bench.Result) time.Duration { return r.Latency.P99 }),
+		P999:  medianOf(results, func(r bench.Result) time.Duration { return r.Latency.P999 }),
+		P9999: medianOf(results, func(r bench.Result) time.Duration { return r.Latency.P9999 }),
+		Max:   medianOf(results, func(r bench.Result) time.Duration { return r.Latency.Max }),
+	}
+	r.PeakMemory = medianOf(results, func(r bench.Result) int64 { return r.PeakMemory })
 	return r
+}
+
+func medianOf[T cmp.Ordered](results []bench.Result, figure func(bench.Result) T) T {
+	var figures []T
+	for _, r := range results {
+		figures = append(figures, figure(r))
+	}
+	return median(figures)
 }
 
 func (s *session) show(table bench.Report) error {
