@@ -1,6 +1,7 @@
 package pebbledb
 
 import (
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 
@@ -80,6 +81,12 @@ func (c *cache) apply(ch *change) {
 func recordBytes(r saveload.Record) int64 {
 	const overhead = 224
 	return int64(overhead + len(r.Info.Schema) + cap(r.Data))
+}
+
+// admits says whether to keep a record that was just read. A full cache takes one in eight: a key in demand soon gets
+// in, and the others cost no eviction.
+func (c *cache) admits() bool {
+	return c.entriesBytes+c.recordBytes < c.budget-c.budget/32 || rand.N(8) == 0
 }
 
 func (c *cache) putRecord(e *entry, record saveload.Record) {

@@ -76,10 +76,11 @@ func (s *Store) loadFromDisk(ctx context.Context, key saveload.Key, revision uin
 	if e := s.cache.entries[key]; e != nil {
 		state = e.durable
 	}
-	v := s.view.hold()
+	v, admitted := s.view.hold(), s.cache.admits()
 	s.mu.RUnlock()
 	defer v.release()
-	if state == nil {
+	known := state != nil
+	if !known {
 		if state, err = d.state(v, key); err != nil {
 			return record, err
 		}
@@ -91,8 +92,10 @@ func (s *Store) loadFromDisk(ctx context.Context, key saveload.Key, revision uin
 	if i < 0 {
 		return record, saveload.ErrNotFound
 	}
-	if record, err = d.record(key, state, state.Kept[i].Revision); err == nil && i == 0 {
+	if record, err = d.record(key, state, state.Kept[i].Revision); err == nil && i == 0 && admitted {
 		s.remember(v, key, state, &record)
+	} else if !known {
+		s.remember(v, key, state, nil)
 	}
 	return record, err
 }
