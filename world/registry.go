@@ -74,25 +74,9 @@ func Error(r *Registry, name string, err error) {
 
 // cloner copies a T inside an interface. A T that refers to nothing is immutable there already.
 func cloner[T any]() func(any) any {
-	if codec.Check(reflect.TypeFor[T](), false) != nil || isFlat(reflect.TypeFor[T]()) {
+	if codec.Check(reflect.TypeFor[T](), false) != nil || codec.IsFlat(reflect.TypeFor[T]()) {
 		return func(value any) any { return value }
 	}
 	clone := codec.Cloner[T]()
 	return func(value any) any { return clone(value.(T)) }
-}
-
-func isFlat(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if !isFlat(field.Type) {
-				return false
-			}
-		}
-		return true
-	case reflect.Array:
-		return isFlat(t.Elem())
-	default:
-		return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String
-	}
 }

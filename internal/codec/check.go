@@ -7,7 +7,8 @@ import (
 )
 
 // Check refuses a type whose values would lose data when saved, and names the field. With allowUnexported, the
-// unexported fields of t itself and of the structs that it embeds count as tagged `save:"-"`. Answers are memoised.
+// unexported fields of t itself and of the structs that it embeds count as tagged `save:"-"`, unless an embedded struct has
+// no others. Answers are memoised.
 //
 // A type marshals itself if it has both halves of the CBOR, binary or text marshaling methods. One half alone is
 // ignored, and so are the methods of a struct that embeds such a type, since they would drop its other fields.

@@ -1,10 +1,12 @@
 package codec_test
 
 import (
+	"container/list"
 	"math/big"
 	"net/netip"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -89,6 +91,8 @@ func TestAllowingUnexportedFieldsReachesOnlyTheTopAndWhatItEmbeds(t *testing.T) 
 	assert.Error(t, codec.Check(reflect.TypeFor[*component](), false))
 	assert.ErrorContains(t, codec.Check(reflect.TypeFor[struct{ Inner Cached }](), true), "value.Inner.cache")
 	assert.ErrorContains(t, codec.Check(reflect.TypeFor[[]Cached](), true), "value[].cache")
+	assert.ErrorContains(t, codec.Check(reflect.TypeFor[struct{ list.List }](), true), "value.List.root")
+	assert.ErrorContains(t, codec.Check(reflect.TypeFor[struct{ *atomic.Int64 }](), true), "value.Int64.v")
 }
 
 func TestCheckAllocatesNothingTheSecondTime(t *testing.T) {

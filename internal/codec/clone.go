@@ -48,7 +48,7 @@ func (c *cloner) detachFields(s *shape, v reflect.Value) {
 		c.detach(s.fields[i].shape, s.fields[i].of(v))
 	}
 	for i := range s.leftOut {
-		if f := s.leftOut[i].of(v); !isFlat(f.Type()) {
+		if f := s.leftOut[i].of(v); !IsFlat(f.Type()) {
 			reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem().SetZero() // it may be unexported
 		}
 	}
@@ -106,7 +106,7 @@ func copyOfSlice(v reflect.Value) reflect.Value {
 }
 
 func detachSelf(s *shape, v reflect.Value) {
-	if s.kind == reflect.Slice && isFlat(s.typ.Elem()) {
+	if s.kind == reflect.Slice && IsFlat(s.typ.Elem()) {
 		v.Set(copyOfSlice(v))
 		return
 	}

@@ -75,8 +75,17 @@ func (d *decoder) wrongKind(s *shape) *pathError {
 	return mismatch("the save holds %s, which does not fit %v", d.describe(), s.typ)
 }
 
+// self goes by the stored form, since the type may have gained methods since it was saved.
 func (d *decoder) self(s *shape, v reflect.Value) *pathError {
-	if err := s.self.load(d.item(), v); err != nil {
+	methods := s.self
+	switch {
+	case s.plain == nil || d.major() == majorBytes:
+	case d.major() == majorText && s.text != nil:
+		methods = s.text
+	default:
+		return d.value(s.plain, v)
+	}
+	if err := methods.load(d.item(), v); err != nil {
 		return mismatch("cannot load %v: %w", s.typ, err)
 	}
 	return nil

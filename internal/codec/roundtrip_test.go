@@ -3,6 +3,7 @@ package codec_test
 import (
 	"encoding/hex"
 	"errors"
+	"log/slog"
 	"math"
 	"math/big"
 	"net"
@@ -272,4 +273,16 @@ func TestToJSONOpensTheNamedFieldsThatHoldCBOR(t *testing.T) {
 	shown, err := codec.ToJSON(marshal(t, struct{ Data, Junk, Other []byte }{inner, []byte{0xff}, inner}), "Data", "Junk")
 	require.NoError(t, err)
 	assert.Equal(t, `{"Data":{"ID":7},"Junk":"/w==","Other":"oWJJRAc="}`, string(shown))
+}
+
+func TestAValueLoadsAfterItsTypeHasGainedMarshalingMethods(t *testing.T) {
+	var level slog.Level // an integer with the text methods
+	require.NoError(t, codec.Unmarshal(marshal(t, 4), &level))
+	assert.Equal(t, slog.LevelWarn, level)
+
+	var address netip.Addr // it has the text and the binary methods, and any 16 bytes are an address
+	require.NoError(t, codec.Unmarshal(marshal(t, "2001:db8::aa:bbb"), &address))
+	assert.Equal(t, "2001:db8::aa:bbb", address.String())
+
+	assert.ErrorIs(t, codec.Unmarshal(marshal(t, "a/b"), new(url.URL)), codec.ErrMismatch, "it has only the binary methods")
 }

@@ -37,9 +37,14 @@ var methodCodecs = []*selfCodec{
 			return pointer.(cbor.Unmarshaler).UnmarshalCBOR(bytes.Clone(item))
 		},
 	},
-	stringCodec(appendBytes, encoding.BinaryMarshaler.MarshalBinary, encoding.BinaryUnmarshaler.UnmarshalBinary),
-	stringCodec(appendText, encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText),
+	binaryCodec,
+	textCodec,
 }
+
+var (
+	binaryCodec = stringCodec(appendBytes, encoding.BinaryMarshaler.MarshalBinary, encoding.BinaryUnmarshaler.UnmarshalBinary)
+	textCodec   = stringCodec(appendText, encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText)
+)
 
 // selfCodecOf returns how t marshals itself, nil if it does not, or why its methods cannot work.
 func selfCodecOf(t reflect.Type) (self *selfCodec, fault string) {
@@ -47,7 +52,7 @@ func selfCodecOf(t reflect.Type) (self *selfCodec, fault string) {
 		return known, ""
 	}
 	for _, c := range methodCodecs {
-		if !reflect.PointerTo(t).Implements(c.marshaler) || !reflect.PointerTo(t).Implements(c.unmarshaler) || embeds(t, c) {
+		if !c.fits(t) {
 			continue
 		}
 		if t.Implements(c.unmarshaler) {
@@ -56,6 +61,10 @@ func selfCodecOf(t reflect.Type) (self *selfCodec, fault string) {
 		return c, ""
 	}
 	return nil, ""
+}
+
+func (c *selfCodec) fits(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(c.marshaler) && reflect.PointerTo(t).Implements(c.unmarshaler) && !embeds(t, c)
 }
 
 // embeds reports whether t may have one of c's methods only by promotion from an embedded field.

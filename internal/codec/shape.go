@@ -10,6 +10,7 @@ package codec
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,6 +21,8 @@ type shape struct {
 	typ     reflect.Type
 	kind    reflect.Kind
 	self    *selfCodec // set when the type marshals itself
+	text    *selfCodec // set when it does so as a string, and has the text methods
+	plain   *shape     // with such a self: how the type was saved before it had methods
 	elem    *shape     // of a pointer, slice, array or map
 	key     *shape     // of a map
 	isBytes bool       // a slice or array that is saved as a byte string
@@ -73,12 +76,22 @@ func (built shapes) of(t reflect.Type) *shape {
 	if s := built[t]; s != nil {
 		return s
 	}
-	s := &shape{typ: t, kind: t.Kind(), flat: isFlat(t)}
+	s := &shape{typ: t, kind: t.Kind(), flat: IsFlat(t)}
 	built[t] = s
-	if s.self, s.fault = selfCodecOf(t); s.self != nil || s.fault != "" {
-		return s
+	switch s.self, s.fault = selfCodecOf(t); {
+	case s.self == binaryCodec || s.self == textCodec:
+		s.plain = &shape{typ: t, kind: s.kind}
+		if built.addParts(s.plain); textCodec.fits(t) {
+			s.text = textCodec
+		}
+	case s.self == nil && s.fault == "":
+		built.addParts(s)
 	}
-	switch s.kind {
+	return s
+}
+
+func (built shapes) addParts(s *shape) {
+	switch t := s.typ; s.kind {
 	case reflect.Pointer:
 		s.elem = built.of(t.Elem())
 		if pointsOnlyToPointers(t) {
@@ -103,7 +116,6 @@ func (built shapes) of(t reflect.Type) *shape {
 	case reflect.Uintptr, reflect.UnsafePointer:
 		s.fault = "is a memory address"
 	}
-	return s
 }
 
 func (built shapes) addFields(s *shape, t reflect.Type, prefix string, index []int) {
@@ -114,6 +126,9 @@ func (built shapes) addFields(s *shape, t reflect.Type, prefix string, index []i
 		switch {
 		case dropped || declared.Name == "_":
 			s.leftOut = append(s.leftOut, f)
+		case declared.Anonymous && declared.IsExported() && isOpaque(declared.Type):
+			f.key, f.shape, f.embedded = key, built.of(declared.Type), false // so that Check refuses it like a named field
+			s.fields = append(s.fields, f)
 		case declared.Anonymous && !renamed && isPlainStruct(declared.Type):
 			built.addFields(s, declared.Type, f.name+".", f.index)
 		case !declared.IsExported():
@@ -162,6 +177,20 @@ func isPlainStruct(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && self == nil && fault == ""
 }
 
+// isOpaque reports whether t is, or points to, a struct that has state and shows none of it, such as a list.List.
+func isOpaque(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t == reflect.TypeFor[sync.Mutex]() || t == reflect.TypeFor[sync.RWMutex]() { //nolint:forbidigo // a lock has no state to save
+		return false
+	}
+	return isPlainStruct(t) && !hasExportedFields(t) && slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
+		_, _, dropped := keyOf(f)
+		return !dropped && !f.Anonymous && f.Name != "_"
+	})
+}
+
 func hasExportedFields(t reflect.Type) bool {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -188,18 +217,19 @@ func pointsOnlyToPointers(t reflect.Type) bool {
 	return false
 }
 
-func isFlat(t reflect.Type) bool {
+// IsFlat reports whether assigning a value of type t makes a copy that shares nothing.
+func IsFlat(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Chan, reflect.Func, reflect.Interface, reflect.UnsafePointer:
 		return false
 	case reflect.Array:
-		return isFlat(t.Elem())
+		return IsFlat(t.Elem())
 	case reflect.Struct:
 		if isImmutable(t) {
 			return true
 		}
 		for f := range t.Fields() {
-			if !isFlat(f.Type) {
+			if !IsFlat(f.Type) {
 				return false
 			}
 		}

@@ -34,14 +34,10 @@ func (w *world) captured(c driver.Captured) {
 	}
 }
 
-// refers is false for a struct of numbers and strings alone.
 func (m *Memo) refers(t reflect.Type) bool {
 	flat, known := m.flat[t]
 	if !known {
-		flat = true
-		for field := range t.Fields() {
-			flat = flat && (field.Type.Kind() <= reflect.Complex128 || field.Type.Kind() == reflect.String)
-		}
+		flat = codec.IsFlat(t)
 		m.flat[t] = flat
 	}
 	return !flat
