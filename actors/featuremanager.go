@@ -2,6 +2,7 @@ package actors
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
@@ -39,6 +40,8 @@ type (
 		err  error
 	}
 )
+
+var errOvertaken = errors.New("a later Reload has finished first")
 
 func newFeatureManager(cfg *settings.Runtime) *featureManager {
 	return &featureManager{
@@ -108,6 +111,9 @@ func (f *featureManager) adopt(c *engine.Context, m *messages.Adopt) {
 func (f *featureManager) finishAdopting(c *engine.Context, lease loading.LeaseID, err error) {
 	m := f.adopting[lease]
 	delete(f.adopting, lease)
+	if err == nil && m != nil && lease.Number < f.adopted.Number {
+		err = errOvertaken
+	}
 	if err == nil {
 		lease, f.adopted = f.adopted, lease
 	}

@@ -89,12 +89,11 @@ func (g *gameInstance) abandon(panicked error) {
 	}
 }
 
-// notDurable notes a world or a save. Profiles go unnamed, since each is durable exactly when its world is.
 func (s *shutdown) notDurable(key saveload.Key, reason error) {
 	if s.named == nil {
 		s.named = map[saveload.Key]bool{}
 	}
-	if key.Space != saveload.SpaceProfiles && !s.named[key] {
+	if !s.named[key] {
 		s.lost, s.named[key] = append(s.lost, key), true
 	}
 	s.reason = cmp.Or(s.reason, reason)

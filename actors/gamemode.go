@@ -171,7 +171,10 @@ func (g *gameMode) begin(c *engine.Context) {
 		if choice.Source != experience.SourceCheckpoint {
 			overrides = nil
 		}
-		g.goal.Experience, err = g.goal.Edition.Resolve(choice, overrides)
+		var restored []string
+		if g.goal.Experience, restored, err = g.goal.Edition.Resume(choice, overrides); len(restored) > 0 {
+			c.Log().Warn("features that were switched off are on again, since the content needs them", "world", g.world.Name, "features", restored)
+		}
 	}
 	if err != nil {
 		g.fail(c, err)

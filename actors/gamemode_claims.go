@@ -94,6 +94,9 @@ func (k claimant) admit(ctx context.Context, user string, private bool) (admitte
 		state, err = k.read(ctx, key)
 	} else {
 		state, err = k.claim(ctx, messages.Change{Key: key}, func(ctx context.Context, node, world string) (bool, error) {
+			if world == k.world {
+				return true, k.checkNewest(ctx, node)
+			}
 			return k.askToLeave(ctx, node, world, user), nil
 		})
 		admitted.Epoch = state.Epoch
@@ -111,11 +114,22 @@ func (k claimant) admit(ctx context.Context, user string, private bool) (admitte
 	return admitted, err
 }
 
+// checkNewest makes sure that this world's opening on a node came before this one, and so has its checkpoints fenced.
+func (k claimant) checkNewest(ctx context.Context, node string) error {
+	if node == k.Node {
+		return nil
+	}
+	head, err := k.stored().Stat(ctx, driver.WorldKey(k.world))
+	if err == nil && head.Holder != k.holder() {
+		err = fmt.Errorf("%w: %w", driver.ErrLost, saveload.ErrFenced)
+	}
+	return err
+}
+
+func (k claimant) holder() string { return k.Node + " " + k.world }
+
 // askToLeave reports whether the profile's holder has abandoned it.
 func (k claimant) askToLeave(ctx context.Context, node, world, user string) bool {
-	if world == k.world {
-		return true // an earlier opening of this world, whose checkpoints are fenced
-	}
 	if node != k.Node {
 		peers := k.Peers.Get()
 		return peers != nil && peers.AskToLeave(ctx, node, world, user)
@@ -127,9 +141,9 @@ func (k claimant) askToLeave(ctx context.Context, node, world, user string) bool
 	return abandoned
 }
 
-// claim asks each holder to save and release, waits a bounded time for it, and then takes over.
+// claim asks the holder to save and release, waits a bounded time, and then takes over.
 func (k claimant) claim(ctx context.Context, claim messages.Change, ask func(ctx context.Context, node, world string) (abandoned bool, err error)) (messages.SlotState, error) {
-	claim.Kind, claim.Holder = saveload.WriteClaim, k.Node+" "+k.world
+	claim.Kind, claim.Holder = saveload.WriteClaim, k.holder()
 	return savecall.Claimant{
 		Engine: k.engine, Wait: k.Runtime.Saves.ClaimWait, Try: k.try,
 		Ask: func(ctx context.Context, holder string) (bool, error) {

@@ -114,7 +114,7 @@ func (w *saveWorker) Receive(c *engine.Context, message any) {
 		w.onRestOver()
 	case readsOverdue:
 		w.apply(w.ledger.Expire(c.Now()), nil)
-	case messages.RefuseSaves, *messages.RefuseSaves:
+	case messages.RefuseSaves:
 		w.stop.refusing = true
 	case *messages.Drain:
 		w.onDrain(m)

@@ -6,6 +6,9 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
+// cachedHeads is the size of each of the head cache's two generations.
+const cachedHeads = 1 << 17
+
 // headCache remembers the heads of the keys written last. A stale head costs a round trip and nothing else, since
 // every write is a compare-and-set and every refusal is checked on a fresh head.
 type headCache struct{ young, old map[saveload.Key]head }

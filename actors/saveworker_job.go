@@ -67,15 +67,6 @@ func (b *batch) run(ctx context.Context) {
 	}
 }
 
-// callStore turns a panic into an error.
-func callStore(e *engine.Engine, call func() error) error {
-	err := engine.Catch(call)
-	if panicked, ok := errors.AsType[*engine.PanicError](err); ok {
-		e.LogPanic("the store panicked", panicked)
-	}
-	return err
-}
-
 // prepare gives each part a transaction or an error.
 func (b *batch) prepare(ctx context.Context) {
 	var unknown []*part
@@ -120,14 +111,6 @@ func (b *batch) fetchHeads(ctx context.Context, parts []*part) {
 			p.heads, p.err = nil, storeError(err)
 		}
 	}
-}
-
-func storeHeads(ctx context.Context, store saveload.Store, keys []saveload.Key) ([]saveload.Head, error) {
-	heads, err := store.Heads(ctx, keys)
-	if err == nil && len(heads) != len(keys) {
-		return nil, fmt.Errorf("it gave %d heads for %d keys", len(heads), len(keys))
-	}
-	return heads, err
 }
 
 func headsOf(stored []saveload.Head) []head {
@@ -223,14 +206,4 @@ func (b *batch) slotsAfter(p *part, out *saveload.Outcome) []messages.SlotState 
 		}
 	}
 	return slots
-}
-
-// openRecord trusts the record, which has a checksum, over the store's description of it.
-func openRecord(key saveload.Key, r saveload.Record, o *saveload.Options) (info saveload.Info, payload []byte, err error) {
-	info = r.Info
-	if info.Schema, info.Version, payload, err = record.Open(key, r.Data, o.MaxPayloadBytes); err != nil {
-		return r.Info, nil, fmt.Errorf("revision %d: %w", r.Info.Revision, err)
-	}
-	info.Size = int64(len(payload))
-	return info, payload, nil
 }

@@ -28,15 +28,14 @@ type readQueue struct {
 type readsOverdue struct{}
 
 func (w *saveWorker) newRead(request engine.Request) messages.Read {
-	w.lastID++
-	return messages.Read{Request: request, ID: w.lastID, Accepted: w.c.Now()}
+	return messages.Read{Request: request, Accepted: w.c.Now()}
 }
 
 func (w *saveWorker) onLoad(m *messages.Load) {
-	read := w.newRead(m)
+	w.lastID++
+	read, id := w.newRead(m), w.lastID
 	if w.c.Observed() && m.Reply != nil {
 		e := w.c.Engine
-		id := read.ID
 		m.Reply.OnResolve(func(loaded messages.Loaded, err error) {
 			loaded.Value = bytes.Clone(loaded.Value)
 			e.Observe(messages.LoadAnswered{ID: id, Key: m.Key, Loaded: loaded, Err: err})
@@ -55,7 +54,7 @@ func (w *saveWorker) onLoad(m *messages.Load) {
 		return
 	}
 	if w.c.Observed() {
-		w.c.Observe(messages.LoadAccepted{ID: read.ID, Key: m.Key, Revision: m.Revision})
+		w.c.Observe(messages.LoadAccepted{ID: id, Key: m.Key, Revision: m.Revision})
 	}
 	w.apply(w.ledger.Read(read, m.Key, read.Accepted), nil)
 }

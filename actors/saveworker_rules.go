@@ -1,8 +1,6 @@
 package actors
 
 import (
-	"context"
-	"errors"
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/request"
@@ -116,29 +114,3 @@ func neverWritten(txn saveload.Txn, heads []saveload.Head) bool {
 	}
 	return false
 }
-
-// storeError makes a store's error match ErrUnavailable, unless it already says more.
-func storeError(err error) error {
-	for _, known := range [...]error{
-		saveload.ErrNotFound, saveload.ErrCorrupt, saveload.ErrTooNew, saveload.ErrUnavailable,
-		saveload.ErrFull, saveload.ErrTooLarge, saveload.ErrInvalid,
-	} {
-		if errors.Is(err, known) {
-			return err
-		}
-	}
-	switch {
-	case err == nil:
-		return fmt.Errorf("%w: it gave no reason", saveload.ErrUnavailable)
-	case errors.Is(err, context.Canceled), errors.Is(err, saveload.ErrOutcomeUnknown):
-		return fmt.Errorf("%w: %s", saveload.ErrUnavailable, err.Error()) // a caller would take these for its own
-	}
-	return fmt.Errorf("%w: %w", saveload.ErrUnavailable, err)
-}
-
-func errStoreTimeout(o *saveload.Options) error {
-	return fmt.Errorf("%w: it did not answer within %v", saveload.ErrUnavailable, o.StoreTimeout)
-}
-
-// cachedHeads is the size of each of the head cache's two generations.
-const cachedHeads = 1 << 17

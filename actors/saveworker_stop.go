@@ -42,6 +42,7 @@ func (s *saveStop) note(cm *commit, err error) {
 	for i := range cm.Changes {
 		switch c := &cm.Changes[i]; {
 		case !changesData(c):
+		case cm.Checkpoint && c.Key.Space == saveload.SpaceProfiles: // it is durable exactly when its world is
 		case err != nil:
 			s.unsaved[c.Key] = true
 		default:

@@ -2,13 +2,11 @@ package actors
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/settings"
 )
 
 // slowJob is game code that runs in the background and may never return. Its actor gets one result all the same: pass
@@ -73,68 +71,4 @@ func (j *slowJob) giveUp() {
 func (j *slowJob) end() {
 	j.timer.Stop()
 	j.cancel()
-}
-
-// backstage is what the jobs that run the game's actions and loaders need.
-type backstage struct {
-	engine *engine.Engine
-	game   *driver.Game
-	grace  time.Duration
-}
-
-func newBackstage(c *engine.Context, cfg *settings.Runtime) backstage {
-	return backstage{engine: c.Engine, game: cfg.Game, grace: cfg.TeardownTimeout}
-}
-
-// cleanUp gives undo a context of its own, since that of the job has failed or ended.
-func (b backstage) cleanUp(undo func(context.Context) error) error {
-	ctx, cancel := b.engine.WithTimeout(context.Background(), b.grace)
-	defer cancel()
-	return undo(ctx)
-}
-
-// phasePair is a phase of an action with its reverse.
-type phasePair struct {
-	name     string
-	up, down func(driver.Phases, context.Context) error
-}
-
-func registering() phasePair {
-	return phasePair{"registering", driver.Phases.Register, driver.Phases.Unregister}
-}
-
-func loadingWith(assets driver.Assets) phasePair {
-	return phasePair{"loading", func(p driver.Phases, ctx context.Context) error { return p.Load(ctx, assets) }, driver.Phases.Unload}
-}
-
-// raise runs the phase on each action. If one fails, or ctx ends, it undoes the earlier ones.
-func (p phasePair) raise(ctx context.Context, b backstage, actions []*driver.Action) error {
-	for i, action := range actions {
-		if action.Phases == nil {
-			continue
-		}
-		err := ctx.Err()
-		if err == nil {
-			err = catchLogged(b.engine, action.Label(), func() error { return p.up(action.Phases, ctx) })
-		}
-		if err != nil {
-			undoErr := b.cleanUp(func(ctx context.Context) error { return p.lower(ctx, b, actions[:i]) })
-			return errors.Join(fmt.Errorf("%s %s: %w", p.name, action.Label(), err), undoErr)
-		}
-	}
-	return nil
-}
-
-// lower undoes the phase on each action, last first, whatever fails.
-func (p phasePair) lower(ctx context.Context, b backstage, actions []*driver.Action) (errs error) {
-	for i := len(actions) - 1; i >= 0; i-- {
-		action := actions[i]
-		if action.Phases == nil {
-			continue
-		}
-		if err := catchLogged(b.engine, action.Label(), func() error { return p.down(action.Phases, ctx) }); err != nil {
-			errs = errors.Join(errs, fmt.Errorf("undoing the %s of %s: %w", p.name, action.Label(), err))
-		}
-	}
-	return errs
 }

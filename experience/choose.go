@@ -64,7 +64,7 @@ type Choice struct {
 // choice, or would have made it but for the checkpoint.
 func (c *Content) Choose(sources Sources) (Choice, error) {
 	list, err := c.namedPlaylist(sources)
-	if err != nil {
+	if err != nil && !isSet(sources.Checkpoint) { // a resumed world has what a playlist that is gone once lent it
 		return Choice{}, err
 	}
 	id, source, err := c.firstSource(sources, list)
@@ -87,6 +87,9 @@ func (c *Content) Choose(sources Sources) (Choice, error) {
 		choice.URL.options = lastOfEach(slices.Concat(list.extraArgs, sources.URL.options))
 		if choice.URL.Map == "" {
 			choice.URL.Map = list.mapName
+		}
+		if _, err := ParseURL(choice.URL.String()); err != nil { // as a resume will
+			return Choice{}, fmt.Errorf("with the playlist's options: %w", err)
 		}
 	}
 	return choice, nil

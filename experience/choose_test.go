@@ -131,7 +131,7 @@ func TestTravelURLsFollowUnreal(t *testing.T) {
 
 func TestMalformedTravelURLsAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"Experience=B": "in place of the map", "L?=1": "no key", "L?a=\x1b[2J": "control character",
+		"Experience=B": "in place of the map", "L?=1": "no key", "L#Gate?Color=#f00": `a "#" in an option`, "L?a=\x1b[2J": "control character",
 		strings.Repeat("x", 8193): "the limit is 8192",
 	} {
 		_, err := experience.ParseURL(text)

@@ -18,7 +18,7 @@ type Settings struct {
 // Decode fills what into points to, usually a struct. Fields that the content omits keep their values, so set
 // defaults first. The result shares no memory with the settings.
 //
-// A key matches an exported field's yaml tag, json tag or name, in any letter case. Numbers and truth values may be
+// A key matches an exported field's yaml tag, else its json tag, else its name, in any letter case. Numbers and truth values may be
 // quoted, one value may stand for a list, a [time.Duration] is written like 5s, and an [encoding.TextUnmarshaler]
 // is given the text. Unknown keys and unfit values are reported together, with file and line, in an [*Error].
 func (s Settings) Decode(into any) error {

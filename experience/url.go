@@ -25,7 +25,7 @@ type URL struct {
 type Option struct{ Key, Value string }
 
 // ParseURL reads a travel URL. Every option follows a "?", nothing is escaped, and a value runs from the first "=".
-// It refuses control characters, an option with no key, and more than 8 KiB.
+// It refuses control characters, an option with no key or with a "#", and more than 8 KiB.
 func ParseURL(text string) (URL, error) {
 	if len(text) > maxURLBytes {
 		return URL{}, fmt.Errorf("travel URL has %d bytes; the limit is %d", len(text), maxURLBytes)
@@ -36,6 +36,9 @@ func ParseURL(text string) (URL, error) {
 	}
 	rest, portal, _ := strings.Cut(text, "#")
 	portal, afterPortal, _ := strings.Cut(portal, "?")
+	if strings.Contains(afterPortal, "#") {
+		return URL{}, fmt.Errorf(`travel URL %q has a "#" in an option`, text)
+	}
 	parts := strings.Split(rest+"?"+afterPortal, "?")
 	url := URL{Map: strings.TrimSpace(parts[0]), Portal: strings.TrimSpace(portal)}
 	if strings.Contains(url.Map, "=") {

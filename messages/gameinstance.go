@@ -28,7 +28,7 @@ type Lookup struct {
 	Name string
 }
 
-// ListWorlds asks GameInstance for the open worlds, in no order.
+// ListWorlds asks GameInstance for the open worlds, in the order of their opening.
 type ListWorlds struct{ Ask[[]*World] }
 
 // Stop asks GameInstance to shut the runtime down in order. With Now, it gives up on what is not yet durable.

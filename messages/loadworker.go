@@ -15,7 +15,6 @@ type Serve struct {
 // Read is a *Load, a *Stat or a *List on its way to the store.
 type Read struct {
 	Request  engine.Request
-	ID       uint64
 	Accepted time.Time
 }
 

@@ -111,7 +111,7 @@ type Notice struct {
 	Err            error
 }
 
-// Ask is the part of a request to a world that carries its answer.
+// Ask is the part of a request that carries its answer.
 type Ask[T any] struct{ Reply *engine.Promise[T] }
 
 // Refuse implements engine.Request.

@@ -61,7 +61,7 @@ func (rt *Runtime) checkStored(ctx context.Context, key saveload.Key) ([]error, 
 	if edition := rt.cfg.Edition.Get(); edition != nil {
 		var choice experience.Choice
 		if choice, err = edition.Content.Choose(experience.Sources{Checkpoint: c.Experience}); err == nil {
-			_, err = edition.Resolve(choice, c.Features)
+			_, _, err = edition.Resume(choice, c.Features)
 		}
 	}
 	return rt.cfg.Game.CheckCheckpoint(c), err

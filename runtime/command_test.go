@@ -240,11 +240,18 @@ func TestSlowWorkDoesNotFinishOnAComponentThatWasSwitchedAway(t *testing.T) {
 		_, err := kept.Wait(l.ctx)
 		require.NoError(l, err)
 
-		lost := runtime.AskAsync[int](w, slow)
+		lost := runtime.AskAsync[int](w, l.script(func(v *Vault, w *world.World) (int, error) {
+			_, err := w.AddBot("bot") // other components start in between
+			assert.NoError(l, err)
+			return slowly(w, v)
+		}))
+		alsoLost := runtime.AskAsync[int](w, slow)
 		l.view(w)
 		require.NoError(l, errors.Join(w.Switch(l.ctx, "Bare"), w.Switch(l.ctx, "Trading")))
-		_, err = lost.Wait(l.ctx)
-		assert.ErrorIs(l, err, runtime.ErrOutcomeUnknown)
+		for _, coming := range []runtime.Reply[int]{lost, alsoLost} {
+			_, err = coming.Wait(l.ctx)
+			assert.ErrorIs(l, err, runtime.ErrOutcomeUnknown)
+		}
 		assert.Equal(l, vaultItems+5, l.view(w).Items)
 	})
 }
@@ -274,5 +281,19 @@ func TestAQueryDrawsDifferentNumbersAndLeavesTheWorldsAlone(t *testing.T) {
 		rolled := ask[[2]uint64](l, w, Roll{})
 		assert.NotEqual(l, rolled[0], rolled[1])
 		assert.Equal(l, rolled, ask[[2]uint64](l, w, Roll{}))
+	})
+}
+
+func TestACommandFromInsideAWorldSharesNoMemoryWithItsHandler(t *testing.T) {
+	inLab(t, func(l *lab) {
+		w := l.open(l.start(), "w")
+		l.join(w, "ana")
+		l.in(w, func(v *Vault, w *world.World) {
+			lines := []string{"kept"}
+			reply, err := world.Do[[]string](w.Player("ana"), Act{Lines: lines})
+			assert.NoError(l, err)
+			lines[0], reply[0] = "through the command", "through the reply"
+			assert.Equal(l, []string{"kept"}, v.Notes)
+		})
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/messages"
 )
@@ -15,7 +16,7 @@ type eraser = func(user string) *engine.Promise[struct{}]
 // a fenced profile. A world that cannot does not hold the erasure up, and is named in the error.
 func (rt *Runtime) forgetThen(erase eraser) eraser {
 	return func(user string) *engine.Promise[struct{}] {
-		if rt.cfg.Edition.Get() == nil {
+		if rt.cfg.Edition.Get() == nil || driver.CheckName("user", user) != nil { // no world can know the user
 			return erase(user)
 		}
 		done := engine.NewPromise[struct{}](rt.engine, "an erase")

@@ -14,7 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/record"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"
@@ -294,5 +296,51 @@ func TestErasingAUserMakesOpenWorldsForget(t *testing.T) {
 		assert.Equal(l, []string{"joined bo"}, l.view(now).Notes)
 		assert.Equal(l, 1, ask[int](l, bo, Take{}))
 		assert.Equal(l, 2, ask[int](l, l.join(now, "ana"), Take{Items: 2}, runtime.IdempotencyKey("k")), "neither profile nor key is left")
+	})
+}
+
+func TestErasingNobodyLeavesTheHostsKeysAlone(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		w := l.open(rt, "w")
+		ask[int](l, w, Note{"once"}, runtime.IdempotencyKey("k"))
+		assert.ErrorIs(l, saveload.Erase(l.ctx, rt.Saves(), ""), saveload.ErrInvalid)
+		assert.ErrorIs(l, w.Forget(l.ctx, ""), saveload.ErrInvalid)
+		ask[int](l, w, Note{"twice"}, runtime.IdempotencyKey("k"))
+		assert.Equal(l, []string{"once"}, l.view(w).Notes)
+	})
+}
+
+func TestWorkThatOutlastsAnErasureDoesNotBringTheNameBack(t *testing.T) {
+	type Redeem struct{}
+	inLab(t, func(l *lab) {
+		rt := l.start(func(c *runtime.Config) {
+			world.Handle(c.Registry, "Redeem", func(v *Vault, p *world.Player, _ Redeem) (int, error) {
+				return slowly(p.World(), v)
+			}, world.AlwaysGranted())
+		})
+		w := l.open(rt, "w", runtime.Stepped)
+		redeemed := runtime.AskAsync[int](l.join(w, "anastasia"), Redeem{}, runtime.IdempotencyKey("k"))
+		require.NoError(l, saveload.Erase(l.ctx, rt.Saves(), "anastasia"))
+		_, err := redeemed.Wait(l.ctx)
+		require.NoError(l, err)
+		stored, err := l.store.Load(l.ctx, driver.WorldKey("w"), l.save(w))
+		require.NoError(l, err)
+		_, _, checkpoint, err := record.Open(driver.WorldKey("w"), stored.Data, 1<<20)
+		require.NoError(l, err)
+		assert.NotContains(l, string(checkpoint), "anastasia")
+	})
+}
+
+func TestAWorldThatWasTakenOverLeavesItsSuccessorsPlayersAlone(t *testing.T) {
+	inLab(t, func(l *lab) {
+		stale := l.open(l.start(), "w", runtime.Stepped)
+		l.save(stale)
+		live := l.open(l.start(), "w", runtime.Stepped)
+		ask[int](l, l.join(live, "ana"), Take{Items: 5})
+		_, err := stale.Join(l.ctx, "ana")
+		assert.ErrorIs(l, err, runtime.ErrLost)
+		l.save(live)
+		assert.Equal(l, 5, l.view(live).Bags["ana"])
 	})
 }

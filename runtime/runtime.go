@@ -152,8 +152,9 @@ func (rt *Runtime) Stop(ctx context.Context) error {
 // Saves returns the runtime's save slots. Erasing a user through it also makes every open world forget the user.
 func (rt *Runtime) Saves() saveload.Saves { return rt.tree.Saves }
 
-// Reload reads content anew, all or nothing: after an error, nothing has changed. Worlds that open or switch from now on
-// get the new content. A running world keeps the version that it has, which [Status] reports.
+// Reload reads content anew, all or nothing: after an error other than [ErrOutcomeUnknown], nothing has changed. Worlds that
+// open or switch from now on get the new content. A running world keeps the version that it has, which [Status] reports.
+// A reload that a later one overtakes fails.
 func (rt *Runtime) Reload(ctx context.Context, content fs.FS) error {
 	if content == nil {
 		return invalidUnless(false, "the content is nil")

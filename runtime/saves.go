@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/ledger"
 	"github.com/greenroom/greenroom/internal/request"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
@@ -28,7 +27,6 @@ type saves struct {
 }
 
 func newSaves(e *engine.Engine, worker *engine.Ref, options saveload.Options, node string) *saves {
-	options = ledger.WithDefaults(options)
 	return &saves{
 		engine: e, worker: worker, options: options, node: node,
 		erase: func(user string) *engine.Promise[struct{}] {

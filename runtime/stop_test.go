@@ -152,3 +152,19 @@ func TestCloseGivesUpOnAStateThatCanNeverBeSaved(t *testing.T) {
 		assert.Equal(l, []string{"small"}, l.view(l.open(rt, "w")).Notes)
 	})
 }
+
+type neverErasing struct{ saveload.Store }
+
+func (neverErasing) Erase(ctx context.Context, _ string) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestStopNamesAnErasureThatItGaveUp(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start(func(c *runtime.Config) { c.Store = neverErasing{l.store} })
+		go func() { assert.ErrorIs(l, saveload.Erase(l.ctx, rt.Saves(), "ana"), saveload.ErrOutcomeUnknown) }()
+		synctest.Wait()
+		assert.ErrorContains(l, rt.Stop(l.ctx), "not durable: profile ana")
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
@@ -27,7 +28,7 @@ func (rt *Runtime) Revisions(ctx context.Context, name string) ([]saveload.Info,
 	if err == nil && len(head.Kept) == 0 {
 		err = about(name, saveload.ErrNotFound)
 	}
-	return append([]saveload.Info(nil), head.Kept...), err
+	return slices.Clone(head.Kept), err
 }
 
 // Delete removes a closed world with its history, and with the commands that wait in its outbox. Its players' profiles stay.

@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 
@@ -140,5 +141,31 @@ func TestABackupOfARunningRuntimeResumes(t *testing.T) {
 			require.NoError(t, rt.Backup(ctx, dir+"/backup"))
 		}
 		require.NoError(t, rt.Stop(ctx))
+	}
+}
+
+// unreadableNewest fails each load of a newest revision.
+type unreadableNewest struct {
+	saveload.Store
+	err error
+}
+
+func (s unreadableNewest) Load(ctx context.Context, key saveload.Key, revision uint64) (saveload.Record, error) {
+	if revision == 0 {
+		return saveload.Record{}, s.err
+	}
+	return s.Store.Load(ctx, key, revision)
+}
+
+func TestAForcedRollbackPassesOverDamageButNotOverAnOutage(t *testing.T) {
+	for fault, want := range map[error]error{saveload.ErrCorrupt: nil, saveload.ErrUnavailable: saveload.ErrUnavailable} {
+		inLab(t, func(l *lab) {
+			rt := l.start(func(c *runtime.Config) { c.Store = unreadableNewest{l.store, fault} })
+			w := l.open(rt, "w")
+			kept := l.save(w)
+			require.NoError(l, w.Close(l.ctx))
+			_, err := rt.Rollback(l.ctx, "w", kept, runtime.RollbackOptions{Force: true})
+			assert.ErrorIs(l, err, want)
+		})
 	}
 }

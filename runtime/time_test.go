@@ -231,3 +231,17 @@ func playOneLife(ctx context.Context, t *testing.T, client *engine.Engine, cfg r
 	require.NoError(t, rt.Stop(ctx))
 	return view
 }
+
+func TestASecondIsAsManyTicksAsTheRate(t *testing.T) {
+	for _, rate := range []int{7, 30, 60, 144} {
+		inLab(t, func(l *lab) {
+			w := l.open(l.start(), "w", runtime.Stepped, runtime.TickRate(rate))
+			l.step(w, 4)
+			l.in(w, func(_ *Vault, w *world.World) { world.After(w, time.Second, Note{"due"}) })
+			l.step(w, rate-1)
+			assert.Empty(l, l.view(w).Notes, rate)
+			l.step(w, 1)
+			assert.Len(l, l.view(w).Notes, 1, rate)
+		})
+	}
+}

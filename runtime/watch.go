@@ -24,7 +24,7 @@ const (
 	NoticeSwitched = NoticeKind(messages.NoticeSwitched)
 	// NoticeSaved reports that the world as of Tick is durable, as Revision.
 	NoticeSaved = NoticeKind(messages.NoticeSaved)
-	// NoticeSaveFailed reports a checkpoint that failed. It is tried again.
+	// NoticeSaveFailed reports a checkpoint that failed. It is tried again, unless the world is lost or ending.
 	NoticeSaveFailed = NoticeKind(messages.NoticeSaveFailed)
 	// NoticeFailed reports that a world has failed to load, or has dropped its unsaved state.
 	NoticeFailed = NoticeKind(messages.NoticeFailed)

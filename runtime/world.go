@@ -94,6 +94,9 @@ func (w *World) Save(ctx context.Context) (uint64, error) {
 // Forget removes a user from the world, runs the components' Forget hooks, and returns once that is durable. Erasing a user
 // does this in every open world; call it for one that was closed at the time.
 func (w *World) Forget(ctx context.Context, user string) error {
+	if err := driver.CheckName("user", user); err != nil {
+		return about(w.Name(), err)
+	}
 	_, err := urgent(ctx, w, w.link.State, "a world to forget a user", func(ask messages.Ask[struct{}]) any {
 		return &messages.Forget{Ask: ask, User: user}
 	})

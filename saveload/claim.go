@@ -18,9 +18,9 @@ type Claim struct {
 // ClaimSlot claims a slot, and reads its value in the same step; [Schema.Claimed] decodes that. holder is the name that
 // others are shown, and defaults to the node's.
 //
-// If the slot is held, ClaimSlot waits up to [Options.ClaimWait] for a release and then takes over. A holder in the same
-// runtime is told first: its asked function, unless nil, is called once on a goroutine of the runtime, and should save
-// and release. A runtime that stops in good order releases the claims that are left.
+// If the slot is held, ClaimSlot waits up to [Options.ClaimWait] for a release, for up to four holders in turn, and then
+// takes over. A holder in the same runtime is told first: its asked function, unless nil, is called once on a goroutine
+// of the runtime, and should save and release. A runtime that stops in good order releases the claims that are left.
 func ClaimSlot(ctx context.Context, saves Saves, slot Slot, holder string, asked func(*Claim)) (*Claim, error) {
 	grant, err := serviceOf(saves).Claim(ctx, request.Slot(slot), holder, func(grant request.Grant[Info]) {
 		if asked != nil {

@@ -27,13 +27,13 @@ type Options struct {
 	// MaxWaitingRequests bounds the unanswered writes and, apart from them, the unanswered reads. Default: 65,536.
 	MaxWaitingRequests int
 
-	// StoreTimeout bounds one call to the store. Default: 10 s.
+	// StoreTimeout bounds one attempt at a save or a load. An erase has 60 times as long. Default: 10 s.
 	StoreTimeout time.Duration
 	// ResolveTimeout is how long a save whose outcome is unknown is sent again. Default: 30 s.
 	ResolveTimeout time.Duration
 	// LoadWait is how long a load waits for the saves ahead of it. Default: 10 s.
 	LoadWait time.Duration
-	// ClaimWait is how long a claimant waits for a holder before it takes over. Default: 5 s.
+	// ClaimWait is how long a claimant waits for one holder before it takes over. Default: 5 s.
 	ClaimWait time.Duration
 }
 

@@ -2,6 +2,7 @@ package saveload
 
 import (
 	"context"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/request"
@@ -116,7 +117,7 @@ func History(ctx context.Context, saves Saves, slot Slot) ([]Info, error) {
 	if err == nil && len(head.Kept) == 0 {
 		err = named(Key{Slot: slot}, ErrNotFound)
 	}
-	return append([]Info(nil), head.Kept...), err
+	return slices.Clone(head.Kept), err
 }
 
 // Restore saves a kept revision again, with its own schema and version, and returns the new revision. It queues unless

@@ -69,7 +69,7 @@ func OnThreads() Option {
 // Run runs a scenario under many seeds, and fails the test at the first that breaks a check, with a shrunk trace and the
 // command that replays it. It logs what the runs reached. The scenario must make all its state afresh each time.
 //
-// These environment variables come before the options:
+// These environment variables come before the options, apart from [Replay]:
 //
 //	SIMTEST_SEED    run this seed alone, or with SIMTEST_SEEDS begin at it
 //	SIMTEST_SEEDS   how many seeds to run

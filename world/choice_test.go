@@ -138,3 +138,18 @@ func TestAPlaylistLendsItsOptionsAndItsCap(t *testing.T) {
 		}
 	})
 }
+
+func TestAWorldResumesAfterItsPlaylistHasGone(t *testing.T) {
+	simulate(t, func(s *stage) {
+		s.start(choices)
+		s.open("w", "?Playlist=Solo")
+		const most = 8 << 10
+		_, err := s.rt.Open(s.ctx, "long", "?Playlist=Solo?A="+strings.Repeat("a", most-len("?Playlist=Solo?A=")))
+		s.ErrorContains(err, "with the playlist's options", "its stored URL would be past the limit")
+
+		s.start(strings.Replace(choices, "Solo", "Alone", 1))
+		s.Equal(Sight{Experience: "Listed", Bots: "2"}, ask[Sight](s, s.open("w", ""), Look{}))
+		_, err = s.rt.Open(s.ctx, "new", "?Playlist=Solo")
+		s.ErrorIs(err, experience.ErrUnknown)
+	})
+}

@@ -29,14 +29,17 @@ func Query[T any, O Owner, Q, R any](r *Registry, name string, handler func(*T, 
 func addCommand[T any, O Owner, C, R any](r *Registry, name string, handler func(*T, O, C) (R, error), readOnly bool, options []CommandOption) {
 	c := driver.CommandType{
 		Name: name, GoType: reflect.TypeFor[C](), Reply: reflect.TypeFor[R](), Receiver: reflect.TypeFor[T](),
-		ForPlayers: reflect.TypeFor[O]() == reflect.TypeFor[*Player](), ReadOnly: readOnly,
+		ForPlayers: reflect.TypeFor[O]() == reflect.TypeFor[*Player](), ReadOnly: readOnly, Lineage: driver.Lineage{Version: 1},
 		Clone: cloner[C](), CloneReply: cloner[R](),
 		Run: func(component any, o driver.Owner, command any) (any, error) {
 			return handler(component.(*T), ownerAs[O](o), command.(C))
 		},
 	}
 	for _, option := range options {
-		option.apply(&c)
+		option.applyToCommand(&c)
+	}
+	for _, mistake := range c.Mistakes(c.GoType, false) {
+		r.core().Fail("command", name, mistake)
 	}
 	for _, t := range []reflect.Type{c.GoType, c.Reply} {
 		r.core().Fail("command", name, codec.Check(t, false))
@@ -48,24 +51,28 @@ func addCommand[T any, O Owner, C, R any](r *Registry, name string, handler func
 }
 
 // CommandOption adjusts a command.
-type CommandOption struct{ apply func(*driver.CommandType) }
+type CommandOption interface{ applyToCommand(*driver.CommandType) }
+
+type commandOption func(*driver.CommandType)
+
+func (o commandOption) applyToCommand(c *driver.CommandType) { o(c) }
 
 // AlwaysGranted lets every player give the command, whatever the pawn's abilities and init state.
 func AlwaysGranted() CommandOption {
-	return CommandOption{func(c *driver.CommandType) { c.AlwaysGranted = true }}
+	return commandOption(func(c *driver.CommandType) { c.AlwaysGranted = true })
 }
 
 // OnReturn takes a command back in the world that gave it to [Send], when the receiver's handler returned an error or
 // was not there. Put back here whatever the command carried. It runs exactly once for each refused command.
 func OnReturn[T, C any](takeBack func(component *T, w *World, command C, cause error)) CommandOption {
-	return CommandOption{func(c *driver.CommandType) {
+	return commandOption(func(c *driver.CommandType) {
 		c.Returned = &driver.ReturnHandler{
 			Receiver: reflect.TypeFor[T](), Command: reflect.TypeFor[C](),
 			Run: func(component any, w *driver.World, command any, cause error) {
 				takeBack(component.(*T), (*World)(w), command.(C), cause)
 			},
 		}
-	}}
+	})
 }
 
 // Do gives a command from inside the world, as the host or as a player such as a bot, under the same checks as from
@@ -79,15 +86,17 @@ func Do[R any, O Owner, C any](from O, command C) (reply R, err error) {
 	if err != nil {
 		return reply, driver.NotRun(err)
 	}
-	result, err := o.Do(t, command)
-	reply, _ = result.(R)
+	result, err := o.Do(t, t.Clone(command))
+	if result != nil {
+		reply, _ = t.CloneReply(result).(R)
+	}
 	return reply, err
 }
 
 // Send gives a host's command to another world, exactly once and in order. The command waits in this world's checkpoint,
 // goes once that is durable, and opens the receiver if it is closed. It is tried for as long as this world is open and
 // the receiver cannot take it, as when that does not exist yet. An error means that it is not sent: the
-// outbox is full, or this world is a fork.
+// outbox is full, this world is a fork, the name is not a world's, or C is not a host's command.
 func Send[C any](w *World, to string, command C) error { return w.core().Send(to, command) }
 
 // Go runs work in the background, and then runs then inside the world. Work must not touch the world.

@@ -9,7 +9,6 @@ import (
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/driver"
-	"github.com/greenroom/greenroom/saveload"
 )
 
 // Component registers the struct T as a component of worlds. Its exported fields are its saved state; unexported ones
@@ -55,21 +54,6 @@ type componentOption func(*driver.ComponentType)
 
 func (o componentOption) applyToComponent(c *driver.ComponentType) { o(c) }
 
-// Version sets the version of a component's saved state, which starts at 1, and the migrations from older ones.
-func Version(version int, migrations ...saveload.Migration) ComponentOption {
-	return componentOption(func(c *driver.ComponentType) {
-		c.Version = version
-		for _, migration := range migrations {
-			c.Steps = append(c.Steps, codec.Step(migration))
-		}
-	})
-}
-
-// Formerly lists names under which old checkpoints and profiles may hold the component.
-func Formerly(names ...string) ComponentOption {
-	return componentOption(func(c *driver.ComponentType) { c.Formerly = slices.Concat(c.Formerly, names) })
-}
-
 // Needs lists components that start and tick before this one, and stop after it. An experience that adds this one
 // without them fails to load.
 func Needs(names ...string) ComponentOption {
@@ -106,18 +90,14 @@ func Construct[S, T any](construct func(settings S) (*T, error)) Constructor {
 func addComponent[T any](r *Registry, name string, scope driver.Scope, hooks func(*hookFinder) driver.Hooks, options []ComponentOption) {
 	t := reflect.TypeFor[T]()
 	finder := &hookFinder{sample: new(T), scope: scope}
-	c := driver.ComponentType{Name: name, Scope: scope, GoType: t, Version: 1, Hooks: hooks(finder)}
+	c := driver.ComponentType{Name: name, Scope: scope, GoType: t, Lineage: driver.Lineage{Version: 1}, Hooks: hooks(finder)}
 	Construct(func(struct{}) (*T, error) { return new(T), nil }).applyToComponent(&c)
 	for _, option := range options {
 		option.applyToComponent(&c)
 	}
-	mistakes := append(finder.mistakes, checkMakes(c.Make, t), codec.Check(t, true),
-		codec.CheckSteps(c.Steps, c.Version, t), codec.CheckStepTypes(c.Steps, true))
+	mistakes := slices.Concat(finder.mistakes, []error{checkMakes(c.Make, t), codec.Check(t, true)}, c.Mistakes(t, true))
 	if t.Kind() != reflect.Struct {
 		mistakes = append(mistakes, fmt.Errorf("%v is not a struct", t))
-	}
-	if c.Version < 1 {
-		mistakes = append(mistakes, fmt.Errorf("version %d is below 1", c.Version))
 	}
 	for _, mistake := range mistakes {
 		r.core().Fail("component", name, mistake)

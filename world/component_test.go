@@ -73,3 +73,33 @@ func TestARenamedComponentIsMigratedAndAnOlderProgramRefusesIt(t *testing.T) {
 		newer("Ledger", "Bank")
 	})
 }
+
+func TestAWaitingCommandOutlastsANewNameAndANewShape(t *testing.T) {
+	type (
+		arm      struct{}
+		payout   struct{ Coins int }
+		payoutV2 struct{ Cents int }
+	)
+	toCents := saveload.Migrate(1, func(old payout) (payoutV2, error) { return payoutV2{Cents: 100 * old.Coins}, nil })
+	for name, formerly := range map[string][]string{"PAYOUT": nil, "Dividend": {"payout"}} {
+		simulate(t, func(s *stage) {
+			s.start(booked, s.withLedger, func(cfg *runtime.Config) {
+				world.Handle(cfg.Registry, "Payout", func(*ledger, *world.World, payout) (int, error) { return 0, nil })
+				world.Handle(cfg.Registry, "Arm", func(_ *ledger, w *world.World, _ arm) (world.Timer, error) {
+					return world.After(w, 0, payout{Coins: 3}), nil
+				})
+			})
+			ask[world.Timer](s, s.open("w", ""), arm{})
+			s.start(booked, s.withLedger, func(cfg *runtime.Config) {
+				world.Handle(cfg.Registry, name, func(l *ledger, _ *world.World, c payoutV2) (int, error) {
+					l.Coins += c.Cents
+					return 0, nil
+				}, world.Formerly(formerly...), world.Version(2, toCents))
+			})
+			w := s.open("w", "")
+			_, err := w.Step(s.ctx, 1)
+			s.NoError(err)
+			s.Equal(305, ask[int](s, w, Balance{}))
+		})
+	}
+}

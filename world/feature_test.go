@@ -1,8 +1,10 @@
 package world_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -171,5 +173,16 @@ func TestAFeatureIsNotLoadedAgainWhileAnAbandonedAttemptRuns(t *testing.T) {
 		s.sleep(3 * time.Hour)
 		s.Equal(1, s.count("unload duels"))
 		s.NoError(w.SetFeature(s.ctx, "Duels", true))
+	})
+}
+
+func TestAResumeSwitchesOnAFeatureThatNewContentNeeds(t *testing.T) {
+	simulate(t, func(s *stage) {
+		s.start(strings.Replace(featured, "dependsOn: Core", "dependsOn: []", 1))
+		w := s.open("w", "")
+		s.NoError(errors.Join(w.SetFeature(s.ctx, "Core", true), w.SetFeature(s.ctx, "Core", false), w.SetFeature(s.ctx, "Duels", true)))
+		s.start(featured)
+		s.Equal([]string{"Core", "Duels"}, s.status(s.open("w", "")).Features)
+		s.Contains(s.log.String(), "are on again")
 	})
 }

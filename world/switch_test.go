@@ -239,3 +239,16 @@ func TestStoppingDuringAReloadUndoesBothVersions(t *testing.T) {
 		s.Empty(s.live)
 	})
 }
+
+func TestASlowReloadDoesNotReplaceALaterOne(t *testing.T) {
+	simulate(t, func(s *stage) {
+		s.start(switched)
+		s.on["register slow"] = s.takes(10 * time.Second)
+		slow := s.meanwhile(func() error { return s.rt.Reload(s.ctx, tree(strings.Replace(switched, "id: fading", "id: slow", 1))) })
+		s.sleep(time.Second)
+		s.NoError(s.rt.Reload(s.ctx, tree(strings.Replace(switched, "id: fading", "id: quick", 1))))
+		newest := s.stats().ContentVersion
+		s.ErrorContains(slow(), "a later Reload")
+		s.Equal(newest, s.stats().ContentVersion)
+	})
+}

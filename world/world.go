@@ -34,7 +34,7 @@ func (w *World) Tick() uint64 { return w.core().Ticks() }
 // Time returns the world time: the sum of the steps of all ticks so far.
 func (w *World) Time() time.Duration { return w.core().Time() }
 
-// TickLength returns the world time that one tick stands for.
+// TickLength returns the world time that one tick stands for, rounded down to a nanosecond.
 func (w *World) TickLength() time.Duration { return w.core().Step() }
 
 // Rand returns the world's random source, which is saved with it.

@@ -89,7 +89,7 @@ func (n *Node) IsNull() bool { return n == nil || n.Kind == Null }
 // IsScalar reports whether the value is text, a number or a truth value.
 func (n *Node) IsScalar() bool { return !n.IsNull() && n.Kind < List }
 
-// Get returns the value of the first key that folds as key does, or nil.
+// Get returns the value of the first key that equals key in any letter case, or nil.
 func (n *Node) Get(key string) *Node {
 	if n == nil {
 		return nil

@@ -21,6 +21,14 @@ type running struct {
 	player    *Player
 }
 
+// within runs a hook of a component, which is then the starter of any background work.
+func (w *World) within(c *instance, p *Player, hook func()) {
+	caller := w.running
+	w.running = running{c, p}
+	defer func() { w.running = caller }()
+	hook()
+}
+
 // switchedAway reports whether a switch has put the component's state away, so that changes to it would be lost. A
 // player's leaving does that too, but game code can ask about that.
 func (r running) switchedAway() bool {

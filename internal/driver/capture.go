@@ -3,7 +3,6 @@ package driver
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/codec"
@@ -154,56 +153,3 @@ func (p Profile) Encode() ([]byte, error) {
 
 // Encode returns a checkpoint as it is stored.
 func (c *Checkpoint) Encode() ([]byte, error) { return codec.Marshal(c) }
-
-// CheckCheckpoint loads every part of a checkpoint that this game knows, and returns what fails.
-func (g *Game) CheckCheckpoint(c *Checkpoint) (problems []error) {
-	problems = g.CheckSaved(ScopeWorld, c.Components)
-	for _, seat := range c.Seats {
-		problems = append(problems, g.CheckSaved(ScopePawn, seat.Pawn)...)
-	}
-	for _, user := range slices.Sorted(maps.Keys(c.Private)) {
-		problems = append(problems, g.CheckSaved(ScopePlayer, c.Private[user].Components)...)
-	}
-	if err := g.checkPacked(c); err != nil {
-		problems = append(problems, err)
-	}
-	return problems
-}
-
-// CheckSaved loads saved components. One that no type claims is a problem, since a rename without Formerly looks so.
-func (g *Game) CheckSaved(scope Scope, stored map[string]Saved) (problems []error) {
-	unclaimed := maps.Clone(stored)
-	for _, name := range slices.Sorted(maps.Keys(g.components)) {
-		t := g.components[name]
-		key, saved, found := t.savedIn(stored)
-		if !found || t.Scope != scope {
-			continue
-		}
-		delete(unclaimed, key)
-		if err := t.decode(saved, reflect.New(t.GoType).Interface()); err != nil {
-			problems = append(problems, err)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(unclaimed)) {
-		problems = append(problems, fmt.Errorf("%w: no %v component is named %q, now or formerly", ErrOrphaned, scope, name))
-	}
-	return problems
-}
-
-// Component describes one of a world's components, for people.
-type Component struct {
-	Name    string
-	Version int
-	Active  bool
-}
-
-// Describe lists the world's components, the dormant ones last.
-func (w *World) Describe() (components []Component) {
-	for _, c := range w.components.live {
-		components = append(components, Component{Name: c.kind.Name, Version: c.kind.Version, Active: true})
-	}
-	for _, name := range slices.Sorted(maps.Keys(w.components.dormant)) {
-		components = append(components, Component{Name: name, Version: w.components.dormant[name].Version})
-	}
-	return components
-}

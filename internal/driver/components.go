@@ -3,13 +3,13 @@ package driver
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/document"
-	"github.com/greenroom/greenroom/saveload"
 )
 
 // instance is one component of a world, a player or a pawn.
@@ -103,11 +103,8 @@ func (t *ComponentType) savedIn(stored map[string]Saved) (string, Saved, bool) {
 }
 
 func (t *ComponentType) decode(saved Saved, into any) error {
-	if saved.Version > t.Version {
-		return fmt.Errorf("component %s: %w: version %d, and this program knows %d", t.Name, saveload.ErrTooNew, saved.Version, t.Version)
-	}
-	if err := codec.Upgrade(nil, t.Steps, saved.Version, t.Version, saved.Data, into); err != nil {
-		return fmt.Errorf("component %s: %w: %w", t.Name, saveload.ErrWrongSchema, err)
+	if err := t.upgrade(saved, into); err != nil {
+		return fmt.Errorf("component %s: %w", t.Name, err)
 	}
 	return nil
 }
@@ -120,17 +117,17 @@ func (t *ComponentType) encode(value any) (Saved, error) {
 	return Saved{Version: t.Version, Data: data}, nil
 }
 
-func (c *instance) start(o Owner) error {
-	o.World.running = running{c, o.Player}
-	defer func() { o.World.running = running{} }()
-	if c.fresh && c.kind.Hooks.Init != nil {
-		c.kind.Hooks.Init(c.value, o)
-	}
-	c.fresh = false
-	if c.kind.Hooks.Start != nil {
-		if err := c.kind.Hooks.Start(c.value, o); err != nil {
-			return fmt.Errorf("starting component %s: %w", c.kind.Name, err)
+func (c *instance) start(o Owner) (err error) {
+	o.World.within(c, o.Player, func() {
+		if c.fresh && c.kind.Hooks.Init != nil {
+			c.kind.Hooks.Init(c.value, o)
 		}
+		if c.fresh = false; c.kind.Hooks.Start != nil {
+			err = c.kind.Hooks.Start(c.value, o)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("starting component %s: %w", c.kind.Name, err)
 	}
 	o.World.starts++
 	c.started = o.World.starts
@@ -145,7 +142,7 @@ func (s *set) retire(c *instance, o Owner) {
 		c.started = 0
 		o.World.trace("stop", c.kind.Name, o.Player)
 		if stop := c.kind.Hooks.Stop; stop != nil {
-			o.World.undo(func() { stop(c.value, o) })
+			o.World.within(c, o.Player, func() { o.World.undo(func() { stop(c.value, o) }) })
 		}
 	}
 	s.live = slices.DeleteFunc(s.live, func(other *instance) bool { return other == c })
@@ -249,4 +246,22 @@ func (o Owner) Find(t reflect.Type) any {
 		return nil
 	}
 	return c.value
+}
+
+// Component describes one of a world's components, for people.
+type Component struct {
+	Name    string
+	Version int
+	Active  bool
+}
+
+// Describe lists the world's components, the dormant ones last.
+func (w *World) Describe() (components []Component) {
+	for _, c := range w.components.live {
+		components = append(components, Component{Name: c.kind.Name, Version: c.kind.Version, Active: true})
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.components.dormant)) {
+		components = append(components, Component{Name: name, Version: w.components.dormant[name].Version})
+	}
+	return components
 }

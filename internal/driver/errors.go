@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/greenroom/greenroom/internal/document"
 	"github.com/greenroom/greenroom/internal/engine"
 )
 
@@ -53,7 +54,7 @@ func (g *Game) Describe(err error) Failure {
 func (g *Game) Revive(f Failure) error {
 	revived := &revivedError{text: f.Text}
 	for _, named := range g.errors {
-		if named.Name == f.Name {
+		if document.Same(named.Name, f.Name) {
 			revived.cause = named.Err
 		}
 	}

@@ -65,8 +65,9 @@ type Seat struct {
 
 // Packed is a command at rest.
 type Packed struct {
-	Name string
-	Data []byte
+	Name    string
+	Version int
+	Data    []byte
 }
 
 // Timer is a command that waits for a world time.

@@ -66,8 +66,7 @@ func (w *World) leave(p *Player, cause error) {
 	if p.present {
 		for _, c := range w.components.live {
 			if hook := c.kind.Hooks.Leaving; hook != nil {
-				w.running = running{component: c}
-				hook(c.value, p)
+				w.within(c, nil, func() { hook(c.value, p) })
 			}
 		}
 		w.withdraw(p, cause)
@@ -75,8 +74,7 @@ func (w *World) leave(p *Player, cause error) {
 	w.unseat(p)
 	for _, c := range w.components.live {
 		if hook := c.kind.Hooks.Left; hook != nil {
-			w.running = running{component: c}
-			hook(c.value, w, p.User())
+			w.within(c, nil, func() { hook(c.value, w, p.User()) })
 		}
 	}
 }
@@ -113,10 +111,14 @@ func (w *World) Forget(user string) {
 	delete(w.stored.Private, user)
 	w.stored.Replies = slices.DeleteFunc(w.stored.Replies, func(r Remembered) bool { return r.User == user })
 	delete(w.remembered, user)
+	for _, work := range w.work {
+		if work.request != nil && work.request.User == user {
+			work.request.forgotten = true
+		}
+	}
 	for _, c := range w.components.live {
 		if hook := c.kind.Hooks.Forget; hook != nil {
-			w.running = running{component: c}
-			hook(c.value, w, user)
+			w.within(c, nil, func() { hook(c.value, w, user) })
 		}
 	}
 	w.settle()

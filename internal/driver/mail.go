@@ -128,10 +128,10 @@ func (w *World) takeBack(from string, t *CommandType, command any, cause error) 
 		w.Log().Warn("another world refused a command that has no OnReturn", "to", from, "command", t.Name, "error", cause)
 		return nil
 	}
-	component := w.owner().Find(t.Returned.Receiver)
+	component := w.components.find(t.Returned.Receiver)
 	if component == nil {
 		return fmt.Errorf("%w: a returned %s needs a %v, which %s does not add", ErrUnknownCommand, t.Name, t.Returned.Receiver, w.Experience())
 	}
-	t.Returned.Run(component, w, command, cause)
+	w.within(component, nil, func() { t.Returned.Run(component.value, w, command, cause) })
 	return nil
 }

@@ -120,7 +120,11 @@ func (p *Player) advance() {
 			if c.state == GameplayReady || next == DataInitialized && p.state < DataAvailable {
 				continue
 			}
-			if hook := c.kind.Hooks.Advance; hook == nil || hook(c.value, p, next) {
+			entered := true
+			if hook := c.kind.Hooks.Advance; hook != nil {
+				p.world.within(c, p, func() { entered = hook(c.value, p, next) })
+			}
+			if entered {
 				c.state, moved = next, true
 			}
 		}

@@ -3,12 +3,10 @@ package driver
 import (
 	"errors"
 	"fmt"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/document"
 	"github.com/greenroom/greenroom/internal/suggest"
 )
@@ -71,7 +69,7 @@ func (r *Registry) AddComponent(c ComponentType) {
 
 // AddCommand registers a command.
 func (r *Registry) AddCommand(c CommandType) {
-	r.reserve("command", c.GoType, c.Name)
+	r.reserve("command", c.GoType, append([]string{c.Name}, c.Formerly...)...)
 	r.commands = append(r.commands, c)
 }
 
@@ -112,124 +110,4 @@ func (r *Registry) CommandNamed(name string) (reflect.Type, error) {
 		known = append(known, r.commands[i].Name)
 	}
 	return nil, fmt.Errorf("%w %.64q%s", ErrUnknownCommand, name, suggest.Hint(name, known))
-}
-
-// Game is a checked copy of a registry. It never changes, so every actor may read it.
-type Game struct {
-	components map[string]*ComponentType
-	commands   map[string]*CommandType
-	byCommand  map[reflect.Type]*CommandType
-	events     map[reflect.Type]*EventType
-	actions    map[string]*ActionType
-	loaders    map[string]Loader
-	errors     []NamedError
-}
-
-// Compile checks the registry as a whole, and reports every mistake.
-func (r *Registry) Compile() (*Game, error) {
-	g := &Game{
-		components: map[string]*ComponentType{}, commands: map[string]*CommandType{},
-		byCommand: map[reflect.Type]*CommandType{}, events: map[reflect.Type]*EventType{},
-		actions: map[string]*ActionType{}, loaders: map[string]Loader{}, errors: slices.Clone(r.errors),
-	}
-	components := make([]*ComponentType, len(r.components))
-	for i, c := range r.components {
-		components[i], g.components[c.Name] = &c, &c
-	}
-	mistakes := append(slices.Clone(r.mistakes), rank(components)...)
-	for _, c := range r.commands {
-		g.commands[c.Name], g.byCommand[c.GoType] = &c, &c
-		if err := c.link(components); err != nil {
-			mistakes = append(mistakes, fmt.Errorf("command %q: %w", c.Name, err))
-		}
-	}
-	for _, e := range r.events {
-		g.events[e.GoType] = &e
-	}
-	for _, a := range r.actions {
-		g.actions[a.Name] = &a
-	}
-	for _, l := range r.loaders {
-		g.loaders[document.Fold(l.Extension)] = l
-	}
-	return g, errors.Join(mistakes...)
-}
-
-func (c *CommandType) link(components []*ComponentType) error {
-	find := func(t reflect.Type) *ComponentType {
-		if i := slices.IndexFunc(components, func(c *ComponentType) bool { return c.GoType == t }); i >= 0 {
-			return components[i]
-		}
-		return nil
-	}
-	c.receiver = find(c.Receiver)
-	switch {
-	case c.receiver == nil:
-		return fmt.Errorf("its handler takes a *%v, which is not a registered component", c.Receiver)
-	case c.receiver.Scope != ScopeWorld && !c.ForPlayers:
-		return fmt.Errorf("%s is a %v component, so the handler must take a *world.Player", c.receiver.Name, c.receiver.Scope)
-	case c.Returned == nil:
-		return nil
-	case c.Returned.Command != c.GoType:
-		return fmt.Errorf("OnReturn takes a %v, not a %v", c.Returned.Command, c.GoType)
-	}
-	if taker := find(c.Returned.Receiver); taker == nil || taker.Scope != ScopeWorld {
-		return fmt.Errorf("OnReturn takes a *%v, which is not a registered world component", c.Returned.Receiver)
-	}
-	return nil
-}
-
-// Command returns the registered type of a command's value.
-func (g *Game) Command(command any) (*CommandType, error) {
-	if t, ok := g.byCommand[reflect.TypeOf(command)]; ok {
-		return t, nil
-	}
-	return nil, fmt.Errorf("%w: no handler is registered for the type %T", ErrUnknownCommand, command)
-}
-
-// CommandNamed returns a command by its exact name, or nil.
-func (g *Game) CommandNamed(name string) *CommandType { return g.commands[name] }
-
-// Loader returns the loader for an asset, if the game has one.
-func (g *Game) Loader(asset string) (Loader, bool) {
-	l, ok := g.loaders[document.Fold(path.Ext(asset))]
-	return l, ok
-}
-
-// Vocabulary returns the names that content may use.
-func (g *Game) Vocabulary() *experience.Vocabulary {
-	type checks = map[string]func(experience.Settings) error
-	v := &experience.Vocabulary{Actions: checks{}, WorldComponents: checks{}, PlayerComponents: checks{}, PawnComponents: checks{}}
-	byScope := [...]checks{ScopeWorld: v.WorldComponents, ScopePlayer: v.PlayerComponents, ScopePawn: v.PawnComponents}
-	for name, c := range g.components {
-		byScope[c.Scope][name] = c.Make.Check
-	}
-	for name, a := range g.actions {
-		v.Actions[name] = a.Make.Check
-	}
-	for name, c := range g.commands {
-		if c.ForPlayers {
-			v.Commands = append(v.Commands, name)
-		}
-	}
-	slices.Sort(v.Commands)
-	return v
-}
-
-// Event returns the registered type of an event's value.
-func (g *Game) Event(event any) (*EventType, error) {
-	if t, ok := g.events[reflect.TypeOf(event)]; ok {
-		return t, nil
-	}
-	return nil, fmt.Errorf("the type %T is not registered with world.Event", event)
-}
-
-// EventNamed returns an event by its exact name, or nil.
-func (g *Game) EventNamed(name string) *EventType {
-	for _, t := range g.events {
-		if t.Name == name {
-			return t
-		}
-	}
-	return nil
 }

@@ -154,8 +154,7 @@ func (w *World) spawn(e Entrant) error {
 	if !seated {
 		for _, c := range w.components.live {
 			if hook := c.kind.Hooks.Joined; hook != nil {
-				w.running = running{component: c}
-				hook(c.value, p)
+				w.within(c, nil, func() { hook(c.value, p) })
 			}
 		}
 	}

@@ -90,6 +90,9 @@ func (w *World) fireTimers() {
 		if err == nil {
 			_, err = w.receiver(t, w.owner())
 		}
+		if t == nil {
+			w.Log().Warn("a timer waits for a command that is not registered; if it was renamed, use world.Formerly", "command", timer.Command.Name)
+		}
 		if err != nil {
 			w.timers.parked = append(w.timers.parked, timer)
 			continue

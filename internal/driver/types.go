@@ -6,7 +6,6 @@ import (
 	"reflect"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/document"
 )
 
@@ -37,15 +36,13 @@ type Constructor struct {
 
 // ComponentType is a registered component. A value of it is a pointer to GoType.
 type ComponentType struct {
-	Name     string
-	Scope    Scope
-	GoType   reflect.Type
-	Version  int
-	Steps    []codec.Step
-	Formerly []string
-	Needs    []string
-	Make     Constructor
-	Hooks    Hooks
+	Name   string
+	Scope  Scope
+	GoType reflect.Type
+	Lineage
+	Needs []string
+	Make  Constructor
+	Hooks Hooks
 
 	rank  int // needs first, and otherwise in the order of registration
 	needs []*ComponentType
@@ -68,6 +65,7 @@ type CommandType struct {
 	Name          string
 	GoType, Reply reflect.Type
 	Receiver      reflect.Type
+	Lineage
 	ForPlayers    bool
 	ReadOnly      bool
 	AlwaysGranted bool

@@ -135,7 +135,7 @@ func (w *World) Effects() *Effects {
 func (w *World) Tick() {
 	w.dirty = true
 	w.stored.Tick++
-	w.stored.Time += w.Step()
+	w.stored.Time += w.exactStep()
 	w.fireTimers()
 	w.components.tick(w.owner())
 	for _, p := range w.players {
@@ -218,6 +218,13 @@ func (w *World) Time() time.Duration { return w.stored.Time }
 
 // Step returns the world time of one tick.
 func (w *World) Step() time.Duration { return time.Second / time.Duration(w.stored.TickRate) }
+
+// exactStep adds the nanoseconds that Step rounds off, so that any TickRate ticks in a row make one second.
+func (w *World) exactStep() time.Duration {
+	rate := time.Duration(w.stored.TickRate)
+	before := time.Duration(w.stored.Tick-1) % rate
+	return (before+1)*time.Second/rate - before*time.Second/rate
+}
 
 // Restoring reports whether the world is being set up from a checkpoint.
 func (w *World) Restoring() bool { return w.restoring }

@@ -1,6 +1,7 @@
 package loading
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -113,6 +114,28 @@ func (e *Edition) Resolve(choice experience.Choice, overrides map[string]bool) (
 	return x, removeSwitchedOff(x)
 }
 
+// Resume is Resolve for a checkpoint's overrides. A feature that is off, and that newer content needs, is on again and is
+// named in restored: the host could not switch it on in a world that will not open.
+func (e *Edition) Resume(choice experience.Choice, overrides map[string]bool) (x *driver.Experience, restored []string, err error) {
+	for {
+		x, err = e.Resolve(choice, overrides)
+		needed, is := errors.AsType[neededError](err)
+		if !is {
+			return x, restored, err
+		}
+		overrides, restored = x.Overrides, append(restored, needed.feature)
+		delete(overrides, needed.feature)
+	}
+}
+
+type neededError struct{ feature, by string }
+
+func (n neededError) Unwrap() error { return saveload.ErrInvalid }
+
+func (n neededError) Error() string {
+	return fmt.Sprintf("%v: game feature %s needs %s, which would be off", saveload.ErrInvalid, n.by, n.feature)
+}
+
 func union(first, second []*experience.Feature) []*experience.Feature {
 	return slices.Concat(first, slices.DeleteFunc(slices.Clone(second), func(f *experience.Feature) bool { return slices.Contains(first, f) }))
 }
@@ -126,7 +149,7 @@ func removeSwitchedOff(x *driver.Experience) error {
 	for _, f := range x.Features.Features {
 		for _, dependency := range f.Dependencies {
 			if dependency.Activate && off(dependency.Feature) {
-				return fmt.Errorf("%w: game feature %s needs %s, which would be off", saveload.ErrInvalid, f.Name, dependency.Feature.Name)
+				return neededError{feature: dependency.Feature.Name, by: f.Name}
 			}
 		}
 	}

@@ -38,8 +38,10 @@ func (c Claimant) Claim(ctx context.Context, claim messages.Change) (messages.Sl
 		if !isHeld {
 			return state, err
 		}
-		if held.Epoch != epoch && holders < maxHolders {
-			holders, poll, takeOverAt = holders+1, firstPoll, c.Engine.Now().Add(c.Wait)
+		if held.Epoch != epoch {
+			if poll = firstPoll; holders < maxHolders {
+				holders, takeOverAt = holders+1, c.Engine.Now().Add(c.Wait)
+			}
 		}
 		abandoned, err := c.await(ctx, held.Holder, poll, takeOverAt)
 		if err != nil {
