@@ -95,6 +95,18 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 	assert.Len(t, files(t, dir), 1)
 }
 
+func TestAConnectionStringIsRefusedWithoutItsPassword(t *testing.T) {
+	dir := t.TempDir()
+	for _, text := range []string{"postgres://u:s3cret@127.0.0.1/db", "user=g password='my s3cret'"} {
+		for _, args := range [][]string{{"--for", "0s", "--data", text}, {text}, {"--worlds", text}} {
+			p := launch(t, dir, args...)
+			assert.Equal(t, 2, p.wait(), args)
+			assert.NotContains(t, p.stderr.String(), "s3cret")
+		}
+	}
+	assert.Len(t, files(t, dir), 1)
+}
+
 func TestHelpVersionAndCompletionRunNothing(t *testing.T) {
 	dir := t.TempDir()
 	for args, says := range map[string]string{

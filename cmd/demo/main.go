@@ -11,7 +11,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"time"
 
@@ -45,13 +47,19 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case err == nil:
 		return 0
 	case errors.As(err, new(failure)):
-		fmt.Fprintln(stderr, "demo:", err)
+		fmt.Fprintln(stderr, "demo:", redact(err))
 		return 1
 	default:
-		fmt.Fprintf(stderr, "demo: %v\nRun 'demo --help' for usage.\n", err)
+		fmt.Fprintf(stderr, "demo: %v\nRun 'demo --help' for usage.\n", redact(err))
 		return 2
 	}
 }
+
+// secret finds where a password may begin: after the user of a URL, or after its keyword.
+var secret = regexp.MustCompile(`(?i)(://[^:/\s]*:).*@|(password\s*=).*`)
+
+// redact hides the passwords in an error, which may repeat any argument.
+func redact(err error) string { return secret.ReplaceAllString(err.Error(), "${1}${2}...") }
 
 func newCommand() *cobra.Command {
 	var o options
@@ -128,6 +136,8 @@ func (o options) check() error {
 		return errors.New("--players, --for and --autosave must not be negative")
 	case o.data == "":
 		return errors.New("--data must name a folder")
+	case strings.Contains(o.data, "://") || secret.MatchString(o.data):
+		return errors.New("--data must name a folder, not a database")
 	}
 	return nil
 }

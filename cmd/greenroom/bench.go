@@ -223,10 +223,6 @@ func benchTarget(location string) (bench.Target, error) {
 	}, nil
 }
 
-func unknownStore(location string) error {
-	return usageErrorf("cannot measure a store that begins with %q; give a directory, a postgres:// URL or mem:", storeScheme.FindString(location))
-}
-
 func (o *benchOptions) writeHTML(report bench.Report) error {
 	if o.html == "" {
 		return nil

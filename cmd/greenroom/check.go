@@ -94,7 +94,7 @@ func (r checkResult) print(out io.Writer, dir string) error {
 // printProblems names files from the working folder, so that editors and terminals can open them.
 func printProblems(out io.Writer, dir string, problems []experience.Problem) {
 	for _, problem := range problems {
-		problem.File = filepath.Join(dir, filepath.FromSlash(problem.File))
+		problem.File = filepath.Join(redact(dir), filepath.FromSlash(problem.File))
 		fmt.Fprintln(out, problem)
 	}
 }

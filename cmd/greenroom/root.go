@@ -69,15 +69,17 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case errors.Is(err, errReported):
 		return exitFailure
 	case !started || errors.As(err, new(usageError)):
-		fmt.Fprintf(stderr, "greenroom: %s\nRun '%s --help' for usage.\n", terminal.Lines(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(stderr, "greenroom: %s\nRun '%s --help' for usage.\n", errorText(err), cmd.CommandPath())
 		return exitUsage
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
-		fmt.Fprintln(stderr, "greenroom: interrupted:", terminal.Lines(err.Error()))
+		fmt.Fprintln(stderr, "greenroom: interrupted:", errorText(err))
 	default:
-		fmt.Fprintln(stderr, "greenroom:", terminal.Lines(err.Error()))
+		fmt.Fprintln(stderr, "greenroom:", errorText(err))
 	}
 	return exitFailure
 }
+
+func errorText(err error) string { return terminal.Lines(redact(err.Error())) }
 
 // prepare makes every command note that it started, since all of cobra's errors before that are about usage.
 func prepare(cmd *cobra.Command, started *bool) {

@@ -50,6 +50,9 @@ schemas and the versions, so that import reads everything back exactly.`,
   greenroom saves export SaveGames --user ana --store data`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if !isDirectoryStore(args[0]) {
+				return usageErrorf("an export goes into a directory; `greenroom saves copy` fills other stores")
+			}
 			q.AllUsers = !cmd.Flags().Changed("user")
 			return o.withStore(cmd, storeRead, func(ctx context.Context, store saveload.Store) error {
 				e := exporter{cmd: cmd, store: store, query: q, paths: newExportPaths(), done: newTally(cmd, "exporting")}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -32,7 +33,9 @@ func addStoreFlag(flags *pflag.FlagSet, location *string, byDefault string) {
 	flags.StringVar(location, "store", byDefault, "the `STORE`: a directory, a postgres:// URL, or mem: for one that lasts as long as the command")
 }
 
-func isDirectoryStore(location string) bool { return !storeScheme.MatchString(location) }
+func isDirectoryStore(location string) bool {
+	return !storeScheme.MatchString(location) && !connectionString.MatchString(location)
+}
 
 func isPostgresStore(location string) bool {
 	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
@@ -51,9 +54,18 @@ func openStore(ctx context.Context, location string, access storeAccess) (savelo
 	case isPostgresStore(location):
 		return asStore(pgstore.Open(ctx, location, pgstore.Options{MustExist: access != storeCreate}))
 	case !isDirectoryStore(location):
-		return nil, usageErrorf("cannot open a store that begins with %q; give a directory, a postgres:// URL or mem:", storeScheme.FindString(location))
+		return nil, unknownStore(location)
 	}
 	return asStore(pebblestore.Open(location, pebblestore.Options{MustExist: access != storeCreate, ReadOnly: access == storeRead}))
+}
+
+// unknownStore repeats no more than the scheme.
+func unknownStore(location string) error {
+	what := "looks like a connection string"
+	if scheme := storeScheme.FindString(location); scheme != "" {
+		what = fmt.Sprintf("begins with %q", scheme)
+	}
+	return usageErrorf("cannot open a store that %s; give a directory, a postgres:// URL or mem:", what)
 }
 
 // asStore keeps a nil pointer from becoming a store that is not nil.
