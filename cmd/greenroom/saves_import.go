@@ -57,7 +57,7 @@ import that was interrupted can be run again. A missing store is created.`,
 		},
 	}
 	cmd.Flags().StringVar(&user, "user", "local", "whose slots the files of a plain folder become")
-	cmd.Flags().BoolVar(&im.force, "force", false, "write over slots that hold another value or are claimed")
+	cmd.Flags().BoolVar(&im.force, "force", false, "write over slots that hold another value or are claimed, and bring back a removed world or profile")
 	addMaxSizeFlag(cmd, &im.folder.maxBytes)
 	return cmd
 }
@@ -90,6 +90,10 @@ func (im *importer) plan(ctx context.Context, store saveload.Store, compared *ta
 			if err == nil && now.info.Schema == entry.Schema && now.info.Version == entry.Version && digest(now.payload) == entry.SHA256 {
 				continue
 			}
+		}
+		// Serial is 0 only for a key that was neither written nor erased here, as in a new store.
+		if err := checkAlone(entry.key(), im.force); err != nil && head.Serial != 0 {
+			return nil, fmt.Errorf("%v: %w", entry.key(), err)
 		}
 		if !im.force && (len(head.Kept) > 0 || head.Holder != "") {
 			return nil, fmt.Errorf("%v holds another value or is claimed; --force saves over it, as a new revision", entry.key())

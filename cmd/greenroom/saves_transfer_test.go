@@ -82,6 +82,28 @@ func TestWorldsAndProfilesAreExportedBySpace(t *testing.T) {
 	assert.Equal(t, both, to.newest())
 }
 
+func TestImportBringsAWorldOrAProfileBackOnlyByForce(t *testing.T) {
+	for _, c := range []struct {
+		space  string
+		remove []string
+	}{
+		{"worlds", []string{"rm", "valley", "--space", "worlds", "--force"}},
+		{"profiles", []string{"rm", "ana", "--space", "profiles", "--force"}},
+		{"profiles", []string{"erase", "ana"}},
+	} {
+		f, out := newSavesFixture(t), vacantPath(t)
+		f.seed(seeded{key: valleyKey}, seeded{key: profileKey})
+		f.ok("export", out, "--space", c.space)
+		assert.Contains(t, f.ok("import", out), "1 unchanged")
+		f.ok(c.remove...)
+
+		f.fails("saved together", "import", out)
+		assert.Len(t, f.newest(), 1)
+		f.ok("import", out, "--force")
+		assert.Len(t, f.newest(), 2)
+	}
+}
+
 func TestImportRepeatsHarmlesslyAndOverwritesOnlyByForce(t *testing.T) {
 	f := newSavesFixture(t)
 	f.ok("import", folderOf(t, map[string]string{"b": "1", "c": "1"}))
