@@ -39,7 +39,7 @@ func (o *savesOptions) copyCommand() *cobra.Command {
 		Use:   "copy STORE",
 		Short: "Copy the whole store, as of one instant, into another store that is empty",
 		Long: `Copy every save, world and profile, with their history, into another store that is empty, and read the copy back.
-After a failure the other store holds a part, and must be emptied before another try.`,
+After a failure the other store holds a part: drop its schema or delete its folder before another try.`,
 		Example: "  greenroom saves copy postgres://localhost/game --store data",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -58,16 +58,17 @@ After a failure the other store holds a part, and must be emptied before another
 	}
 }
 
+// checkEmpty dumps the store, since a list leaves out the heads of deleted slots, and Fill conflicts with those too.
 func checkEmpty(ctx context.Context, store saveload.Store) error {
-	for _, space := range allSpaces {
-		err := eachListing(ctx, store, space, saveload.Query{AllUsers: true}, func(key saveload.Key, _ saveload.Listing) error {
-			return fmt.Errorf("the other store must be empty, but it holds %v", key)
-		})
-		if err != nil {
-			return err
+	return store.Dump(ctx, func(entry saveload.Entry) error {
+		switch {
+		case entry.Floor != nil:
+			return nil
+		case len(entry.Head.Kept) == 0:
+			return fmt.Errorf("the other store must be empty, but it holds a trace of the deleted %v; name a new schema or folder", entry.Key)
 		}
-	}
-	return nil
+		return fmt.Errorf("the other store must be empty, but it holds %v", entry.Key)
+	})
 }
 
 // readBack verifies a copy, since stores pass records on without opening them.

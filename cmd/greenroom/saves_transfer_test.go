@@ -170,6 +170,14 @@ func TestCopyFillsOnlyAnEmptyStore(t *testing.T) {
 	from.fails("must be empty, but it holds slot ana/a", "copy", to.dir)
 }
 
+func TestCopyRefusesAStoreThatKeepsADeletedSlot(t *testing.T) {
+	from, to := newSavesFixture(t), newSavesFixture(t)
+	from.put("ana", "a", "1")
+	to.put("ana", "a", "2")
+	to.ok("rm", "ana", "a")
+	from.fails("must be empty, but it holds a trace of the deleted slot ana/a", "copy", to.dir)
+}
+
 func TestExportAndBackupSaveWhatTheyCanOfADamagedStore(t *testing.T) {
 	f, backup, out := newSavesFixture(t), newSavesFixture(t), vacantPath(t)
 	f.seed(seeded{key: saveKey("ana", "bad"), zeroed: true}, seeded{key: saveKey("ana", "good"), payload: "1"})
