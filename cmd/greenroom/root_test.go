@@ -23,6 +23,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestWrongUsageExitsWithTwoAndSaysWhy(t *testing.T) {
+	t.Chdir(t.TempDir())
 	for line, want := range map[string]string{
 		"":                              "name a command",
 		"sves":                          `did you mean "saves"?`,
@@ -37,6 +38,10 @@ func TestWrongUsageExitsWithTwoAndSaysWhy(t *testing.T) {
 		"saves put a b - --schema s":    "schema-version",
 		"saves ls a --space worlds":     "worlds have no user",
 		"completion dos":                "unknown command",
+
+		"saves ls --space profiles --prefix a --store mem:":         "profiles have no name",
+		"saves export out --space profiles --prefix a --store mem:": "profiles have no name",
+		"saves export out --space worlds --user a --store mem:":     "worlds have no user",
 	} {
 		result := runCommand(t.Context(), "", strings.Fields(line)...)
 		assert.Equal(t, exitUsage, result.code, line)

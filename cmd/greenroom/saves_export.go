@@ -54,6 +54,9 @@ schemas and the versions, so that import reads everything back exactly.`,
 				return usageErrorf("an export goes into a directory; `greenroom saves copy` fills other stores")
 			}
 			q.AllUsers = !cmd.Flags().Changed("user")
+			if err := o.space.checkQuery(q); err != nil {
+				return err
+			}
 			return o.withStore(cmd, storeRead, func(ctx context.Context, store saveload.Store) error {
 				e := exporter{cmd: cmd, store: store, query: q, paths: newExportPaths(), done: newTally(cmd, "exporting")}
 				if err := e.run(ctx, args[0], saveload.Space(o.space)); err != nil {

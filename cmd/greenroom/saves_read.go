@@ -93,8 +93,8 @@ func (o *savesOptions) lsCommand() *cobra.Command {
 			if q.AllUsers = len(args) == 0; !q.AllUsers {
 				q.User = args[0]
 			}
-			if q.User != "" && saveload.Space(o.space) == saveload.SpaceWorlds {
-				return usageErrorf("worlds have no user; select them with --prefix")
+			if err := o.space.checkQuery(q); err != nil {
+				return err
 			}
 			return o.withStore(cmd, storeRead, func(ctx context.Context, store saveload.Store) error {
 				return o.list(ctx, cmd, store, q)

@@ -44,3 +44,14 @@ func (s spaceName) key(args []string) saveload.Key {
 	}
 	return key
 }
+
+// checkQuery refuses a query that nothing in the space could match.
+func (s spaceName) checkQuery(q saveload.Query) error {
+	switch space := saveload.Space(s); {
+	case space == saveload.SpaceWorlds && q.User != "":
+		return usageErrorf("worlds have no user; select them with --prefix")
+	case space == saveload.SpaceProfiles && q.Prefix != "":
+		return usageErrorf("profiles have no name for --prefix to match; select one by its user")
+	}
+	return nil
+}
