@@ -115,11 +115,14 @@ func (o *benchOptions) run(cmd *cobra.Command, workload bench.Workload) error {
 	}
 	var report bench.Report
 	for range o.count {
-		results, err := o.measure(cmd, requirements)
-		if err != nil {
-			return err
+		var results bench.Report
+		if results, err = o.measure(cmd, requirements); err != nil {
+			break
 		}
 		report = append(report, results...)
+	}
+	if len(report) == 0 {
+		return err
 	}
 	write := report.WriteTable
 	if o.json {
@@ -127,7 +130,7 @@ func (o *benchOptions) run(cmd *cobra.Command, workload bench.Workload) error {
 	} else if o.benchstat {
 		write = report.WriteBenchstat
 	}
-	return errors.Join(write(cmd.OutOrStdout()), o.writeHTML(report), report.Check(requirements...))
+	return errors.Join(err, write(cmd.OutOrStdout()), o.writeHTML(report), report.Check(requirements...))
 }
 
 func (o *benchOptions) measure(cmd *cobra.Command, requirements []bench.Requirement) (report bench.Report, err error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,6 +44,30 @@ func TestBenchExitsWithOneWhenARequirementIsNotMet(t *testing.T) {
 	assert.Contains(t, result.stderr, "p50<1ns is not met")
 	assert.Equal(t, 2, strings.Count(result.stdout, "\nBenchmark"))
 	assert.FileExists(t, page)
+}
+
+type writerFunc func(text string)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(string(p))
+	return len(p), nil
+}
+
+func TestAnInterruptedBenchReportsTheRunsThatFinished(t *testing.T) {
+	for finished := range 2 {
+		ctx, interrupt := context.WithCancel(t.Context())
+		var stdout, stderr strings.Builder
+		progress := writerFunc(func(text string) {
+			if stderr.WriteString(text); strings.Count(stderr.String(), "filling") > finished {
+				interrupt()
+			}
+		})
+		code := run(ctx, strings.Fields("bench save --for 100ms --clients 2 --store mem: --count 3 --json"), nil, &stdout, progress)
+		interrupt()
+		assert.Equal(t, exitFailure, code)
+		assert.Contains(t, stderr.String(), "interrupted")
+		assert.Len(t, jsonColumn(t, stdout.String(), "verified"), finished)
+	}
 }
 
 func TestBenchRefusesBadInputBeforeItMeasures(t *testing.T) {
