@@ -86,6 +86,17 @@ func TestEveryWorkloadIsVerifiedAndLeavesNothingBehind(t *testing.T) {
 	}
 }
 
+func TestAResultSaysWhenItsStoreWasNotReopened(t *testing.T) {
+	note := bench.Setting{Name: "reopened", Value: "only the runtime"}
+	cfg := small(t, bench.Load)
+	assert.NotContains(t, run(t, cfg)[1].Settings, note)
+
+	cfg.Target = inMemory(t, func(store saveload.Store) saveload.Store { return store })
+	report := run(t, cfg)
+	assert.NotContains(t, report[0].Settings, note)
+	assert.Contains(t, report[1].Settings, note)
+}
+
 // hookedStore lets a test stand between the runtime and a store.
 type hookedStore struct {
 	saveload.Store

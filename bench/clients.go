@@ -68,6 +68,13 @@ func (l *slotLoad) measure(ctx context.Context) (Report, error) {
 	}
 	l.loads.variant = reopened
 	cold, err := l.run.measure(ctx, l.loadEachOnce, l.loads)
+	if l.Target.KeepOpen {
+		what := "only the runtime"
+		if l.Target.Direct != nil {
+			what = "nothing"
+		}
+		cold[0].Settings = append(cold[0].Settings, Setting{reopened, what})
+	}
 	return append(warm, cold...), err
 }
 

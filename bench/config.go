@@ -21,6 +21,7 @@ const (
 	// Save overwrites slots that already hold a value.
 	Save Workload = "save"
 	// Load reads slots. Its results are "warm", and "reopened": each slot once, after the store was reopened.
+	// With [Target.KeepOpen] only the runtime restarts, so the store's caches stay warm, and a Setting says so.
 	Load Workload = "load"
 	// Mixed saves and loads. Its results are "saves" and "loads".
 	Mixed Workload = "mixed"
