@@ -77,17 +77,11 @@ func (r checkResult) print(out io.Writer, dir string) error {
 	for _, problem := range r.Problems {
 		counts[problem.Severity]++
 	}
-	tally := func(severity experience.Severity) string {
-		if counts[severity] == 1 {
-			return "1 " + string(severity)
-		}
-		return fmt.Sprintf("%d %ss", counts[severity], severity)
-	}
 	verdict := "failed"
 	if r.OK {
 		verdict = "ok"
 	}
-	fmt.Fprintf(table, "%s: %s, %s\n", verdict, tally(experience.SeverityError), tally(experience.SeverityWarning))
+	fmt.Fprintf(table, "%s: %s, %s\n", verdict, countOf(counts[experience.SeverityError], "error"), countOf(counts[experience.SeverityWarning], "warning"))
 	return table.Flush()
 }
 

@@ -34,7 +34,7 @@ Only one process at a time can open a directory store, so stop the backend first
   greenroom saves get valley-7 --space worlds --json --store data
   greenroom saves verify --store data`,
 	}
-	addStoreFlag(cmd.PersistentFlags(), &o.store, "")
+	addStoreFlag(cmd.PersistentFlags(), &o.store)
 	cmd.PersistentFlags().BoolVar(&o.json, "json", false, "write results as JSON, one value a line")
 	cmd.AddCommand(
 		o.putCommand(), o.getCommand(), o.lsCommand(), o.rmCommand(), o.historyCommand(), o.restoreCommand(),

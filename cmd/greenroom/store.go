@@ -29,8 +29,8 @@ const memoryStore = "mem:"
 // storeScheme needs two letters, so that a Windows drive is not taken for one.
 var storeScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:/|^mem:`)
 
-func addStoreFlag(flags *pflag.FlagSet, location *string, byDefault string) {
-	flags.StringVar(location, "store", byDefault, "the `STORE`: a directory, a postgres:// URL, or mem: for one that lasts as long as the command")
+func addStoreFlag(flags *pflag.FlagSet, location *string) {
+	flags.StringVar(location, "store", "", "the `STORE`: a directory, a postgres:// URL, or mem: for one that lasts as long as the command")
 }
 
 func isDirectoryStore(location string) bool {
