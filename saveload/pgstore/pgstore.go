@@ -136,7 +136,8 @@ func chooseSchema(fromURL string, opts Options) (string, error) {
 	return schema, nil
 }
 
-// Close waits for running calls and closes the connections. It drops a scratch store.
+// Close waits for running calls and closes the connections. It drops a scratch store. It does not wait for
+// [Store.Dump], which has a connection of its own.
 func (s *Store) Close() (err error) {
 	if s.closed.Swap(true) {
 		return nil
