@@ -7,8 +7,6 @@ package pgstore
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -66,75 +64,6 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 
 // inSchema puts the store's schema before each name that starts with @.
 func (s *Store) inSchema(sql string) string { return strings.ReplaceAll(sql, "@", s.schema+".") }
-
-// errURL gives no detail, since a parser cannot tell which part of a malformed URL is the password.
-var errURL = errors.New("the URL is malformed, or a parameter or a file that it names is wrong; it should look like " +
-	"postgres://user:password@host:5432/database, with any @ : / ? # % in the password percent-encoded")
-
-func configure(url string, opts Options) (config *pgxpool.Config, schema string, err error) {
-	if !wellDelimited(url) {
-		return nil, "", errURL
-	}
-	if config, err = pgxpool.ParseConfig(url); err != nil {
-		return nil, "", errURL
-	}
-	if schema, err = chooseSchema(config.ConnConfig.RuntimeParams["schema"], opts); err != nil {
-		return nil, "", err
-	}
-	delete(config.ConnConfig.RuntimeParams, "schema")
-	if !strings.Contains(url, "pool_max_conns=") {
-		config.MaxConns = 16
-	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = 10 * time.Second
-	}
-	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, sessionSQL)
-		return err
-	}
-	return config, schema, nil
-}
-
-// Plans are made once, perhaps while the tables are empty, so they must not depend on the tables' size. The timeout
-// frees the locks of a client that has stopped reading.
-const sessionSQL = `SET default_transaction_isolation = 'read committed'; SET plan_cache_mode = force_generic_plan;
-	SET enable_seqscan = off; SET jit = off; SET tcp_user_timeout = '10s'`
-
-// wellDelimited refuses a URL in which an unescaped password would spill into the host or the database, which errors
-// do repeat.
-func wellDelimited(url string) bool {
-	scheme, rest, _ := strings.Cut(url, "://")
-	address, query, _ := strings.Cut(rest, "?")
-	user, host, hasUser := strings.Cut(address, "@")
-	if hasUser && (strings.ContainsAny(user, "/#") || strings.Contains(host, "@")) {
-		return false
-	}
-	for parameter := range strings.SplitSeq(query, "&") {
-		if name, _, _ := strings.Cut(parameter, "="); strings.Contains(parameter, "@") && name != "user" && name != "password" {
-			return false
-		}
-	}
-	return scheme == "postgres" || scheme == "postgresql"
-}
-
-func chooseSchema(fromURL string, opts Options) (string, error) {
-	const maxIdentifierBytes = 63 // the server would cut a longer one short
-	schema := opts.Schema
-	switch {
-	case opts.Scratch && opts != Options{Scratch: true}:
-		return "", errors.New("a scratch store takes no other option")
-	case opts.Scratch:
-		schema = "greenroom_scratch_" + strings.ToLower(rand.Text())
-	case schema == "" && fromURL == "":
-		schema = "greenroom"
-	case schema == "":
-		schema = fromURL
-	}
-	if len(schema) > maxIdentifierBytes || strings.Contains(schema, "\x00") {
-		return "", fmt.Errorf("a schema's name has at most %d bytes and no NUL", maxIdentifierBytes)
-	}
-	return schema, nil
-}
 
 // Close waits for running calls and closes the connections. It drops a scratch store. It does not wait for
 // [Store.Dump], which has a connection of its own.
