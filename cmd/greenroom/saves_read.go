@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -51,8 +52,8 @@ func loadOrExplain(ctx context.Context, store saveload.Store, key saveload.Key, 
 	if !errors.Is(err, saveload.ErrNotFound) && !errors.Is(err, saveload.ErrCorrupt) {
 		return saved, err
 	}
-	if revision != 0 {
-		err = fmt.Errorf("revision %d: %w", revision, err)
+	if prefix := revisionPrefix(revision); revision != 0 && !strings.HasPrefix(err.Error(), prefix) {
+		err = fmt.Errorf("%s%w", prefix, err)
 	}
 	head, headErr := headOf(ctx, store, key)
 	if headErr != nil || len(head.Kept) == 0 {

@@ -31,6 +31,9 @@ func load(ctx context.Context, store saveload.Store, key saveload.Key, revision 
 	return contents{stored.Info, payload}, nil
 }
 
+// revisionPrefix is how an error names a revision. Some of a store's errors begin with it, and some do not.
+func revisionPrefix(revision uint64) string { return fmt.Sprintf("revision %d: ", revision) }
+
 func headOf(ctx context.Context, store saveload.Store, key saveload.Key) (saveload.Head, error) {
 	heads, err := store.Heads(ctx, []saveload.Key{key})
 	if err != nil {

@@ -214,3 +214,13 @@ func TestProgressIsShownOnlyOnceASecondHasPassed(t *testing.T) {
 	work.add(1, 10)
 	assert.Equal(t, "copying: 2 slots (20 bytes) so far\n", shown.String())
 }
+
+func TestDamageOnDiskNamesItsRevisionOnce(t *testing.T) {
+	f := newSavesFixture(t)
+	f.put("ana", "options", "sound bytes")
+	for name, data := range filesIn(t, f.dir) {
+		require.NoError(t, os.WriteFile(filepath.Join(f.dir, name), []byte(strings.ReplaceAll(data, "sound bytes", "wrong bytes")), 0o600))
+	}
+	assert.Contains(t, f.fails("", "verify"), "slot ana/options, revision 1: its record is damaged")
+	f.fails("slot ana/options: revision 1: its record is damaged", "get", "ana", "options", "--revision", "1")
+}

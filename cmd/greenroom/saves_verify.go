@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -101,7 +102,7 @@ func (v *verification) failed(key saveload.Key, revision uint64, err error) erro
 		return err
 	}
 	v.Damaged++
-	return v.report(damageJSON{keyJSONOf(key), revision, err.Error()})
+	return v.report(damageJSON{keyJSONOf(key), revision, strings.TrimPrefix(err.Error(), revisionPrefix(revision))})
 }
 
 func isUnreadable(err error) bool {
