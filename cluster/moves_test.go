@@ -4,11 +4,13 @@ package cluster_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/greenroom/greenroom/cluster"
 	"github.com/greenroom/greenroom/runtime"
@@ -242,4 +244,19 @@ func TestWorldsRunOnWhileEtcdIsDown(t *testing.T) {
 	s.awaitMembers(a, b, s.start())
 	assert.Equal(t, []int{1}, s.entries(w))
 	assert.Zero(t, len(a.evicted)+len(b.evicted))
+}
+
+func TestANodeCatchesUpOnMembersThatEtcdHasCompactedAway(t *testing.T) {
+	s := newSite(t)
+	a, b := s.pair(func(_ *runtime.Config, c *cluster.Config) { c.Lease = patience })
+	reconnect := a.toEtcd.shut(t)
+	a.toEtcd.cut()
+	require.NoError(t, b.Stop(s.ctx))
+	c := s.start()
+	etcd := must(clientv3.New(clientv3.Config{Endpoints: []string{s.etcd.Endpoint}}))
+	defer etcd.Close()
+	must(etcd.Compact(s.ctx, must(etcd.Put(s.ctx, "another key", "")).Header.Revision))
+	reconnect()
+	s.await("the node knows who has come and gone", func() bool { return slices.Equal(a.Members(), c.Members()) })
+	assert.ElementsMatch(t, []string{a.Address(), c.Address()}, a.Members())
 }

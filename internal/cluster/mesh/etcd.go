@@ -28,19 +28,21 @@ const (
 
 var errLeft = errors.New("the node has left")
 
-// registry is Proto.Actor's etcd provider. That waits for ever, fixes its lease at 3 s, and misses what changes between
-// its first list and its watch. All three are mended on its connection.
+// registry is Proto.Actor's etcd provider. That waits for ever, fixes its lease at 3 s, and misses what changes before a
+// watch begins. All three are mended on its client.
 type registry struct {
 	prefix string
+	node   string
+	peers  func() []string // the other members, as the provider has reported them
 	lease  time.Duration
 	life   context.Context //nolint:containedctx // it ends the provider's calls, which have no context of their own
 
-	provider  *etcd.Provider
-	client    *clientv3.Client
-	watchFrom atomic.Int64
-	renewedAt engine.Cell[time.Time] // when the last renewal that succeeded was asked for
-	left      atomic.Bool
-	leaveOnce sync.Once
+	provider   *etcd.Provider
+	client     *clientv3.Client
+	registered atomic.Bool
+	renewedAt  engine.Cell[time.Time] // when the last renewal that succeeded was asked for
+	left       atomic.Bool
+	leaveOnce  sync.Once
 }
 
 func (r *registry) join(member *cluster.Cluster, endpoints []string, security *tls.Config) (err error) {
@@ -59,6 +61,7 @@ func (r *registry) join(member *cluster.Cluster, endpoints []string, security *t
 	if r.client = clientOf(r.provider); r.client == nil {
 		return errors.New("this version of Proto.Actor's provider is not supported")
 	}
+	r.client.Watcher = watcher{r.client.Watcher, r}
 	return r.provider.StartMember(member)
 }
 
@@ -92,9 +95,9 @@ func (r *registry) call(ctx context.Context, method string, request, reply any, 
 		}
 		return err
 	}
-	switch reply := reply.(type) {
-	case *pb.RangeResponse:
-		r.watchFrom.CompareAndSwap(0, reply.Header.Revision+1)
+	switch reply.(type) {
+	case *pb.PutResponse:
+		r.registered.Store(true)
 	case *pb.LeaseGrantResponse:
 		r.renewedAt.Set(began)
 	}
@@ -116,13 +119,8 @@ type etcdStream struct {
 }
 
 func (s *etcdStream) SendMsg(message any) error {
-	switch message := message.(type) {
-	case *pb.LeaseKeepAliveRequest:
+	if _, ok := message.(*pb.LeaseKeepAliveRequest); ok {
 		s.askedAt.CompareAndSwap(nil, new(time.Now()))
-	case *pb.WatchRequest:
-		if create := message.GetCreateRequest(); create != nil && create.StartRevision == 0 {
-			create.StartRevision = max(0, s.watchFrom.Swap(-1))
-		}
 	}
 	return s.ClientStream.SendMsg(message)
 }
@@ -139,10 +137,13 @@ func (s *etcdStream) RecvMsg(into any) error {
 
 func (r *registry) confirmed() bool { return time.Since(r.renewedAt.Get()) < r.lease }
 
+func (r *registry) key(node string) string {
+	return fmt.Sprintf("%s/%s/%s@%s", r.prefix, group, group, node)
+}
+
 // lists reports whether a node is a member right now.
 func (r *registry) lists(ctx context.Context, node string) (bool, error) {
-	key := fmt.Sprintf("%s/%s/%s@%s", r.prefix, group, group, node)
-	reply, err := r.client.Get(ctx, key, clientv3.WithCountOnly())
+	reply, err := r.client.Get(ctx, r.key(node), clientv3.WithCountOnly())
 	return err == nil && reply.Count > 0, err
 }
 

@@ -117,7 +117,7 @@ func (m *Mesh) join(life context.Context) (err error) {
 			m.adopt(topology)
 		}
 	})
-	m.etcd = &registry{prefix: "/greenroom/" + m.cfg.Name, lease: m.cfg.Lease, life: life}
+	m.etcd = &registry{prefix: "/greenroom/" + m.cfg.Name, node: m.cfg.Node, peers: m.Peers, lease: m.cfg.Lease, life: life}
 	if err := m.etcd.join(member, m.cfg.Etcd, m.cfg.EtcdTLS); err != nil {
 		return fmt.Errorf("etcd at %q: %w", m.cfg.Etcd, err)
 	}

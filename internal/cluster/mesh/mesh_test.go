@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 )
 
@@ -26,16 +29,44 @@ func (s stubStream) SendMsg(any) error { return s.err }
 func (s stubStream) RecvMsg(any) error { return s.err }
 func (s stubStream) CloseSend() error  { return nil }
 
-func TestTheFirstWatchBeginsWhereTheListEnded(t *testing.T) {
-	r := &registry{life: t.Context()}
-	answer := func(context.Context, string, any, any, *grpc.ClientConn, ...grpc.CallOption) error { return nil }
-	require.NoError(t, r.call(t.Context(), "", new(pb.RangeRequest), &pb.RangeResponse{Header: &pb.ResponseHeader{Revision: 41}}, nil, answer))
-	stream := &etcdStream{ClientStream: stubStream{}, registry: r}
-	for _, want := range []int64{42, 0} { // by the time of another, etcd may have compacted that revision
-		create := new(pb.WatchCreateRequest)
-		require.NoError(t, stream.SendMsg(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: create}}))
-		assert.Equal(t, want, create.StartRevision)
+// stubEtcd lists its members at revision 41, and fails each watch as compacted.
+type stubEtcd struct {
+	clientv3.KV
+	clientv3.Watcher
+	members     []*mvccpb.KeyValue
+	watchedFrom int64
+}
+
+func (s *stubEtcd) Get(context.Context, string, ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	return &clientv3.GetResponse{Header: &pb.ResponseHeader{Revision: 41}, Kvs: s.members}, nil
+}
+
+func (s *stubEtcd) Watch(_ context.Context, key string, options ...clientv3.OpOption) clientv3.WatchChan {
+	s.watchedFrom = clientv3.OpGet(key, options...).Rev()
+	responses := make(chan clientv3.WatchResponse, 1)
+	responses <- clientv3.WatchResponse{CompactRevision: 50}
+	return responses
+}
+
+func TestEveryWatchBeginsWithAListAndGoesOnWhereThatEnded(t *testing.T) {
+	r := &registry{life: t.Context(), node: "self", peers: func() []string { return []string{"gone", "stays"} }}
+	server := &stubEtcd{members: []*mvccpb.KeyValue{{Key: []byte(r.key("new"))}, {Key: []byte(r.key("stays"))}}}
+	r.client = &clientv3.Client{KV: server}
+	watch := func() (events []string) {
+		server.watchedFrom = 0
+		for response := range (watcher{server, r}).Watch(t.Context(), "") {
+			for _, event := range response.Events {
+				events = append(events, event.Type.String()+" "+strings.TrimPrefix(string(event.Kv.Key), r.key("")))
+			}
+		}
+		assert.EqualValues(t, 42, server.watchedFrom)
+		return events
 	}
+	assert.Equal(t, []string{"PUT new", "PUT stays", "DELETE gone"}, watch())
+
+	answer := func(context.Context, string, any, any, *grpc.ClientConn, ...grpc.CallOption) error { return nil }
+	require.NoError(t, r.call(t.Context(), "", new(pb.PutRequest), new(pb.PutResponse), nil, answer))
+	assert.Contains(t, watch(), "DELETE self", "a node that has registered and is not listed is out")
 }
 
 func TestARenewalCountsFromWhenItWasAskedFor(t *testing.T) {
