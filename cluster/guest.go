@@ -174,7 +174,7 @@ func (g *guest) overdue() error {
 	return fmt.Errorf("%w: %w after %v, which is Timeouts.Load", ErrUnreachable, driver.ErrTimeout, g.local.LoadTimeout)
 }
 
-// found handles the answer to a search, or an Attach that makes this node a world's heir.
+// found handles the answer to a search, or an Attach that makes this node a world's heir or brings a new Spec.
 func (g *guest) found(c *engine.Context, m received) {
 	s := g.searches[m.ID]
 	delete(g.searches, m.ID)
@@ -201,6 +201,9 @@ func (g *guest) attach(c *engine.Context, s *search, m received) {
 	}
 	if p.opening == 0 {
 		g.bind(c, p, m)
+	}
+	if p.opening == m.Opening && !p.world.Opened.Done() {
+		p.spec = *m.Spec
 	}
 	switch {
 	case s == nil || s.caller == nil:

@@ -122,9 +122,7 @@ func (g *guest) forward(c *engine.Context, id uint64, r *relayed) {
 
 func (g *guest) bind(c *engine.Context, p *proxy, m received) {
 	p.node, p.opening, p.search = m.from, m.Opening, nil
-	if p.stamp += 1 << sessionBits; !p.world.Opened.Done() {
-		p.spec = *m.Spec
-	}
+	p.stamp += 1 << sessionBits
 	for _, id := range slices.Sorted(maps.Keys(p.calls)) {
 		g.forward(c, id, p.calls[id])
 	}

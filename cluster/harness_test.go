@@ -21,6 +21,7 @@ import (
 
 	"github.com/greenroom/greenroom/cluster"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/internal/testservers"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
@@ -66,9 +67,22 @@ type node struct {
 	*runtime.Runtime
 	*cluster.Cluster
 	store   *gatedStore
+	peers   settings.Peers
 	evicted chan error
 	// in carries what the other nodes send to this one, and toEtcd what this one says to etcd.
 	in, toEtcd *cable
+}
+
+// Attach keeps what the runtime is given.
+func (n *node) Attach(ctx context.Context, local settings.Node) (_ settings.Peers, err error) {
+	n.peers, err = n.Cluster.Attach(ctx, local)
+	return n.peers, err
+}
+
+// cutOff makes the node as good as dead to the others.
+func (n *node) cutOff(t testing.TB) {
+	n.in.shut(t)
+	n.toEtcd.shut(t)
 }
 
 type option func(*runtime.Config, *cluster.Config)
@@ -91,7 +105,7 @@ func (s *site) start(options ...option) *node {
 		adjust(&cfg, &member)
 	}
 	n.Cluster = cluster.New(member)
-	cfg.Cluster, cfg.Store = n.Cluster, n.store
+	cfg.Cluster, cfg.Store = n, n.store
 	var e *engine.Engine
 	n.Runtime = must(runtime.Start(engine.WithFactory(s.ctx, func(log *slog.Logger) *engine.Engine {
 		e = engine.New(log)
@@ -203,6 +217,7 @@ type gatedStore struct {
 	saveload.Store
 	gate
 	held chan struct{}
+	full atomic.Bool // it takes claims, but no data
 }
 
 func (s *gatedStore) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outcome {
@@ -213,6 +228,9 @@ func (s *gatedStore) Commit(ctx context.Context, txns []saveload.Txn) []saveload
 		}
 	}
 	s.pass()
+	if s.full.Load() && txns[0].Writes[0].Kind == saveload.WritePut {
+		return slices.Repeat([]saveload.Outcome{{Verdict: saveload.Refused, Err: saveload.ErrFull}}, len(txns))
+	}
 	return s.Store.Commit(context.WithoutCancel(ctx), txns)
 }
 

@@ -182,12 +182,14 @@ func (h *host) attach(o *opening, node string, id uint64) {
 	}
 }
 
+// announce tells the visitors how to open the world again.
 func (h *host) announce(o *opening) {
-	if !o.loaded {
-		return
+	kind := wire.Attach
+	if o.loaded {
+		kind = wire.Loaded
 	}
 	for node := range o.visitors {
-		h.postSpec(o, node, wire.Loaded, 0)
+		h.postSpec(o, node, kind, 0)
 	}
 }
 

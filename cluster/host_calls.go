@@ -110,6 +110,9 @@ func (h *host) note(c *engine.Context, o *opening, call *call, value any) {
 		if v.sessions[call.User] == call.Session {
 			delete(v.sessions, call.User)
 		}
+	case wire.OpAssign:
+		o.spec.Options.Assigned = call.Name
+		h.announce(o)
 	case wire.OpSetPace:
 		o.spec.Options.Pace = messages.Pace(call.Number)
 		h.announce(o)

@@ -27,7 +27,7 @@ const (
 
 // The kinds that go to a node with handles.
 const (
-	Attach    Kind = iota + 32 // names an opening, whose Loaded and Ended will follow; with no ID, it goes to the heir
+	Attach    Kind = iota + 32 // names an opening, whose Loaded and Ended will follow; with no ID, for the heir or a new Spec
 	Elsewhere                  // the node does not take this world now
 	Refused
 	Loaded // the world has loaded and is in the store, or its Spec has changed since
