@@ -30,7 +30,7 @@ const (
 	Attach    Kind = iota + 32 // names an opening, whose Loaded and Ended will follow; with no ID, for the heir or a new Spec
 	Elsewhere                  // the node does not take this world now
 	Refused
-	Loaded // the world has loaded and is in the store, or its Spec has changed since
+	Loaded // the world has loaded and tried a checkpoint, or its Spec has changed since
 	Reply
 	Events // with a Failure, they are the last
 	Ended  // the opening is over, and no request that is still unanswered was run
