@@ -137,6 +137,8 @@ func (g *guest) hearAbout(c *engine.Context, p *proxy, m received) {
 	case wire.Loaded:
 		p.spec, p.failures = *m.Spec, 0
 		p.world.Opened.Resolve(struct{}{}, nil)
+	case wire.CutOff:
+		g.cutOff(c, p)
 	case wire.Ended:
 		cause := g.codec.Revive(m.Failure)
 		if m.Moved || p.world.Opened.Done() && passing(cause) {

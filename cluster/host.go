@@ -87,7 +87,7 @@ func (h *host) serve(c *engine.Context, m received) {
 	case wire.Open:
 		h.open(c, m.World, *m.Spec, func(o *opening, err error) { h.answerOpen(m, o, err) })
 	case wire.Request, wire.More, wire.Unsubscribe:
-		// Any other sender has been told that the opening has ended, or that this node was lost.
+		// Any other sender has been told that the opening has ended, or that it is cut off.
 		if o := h.openings[m.Opening]; o != nil && o.visitors[m.from] != nil {
 			h.serveVisitor(c, o, o.visitors[m.from], m)
 		}

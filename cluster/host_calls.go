@@ -150,6 +150,8 @@ func (v *visitor) seat(c *engine.Context, world *messages.World, user string, se
 func (h *host) dismissVisitor(o *opening, node string) {
 	if v := o.visitors[node]; v != nil {
 		delete(o.visitors, node)
+		// An Attach that was posted after the link broke, and before this host heard of that, has bound the node again.
+		h.post(node, o.message(wire.CutOff, 0))
 		v.sendHome(o.world)
 		h.finishIfQuiet(o)
 	}

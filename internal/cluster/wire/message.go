@@ -35,6 +35,7 @@ const (
 	Events // with a Failure, they are the last
 	Ended  // the opening is over, and no request that is still unanswered was run
 	Done
+	CutOff // the node has given up on the receiver's handles to an opening, whose requests may have run
 )
 
 // Message is all that one node says to another.
@@ -96,7 +97,7 @@ func Decode(data []byte) (*Message, error) {
 		return nil, err
 	}
 	switch k := m.Kind; {
-	case k < Open || k > Forget && k < Attach || k > Done:
+	case k < Open || k > Forget && k < Attach || k > CutOff:
 		return nil, fmt.Errorf("unknown kind of message %d", k)
 	case m.Spec == nil && (k == Open || k == Attach || k == Loaded),
 		m.Call == nil && k == Request,
