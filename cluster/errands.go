@@ -126,7 +126,7 @@ func (n *node) release(name string, done *engine.Promise[bool]) {
 
 // deliver opens the receiver if it has to, but never creates it.
 func (h *host) deliver(c *engine.Context, m received, done *engine.Promise[bool]) {
-	h.open(c, m.World, wire.Spec{Options: h.local.Worlds}.Resuming(), func(o *opening, err error) {
+	h.open(c, m.World, wire.Spec{Options: h.local.Worlds}.Resuming(), false, func(o *opening, err error) {
 		if err != nil {
 			done.Fail(err)
 			return

@@ -117,7 +117,7 @@ func (g *guest) ask(c *engine.Context, s *search) {
 		return
 	}
 	id, owner := g.nextID(), g.mesh.Owner(s.name)
-	if g.send(owner, &wire.Message{Kind: wire.Open, World: s.name, ID: id, Spec: &s.spec}) != nil {
+	if g.send(owner, &wire.Message{Kind: wire.Open, World: s.name, ID: id, Spec: &s.spec, Follow: s.proxy != nil}) != nil {
 		g.postpone(c, s)
 		return
 	}

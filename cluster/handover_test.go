@@ -3,6 +3,7 @@
 package cluster_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -78,4 +79,67 @@ func TestAHandleThatItsWorldsNodeHasGivenUpOnFindsItAgainAndRepeatsNothing(t *te
 	matches(t, second(ran.Wait(s.ctx)), runtime.ErrOutcomeUnknown, cluster.ErrUnreachable)
 	letGo()
 	assert.Equal(t, []int{1}, s.entries(w))
+}
+
+func TestAHandleThatFollowsLateDoesNotUndoAClose(t *testing.T) {
+	for how, handle := range map[string]func(*site, *node, string) *runtime.World{
+		"Open":   func(s *site, n *node, name string) *runtime.World { return must(n.Open(s.ctx, name, "")) },
+		"Lookup": func(s *site, n *node, name string) *runtime.World { return must(n.Lookup(s.ctx, name)) },
+	} {
+		t.Run(how, func(t *testing.T) {
+			s := newSite(t)
+			nodes, name := s.line(4)
+			old, a, b := nodes[0], nodes[1], nodes[3] // the next heir would hear of the Close
+			must(a.Open(s.ctx, name, ""))
+			late := must(b.Open(s.ctx, name, ""))
+			letThrough := a.in.shut(t)
+			require.NoError(t, old.Stop(s.ctx))
+			s.await("the world moves", func() bool { return s.runs(a, name) })
+			require.NoError(t, handle(s, a, name).Close(s.ctx))
+			letThrough()
+
+			matches(t, second(late.Save(s.ctx)), runtime.ErrClosed, runtime.ErrNotRun)
+			assert.NoError(t, late.Close(s.ctx))
+			assert.False(t, s.runs(a, name))
+			assert.NoError(t, second(must(b.Open(s.ctx, name, "")).Save(s.ctx)))
+		})
+	}
+}
+
+func TestAHandleThatWaitsForTheNextOpeningDoesNotUndoAClose(t *testing.T) {
+	s := newSite(t)
+	nodes, name := s.line(3)
+	old, a, b := nodes[0], nodes[1], nodes[2]
+	w, waiting := must(a.Open(s.ctx, name, "")), must(b.Open(s.ctx, name, ""))
+	bystander := s.open(b, a)
+	letGo, letThrough := a.store.shut(t), a.in.shut(t)
+	require.NoError(t, old.Stop(s.ctx))
+	<-a.store.held
+	letThrough()
+	must(bystander.Status(s.ctx)) // behind the other handle's search, which now waits for the world to load
+	impatient, cancel := context.WithCancel(s.ctx)
+	cancel()
+	matches(t, w.Close(impatient), runtime.ErrOutcomeUnknown)
+	must(w.Status(s.ctx)) // behind the Close
+	letGo()
+	require.NoError(t, w.Close(s.ctx))
+
+	matches(t, second(waiting.Save(s.ctx)), runtime.ErrClosed, runtime.ErrNotRun)
+	s.await("the world is closed", func() bool { return !s.runs(a, name) })
+}
+
+func TestAWorldThatWasClosedHereAndOpenedElsewhereComesBack(t *testing.T) {
+	s := newSite(t)
+	a := s.start()
+	names := make([]string, 40)
+	for i := range names {
+		w := s.open(a, a)
+		names[i] = w.Name()
+		require.NoError(t, w.Close(s.ctx))
+	}
+	b := s.start()
+	s.awaitMembers(a, b)
+	w := must(a.Open(s.ctx, names[slices.IndexFunc(names, func(name string) bool { return a.Locate(name) == b.Address() })], ""))
+	require.NoError(t, b.Stop(s.ctx))
+	assert.NoError(t, second(w.Save(s.ctx)))
 }

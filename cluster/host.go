@@ -26,6 +26,7 @@ type host struct {
 	*node
 	openings map[uint64]*opening
 	byName   map[string]*opening // the newest
+	closings
 	eviction error
 	quiet    *engine.Promise[struct{}]
 }
@@ -42,13 +43,14 @@ type opening struct {
 	saved          bool // the store has a checkpoint, and spec resumes from it
 	dismissed      bool // a handle has closed it, so it does not go on elsewhere
 	unsaved        error
+	ended          *wire.Message // if this is only the record of a Close
 }
 
 // step is the rest of a host's work on something, to be done in its own turn.
 type step func()
 
 func newHost(n *node) *host {
-	return &host{node: n, openings: map[uint64]*opening{}, byName: map[string]*opening{}}
+	return &host{node: n, openings: map[uint64]*opening{}, byName: map[string]*opening{}, closings: newClosings()}
 }
 
 // then returns a promise whose answer is handled in the host's turn.
@@ -58,6 +60,8 @@ func then[T any](c *engine.Context, next func(T, error)) *engine.Promise[T] {
 
 func (h *host) Receive(c *engine.Context, message any) {
 	switch m := message.(type) {
+	case engine.Started:
+		h.sweep = c.NewTimer(step(h.forgetClosings))
 	case received:
 		h.serve(c, m)
 	case step:
@@ -71,6 +75,7 @@ func (h *host) Receive(c *engine.Context, message any) {
 		h.eviction = m.cause
 		h.placeAll()
 	case placementChanged:
+		h.forgetClosings()
 		h.placeAll()
 	case *awaitQuiet:
 		h.quiet = m.Reply
@@ -85,7 +90,7 @@ func (h *host) Receive(c *engine.Context, message any) {
 func (h *host) serve(c *engine.Context, m received) {
 	switch m.Kind {
 	case wire.Open:
-		h.open(c, m.World, *m.Spec, func(o *opening, err error) { h.answerOpen(m, o, err) })
+		h.open(c, m.World, *m.Spec, m.Follow, func(o *opening, err error) { h.answerOpen(m, o, err) })
 	case wire.Request, wire.More, wire.Unsubscribe:
 		// Any other sender has been told that the opening has ended, or that it is cut off.
 		if o := h.openings[m.Opening]; o != nil && o.visitors[m.from] != nil {
@@ -96,7 +101,7 @@ func (h *host) serve(c *engine.Context, m received) {
 	}
 }
 
-func (h *host) open(c *engine.Context, name string, spec wire.Spec, opened func(*opening, error)) {
+func (h *host) open(c *engine.Context, name string, spec wire.Spec, follow bool, opened func(*opening, error)) {
 	url, err := experience.ParseURL(spec.URL)
 	switch err = errors.Join(err, driver.CheckName("world", name)); {
 	case err != nil:
@@ -105,19 +110,34 @@ func (h *host) open(c *engine.Context, name string, spec wire.Spec, opened func(
 	case h.local.Edition.Get() == nil:
 		opened(nil, errors.New("the world's node has no content; set Config.Content on every node"))
 		return
+	case follow && h.closing(name) != nil:
+		opened(h.closing(name), nil)
+		return
 	case h.mesh.Owner(name) != h.local.Node, h.byName[name] == nil && !h.mesh.Confirmed(), h.local.Peers.Get() == nil:
 		// A node that may have been evicted takes no claim, and nor does one whose runtime is still starting.
 		opened(nil, errElsewhere)
 		return
 	}
+	if !follow {
+		h.wanted[name]++
+	}
 	reply := then(c, func(world *messages.World, err error) {
-		if err != nil {
-			opened(nil, err)
-			return
+		if !follow {
+			h.unwant(name)
 		}
-		o := h.track(c, world, spec)
-		opened(o, nil)
-		h.place(o)
+		switch closing := h.closing(name); {
+		case err != nil:
+			opened(nil, err)
+		case follow && closing != nil:
+			if h.wanted[name] == 0 {
+				world.Instance.Tell(messages.Close{World: world, Cause: driver.ErrClosed})
+			}
+			opened(closing, nil)
+		default:
+			o := h.track(c, world, spec)
+			opened(o, nil)
+			h.place(o)
+		}
 	})
 	h.local.GameInstance.Tell(&messages.Open{Ask: messages.Ask[*messages.World]{Reply: reply}, Name: name, URL: url, Options: spec.Options})
 }
@@ -139,6 +159,7 @@ func (h *host) track(c *engine.Context, world *messages.World, spec wire.Spec) *
 	}
 	o := &opening{id: c.Random() | 1, world: world, spec: spec, visitors: map[string]*visitor{}, calls: map[*call]bool{}}
 	h.openings[o.id], h.byName[world.Name] = o, o
+	delete(h.closed, world.Name)
 	world.Opened.OnResolve(then(c, func(_ struct{}, err error) {
 		if err == nil {
 			h.awaitCheckpoint(c, o)
@@ -201,6 +222,11 @@ func (h *host) postSpec(o *opening, node string, kind wire.Kind, id uint64) {
 }
 
 func (h *host) attach(o *opening, node string, id uint64) {
+	if o.ended != nil {
+		h.postSpec(o, node, wire.Attach, id)
+		h.post(node, o.ended)
+		return
+	}
 	if o.visitors[node] == nil {
 		o.visitors[node] = &visitor{node: node}
 	}
@@ -263,7 +289,7 @@ func (h *host) finishIfQuiet(o *opening) {
 
 func (h *host) finish(o *opening) {
 	cause := cmp.Or(o.world.Phase.Get().Ended, engine.ErrStopped)
-	if o.dismissed && moving(cause) {
+	if o.dismissed && (moving(cause) || passing(cause)) {
 		cause = driver.ErrClosed
 	}
 	m := o.message(wire.Ended, 0)
@@ -274,6 +300,7 @@ func (h *host) finish(o *opening) {
 	o.visitors = nil
 	if delete(h.openings, o.id); h.byName[o.world.Name] == o {
 		delete(h.byName, o.world.Name)
+		h.recordClosing(o, m)
 	}
 }
 

@@ -56,6 +56,8 @@ type Message struct {
 	// Moved says that an ended world should go on elsewhere, and Abandoned that a claim is not worth waiting for.
 	Moved     bool `cbor:"13,keyasint,omitempty"`
 	Abandoned bool `cbor:"14,keyasint,omitempty"`
+	// Follow says that an Open is for handles whose world has moved, and not for a caller.
+	Follow bool `cbor:"15,keyasint,omitempty"`
 }
 
 // Spec is how to open a world.
