@@ -254,7 +254,7 @@ func TestANodeCatchesUpOnMembersThatEtcdHasCompactedAway(t *testing.T) {
 	require.NoError(t, b.Stop(s.ctx))
 	c := s.start()
 	etcd := must(clientv3.New(clientv3.Config{Endpoints: []string{s.etcd.Endpoint}}))
-	defer etcd.Close()
+	defer func() { assert.NoError(t, etcd.Close()) }()
 	must(etcd.Compact(s.ctx, must(etcd.Put(s.ctx, "another key", "")).Header.Revision))
 	reconnect()
 	s.await("the node knows who has come and gone", func() bool { return slices.Equal(a.Members(), c.Members()) })
