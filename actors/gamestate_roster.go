@@ -127,7 +127,9 @@ func (s *gameState) fetched(c *engine.Context, f profileFetched) {
 		s.release(c, m, nil)
 	case f.err != nil:
 		s.refuseJoins(m, f.err)
-		s.release(c, m, nil)
+		if s.release(c, m, nil); s.live && errors.Is(f.err, driver.ErrLost) {
+			s.breakLife(c, f.err)
+		}
 	case s.world != nil && !s.ended && s.halt == nil:
 		s.enter(c, m, f.admitted.Profile)
 	}

@@ -340,6 +340,8 @@ func TestAWorldThatWasTakenOverLeavesItsSuccessorsPlayersAlone(t *testing.T) {
 		ask[int](l, l.join(live, "ana"), Take{Items: 5})
 		_, err := stale.Join(l.ctx, "ana")
 		assert.ErrorIs(l, err, runtime.ErrLost)
+		_, err = runtime.Ask[View](l.ctx, stale, Look{})
+		assert.ErrorIs(l, err, runtime.ErrLost, "it has found out, and ends")
 		l.save(live)
 		assert.Equal(l, 5, l.view(live).Bags["ana"])
 	})
