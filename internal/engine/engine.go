@@ -92,15 +92,6 @@ func Open(ctx context.Context, log *slog.Logger) *Engine {
 	return New(log)
 }
 
-// newSystem silences Proto.Actor: its logs carry payloads, and the engine reports panics itself.
-func newSystem() *actor.ActorSystem {
-	return actor.NewActorSystem(
-		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
-		// A dead letter keeps a goroutine for this long.
-		actor.WithDeadLetterThrottleInterval(time.Millisecond),
-	)
-}
-
 // Log returns the host's logger.
 func (e *Engine) Log() *slog.Logger { return e.log }
 

@@ -28,7 +28,7 @@ func New(log *slog.Logger) *Engine {
 	r := &realForm{epoch: time.Now(), alarmAt: never}
 	r.alarm = time.AfterFunc(never, r.ringDue)
 	r.alarm.Stop()
-	return &Engine{form: r, system: newSystem(), log: log}
+	return &Engine{form: r, system: NewProto(), log: log}
 }
 
 // now reads only the monotonic clock, which halves its cost and keeps a wall-clock step from moving any deadline.

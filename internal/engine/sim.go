@@ -26,7 +26,7 @@ type System struct {
 }
 
 // NewSystem returns a system for one goroutine's simulations.
-func NewSystem() *System { return &System{proto: newSystem()} }
+func NewSystem() *System { return &System{proto: NewProto()} }
 
 // Step is one thing that a simulation did.
 type Step struct {

@@ -100,11 +100,7 @@ func (m *Mesh) Start(ctx context.Context) error {
 }
 
 func (m *Mesh) join(life context.Context) (err error) {
-	m.system = actor.NewActorSystem(
-		// Proto.Actor's logs carry payloads.
-		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
-		actor.WithDeadLetterThrottleInterval(time.Millisecond),
-	)
+	m.system = engine.NewProto()
 	m.system.ID = m.cfg.Node
 	m.system.ProcessRegistry.Add(inbox{m}, inboxName)
 	transport := m.transport(life)
