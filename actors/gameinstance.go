@@ -74,7 +74,7 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 }
 
 func (g *gameInstance) start(c *engine.Context) {
-	cfg := saveConfig{Store: g.Store, Options: g.Runtime.Saves, Metrics: g.Metrics}
+	cfg := saveConfig{Store: g.Store, Options: g.Runtime.Saves, Metrics: g.Metrics, StoreCopies: g.StoreCopies}
 	var loaders []*engine.Ref
 	for i := range loadWorkers {
 		loaders = append(loaders, c.Spawn(fmt.Sprint("LoadWorker ", i+1), newLoadWorker(cfg)))

@@ -17,6 +17,8 @@ type saveConfig struct {
 	Store   saveload.Store
 	Options saveload.Options
 	Metrics *metrics.Metrics
+
+	StoreCopies bool
 }
 
 // saveWorker owns the ledger. A commit passes through it in this order:

@@ -10,6 +10,7 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/headrules"
 	"github.com/greenroom/greenroom/internal/record"
+	"github.com/greenroom/greenroom/internal/request"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -35,6 +36,7 @@ type batch struct {
 	fence   bool            // for an erase
 	gate    engine.Permits
 	results []result
+	records []*request.Copy // sealed by this job
 
 	// Only SaveWorker uses these.
 	commits []*commit
@@ -148,10 +150,29 @@ func (b *batch) newWrite(c *messages.Change) saveload.Write {
 		write.History = b.Options.History
 		write.Record = saveload.Record{
 			Info: saveload.Info{Schema: c.Schema, Version: c.Version, Size: int64(len(c.Payload)), SavedAt: b.engine.Now().UTC()},
-			Data: record.Seal(c.Key, c.Schema, c.Version, c.Payload),
+			Data: record.SealIn(b.room, c.Key, c.Schema, c.Version, c.Payload),
 		}
 	}
 	return write
+}
+
+func (b *batch) room(size int) []byte {
+	if b.StoreCopies {
+		if c := request.EmptyCopy(size); c != nil {
+			b.records = append(b.records, c)
+			return c.Bytes
+		}
+	}
+	return make([]byte, 0, size)
+}
+
+// reuseRecords is for a job that returned in time. After any other verdict, a record may be sent again.
+func (b *batch) reuseRecords() {
+	if !slices.ContainsFunc(b.results, func(r result) bool { return r.Verdict != saveload.Committed }) {
+		for _, c := range b.records {
+			c.Release()
+		}
+	}
 }
 
 func (b *batch) commit(ctx context.Context) {

@@ -27,6 +27,7 @@ func (w *saveWorker) onReturned(b *batch) {
 		w.endErase(b.commits[0], b.results[0].Err)
 		return
 	}
+	b.reuseRecords()
 	written := 0
 	for i, cm := range b.commits {
 		if cm.owed != nil && b.results[i].Verdict == saveload.Committed && cm.isSave() {

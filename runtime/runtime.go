@@ -66,6 +66,7 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 		}
 		s.Store, rt.ownsStore = store, true
 	}
+	_, s.StoreCopies = s.Store.(*pebblestore.Store) // by its very type, since a store that wraps it might keep them
 	if err = rt.startTree(ctx); err == nil && edition != nil {
 		err = rt.adopt(ctx, edition)
 	}

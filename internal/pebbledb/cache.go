@@ -1,6 +1,7 @@
 package pebbledb
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -74,7 +75,7 @@ func (c *cache) apply(ch *change) {
 	case len(ch.state.Kept) == 0:
 		c.dropRecord(e)
 	case ch.put:
-		c.putRecord(e, saveload.Record{Info: ch.state.Kept[0], Data: ch.data})
+		c.putRecord(e, saveload.Record{Info: ch.state.Kept[0], Data: bytes.Clone(ch.data)})
 	}
 }
 

@@ -27,3 +27,13 @@ func TestAFullCacheKeepsToItsBudgetAndTakesInAKeyInDemand(t *testing.T) {
 		holds(t, s, wanted, 0, data)
 	}
 }
+
+func TestACommittedRecordIsTheCallersAgain(t *testing.T) {
+	s, key := open(t, vfs.NewMem()), slot("ana", "a")
+	require.NoError(t, commit(t.Context(), s, put(key, 0, "one")).Err)
+	holds(t, s, key, 0, "one") // so that the cache follows the key
+	w := put(key, 1, "two")
+	require.NoError(t, commit(t.Context(), s, w).Err)
+	clear(w.Record.Data)
+	holds(t, s, key, 0, "two")
+}

@@ -18,7 +18,7 @@ const (
 
 var errTooLarge = fmt.Errorf("%w: the store writes at most %d bytes at once", saveload.ErrTooLarge, maxBatchBytes)
 
-// Commit implements saveload.Store.
+// Commit implements saveload.Store. It keeps no record that it has committed, so the runtime reuses their memory.
 func (s *Store) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outcome {
 	d, err := s.enter(ctx, toWrite)
 	if err != nil {
@@ -144,18 +144,26 @@ func (s *Store) claimed(f *flight, txn saveload.Txn, entries []*entry) ([]savelo
 func (s *Store) newest(f *flight, e *entry) ([]byte, error) {
 	s.mu.RLock()
 	durable, v := e.durable, s.view.hold()
+	data, flying := f.unlanded(e)
 	s.mu.RUnlock()
 	defer v.release()
-	revision := e.staged.Revision
-	if durable.Revision != revision {
+	if flying {
+		return data, nil
+	}
+	record, err := f.d.record(e.key, durable, e.staged.Revision)
+	return record.Data, err
+}
+
+// unlanded copies a staged value that is not durable. It needs Store.mu, which keeps the value's Commit from returning.
+func (f *flight) unlanded(e *entry) (data []byte, found bool) {
+	if revision := e.staged.Revision; e.durable.Revision != revision {
 		for _, flying := range append(slices.Clip(f.d.flights), f) {
 			for _, ch := range flying.changes {
 				if ch.entry == e && ch.state.Revision == revision && ch.put {
-					return ch.data, nil
+					return slices.Clone(ch.data), true
 				}
 			}
 		}
 	}
-	record, err := f.d.record(e.key, durable, revision)
-	return record.Data, err
+	return nil, false
 }

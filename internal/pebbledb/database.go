@@ -127,7 +127,9 @@ func (d *database) scan(ctx context.Context, from pebble.Reader, keys span, visi
 	if err != nil {
 		return d.readError(err)
 	}
+	var work turns
 	for more := it.First(); more; more = more && err == nil && it.Next() {
+		work.share()
 		if err = ctx.Err(); err == nil {
 			more, err = visit(it)
 		}

@@ -159,7 +159,9 @@ func (b *indexBatch) commit(states []keyState, upTo journal.Position) error {
 	b.key, b.value = append(b.key[:0], positionKey...), appendPosition(b.value[:0], upTo)
 	b.set()
 	sortByKey(states)
+	var work turns
 	for _, ks := range states {
+		work.share()
 		b.setState(ks)
 	}
 	time.Sleep(b.d.pause(b.Len()))

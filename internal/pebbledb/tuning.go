@@ -103,3 +103,13 @@ func (e *events) backgroundError(err error) {
 	e.Errorf("%v", err)
 	time.Sleep(time.Millisecond)
 }
+
+// turns counts the steps of a long loop.
+type turns int
+
+// share lets commits run now and then. Go would leave a processor to the loop for 10 ms at a time.
+func (t *turns) share() {
+	if *t++; *t%512 == 0 {
+		runtime.Gosched()
+	}
+}

@@ -48,6 +48,11 @@ type scratch struct{ key, header, compressed []byte }
 
 // Seal returns the record of a payload, which it does not keep.
 func Seal(key saveload.Key, schema string, version int, payload []byte) []byte {
+	return SealIn(func(size int) []byte { return make([]byte, 0, size) }, key, schema, version, payload)
+}
+
+// SealIn is Seal into an empty slice that room gives.
+func SealIn(room func(size int) []byte, key saveload.Key, schema string, version int, payload []byte) []byte {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	compression, body := s.compress(payload)
@@ -57,7 +62,7 @@ func Seal(key saveload.Key, schema string, version int, payload []byte) []byte {
 	s.header = appendText(s.header, schema)
 	s.header = binary.AppendUvarint(s.header, uint64(len(payload)))
 
-	data := make([]byte, 0, len(s.header)+len(body)+crc32.Size)
+	data := room(len(s.header) + len(body) + crc32.Size)
 	data = append(append(data, s.header...), body...)
 	return binary.LittleEndian.AppendUint32(data, s.checksum(key, data))
 }

@@ -14,7 +14,7 @@ const (
 
 var copies [(mostReusedBits - leastReusedBits) * classesPerBit]sync.Pool
 
-// Copy holds a payload from the call that captured it until it is sealed. It is half of all that a save allocates.
+// Copy holds a payload until it is sealed, or a record until it is stored. Those are most of what a save would allocate.
 type Copy struct {
 	Bytes []byte
 	pool  *sync.Pool
@@ -22,18 +22,27 @@ type Copy struct {
 
 // NewCopy returns a copy of payload, or nil if copies of its size are not reused.
 func NewCopy(payload []byte) *Copy {
-	if len(payload) <= 1<<leastReusedBits || len(payload) > 1<<mostReusedBits {
+	c := EmptyCopy(len(payload))
+	if c != nil {
+		c.Bytes = append(c.Bytes, payload...)
+	}
+	return c
+}
+
+// EmptyCopy returns a copy with no bytes and with room for size, or nil if copies of that size are not reused.
+func EmptyCopy(size int) *Copy {
+	if size <= 1<<leastReusedBits || size > 1<<mostReusedBits {
 		return nil
 	}
-	top := bits.Len(uint(len(payload)-1)) - 1
+	top := bits.Len(uint(size-1)) - 1
 	step := 1 << top / classesPerBit
-	steps := (len(payload) + step - 1) / step
+	steps := (size + step - 1) / step
 	pool := &copies[(top-leastReusedBits)*classesPerBit+steps-classesPerBit-1]
 	c, _ := pool.Get().(*Copy)
 	if c == nil {
 		c = &Copy{Bytes: make([]byte, 0, steps*step), pool: pool}
 	}
-	c.Bytes = append(c.Bytes[:0], payload...)
+	c.Bytes = c.Bytes[:0]
 	return c
 }
 

@@ -16,11 +16,13 @@ import (
 
 // Runtime is what a tree of actors runs on.
 type Runtime struct {
-	Node    string // names this runtime in claims; it has no space in it
-	Store   saveload.Store
-	Saves   saveload.Options
-	Metrics *metrics.Metrics
-	Notices *engine.Topic[messages.Notice]
+	Node  string // names this runtime in claims; it has no space in it
+	Store saveload.Store
+	// StoreCopies says that Store keeps no record that it is given, which is more than saveload.Store asks.
+	StoreCopies bool
+	Saves       saveload.Options
+	Metrics     *metrics.Metrics
+	Notices     *engine.Topic[messages.Notice]
 	// Peers is set before the first world opens, and stays nil without a cluster.
 	Peers *engine.Cell[Peers]
 	// NewSaves returns the public face of a SaveWorker.
