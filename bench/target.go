@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/greenroom/greenroom/internal/benchhost"
+	"github.com/greenroom/greenroom/internal/metrics"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/pebblestore"
@@ -67,24 +68,6 @@ type subject struct {
 	direct Direct
 }
 
-// countingStore counts the transactions that a store commits.
-type countingStore struct {
-	saveload.Store
-	written *atomic.Uint64
-}
-
-func (c countingStore) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outcome {
-	outcomes := c.Store.Commit(ctx, txns)
-	var committed uint64
-	for i := range outcomes {
-		if outcomes[i].Verdict == saveload.Committed {
-			committed++
-		}
-	}
-	c.written.Add(committed)
-	return outcomes
-}
-
 func newSubject(target Target) (*subject, error) {
 	_, err := os.Lstat(target.Dir)
 	s := &subject{target: target, madeDir: errors.Is(err, fs.ErrNotExist)}
@@ -103,7 +86,7 @@ func (s *subject) start(ctx context.Context) error {
 		return err
 	}
 	config := s.config
-	config.Store = countingStore{s.store, &s.written}
+	config.Store = metrics.CountingStore{Store: s.store, Written: &s.written}
 	var err error
 	s.rt, err = runtime.Start(ctx, config)
 	return err

@@ -66,7 +66,7 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 		}
 		s.Store, rt.ownsStore = store, true
 	}
-	_, s.StoreCopies = s.Store.(*pebblestore.Store) // by its very type, since a store that wraps it might keep them
+	s.StoreCopies = copiesRecords(s.Store)
 	if err = rt.startTree(ctx); err == nil && edition != nil {
 		err = rt.adopt(ctx, edition)
 	}
@@ -80,6 +80,15 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 		return nil, err
 	}
 	return rt, nil
+}
+
+// copiesRecords goes by the very type, since a store that wraps the default one might keep what it is given.
+func copiesRecords(store saveload.Store) bool {
+	if counting, is := store.(metrics.CountingStore); is {
+		store = counting.Store
+	}
+	_, copies := store.(*pebblestore.Store)
+	return copies
 }
 
 func (rt *Runtime) startTree(ctx context.Context) (err error) {
