@@ -2,7 +2,6 @@ package actors
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 
@@ -40,8 +39,6 @@ type (
 		err  error
 	}
 )
-
-var errOvertaken = errors.New("a later Reload has finished first")
 
 func newFeatureManager(cfg *settings.Runtime) *featureManager {
 	return &featureManager{
@@ -111,14 +108,13 @@ func (f *featureManager) adopt(c *engine.Context, m *messages.Adopt) {
 func (f *featureManager) finishAdopting(c *engine.Context, lease loading.LeaseID, err error) {
 	m := f.adopting[lease]
 	delete(f.adopting, lease)
-	if err == nil && m != nil && lease.Number < f.adopted.Number {
-		err = errOvertaken
-	}
-	if err == nil {
+	overtaken := m != nil && lease.Number < f.adopted.Number // counts as adopted, and then replaced
+	keep := err == nil && !overtaken
+	if keep {
 		lease, f.adopted = f.adopted, lease
 	}
 	if m != nil {
-		if err == nil {
+		if keep {
 			f.cfg.Edition.Set(m.Edition)
 		}
 		m.Reply.Resolve(struct{}{}, err)

@@ -164,7 +164,7 @@ func (rt *Runtime) Saves() saveload.Saves { return rt.tree.Saves }
 
 // Reload reads content anew, all or nothing: after an error other than [ErrOutcomeUnknown], nothing has changed. Worlds that
 // open or switch from now on get the new content. A running world keeps the version that it has, which [Status] reports.
-// A reload that a later one overtakes fails.
+// Of reloads that overlap and succeed, the content of the later one stays, whichever finishes first.
 func (rt *Runtime) Reload(ctx context.Context, content fs.FS) error {
 	if content == nil {
 		return invalidUnless(false, "the content is nil")

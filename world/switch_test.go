@@ -248,7 +248,7 @@ func TestASlowReloadDoesNotReplaceALaterOne(t *testing.T) {
 		s.sleep(time.Second)
 		s.NoError(s.rt.Reload(s.ctx, tree(strings.Replace(switched, "id: fading", "id: quick", 1))))
 		newest := s.stats().ContentVersion
-		s.ErrorContains(slow(), "a later Reload")
+		s.NoError(slow())
 		s.Equal(newest, s.stats().ContentVersion)
 	})
 }
