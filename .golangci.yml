@@ -76,7 +76,7 @@ linters:
             - &messages {pkg: "github.com/greenroom/greenroom/messages", desc: it is not on a lower row}
             - &stores {pkg: "github.com/greenroom/greenroom/saveload/", desc: it is not on a lower row}
         row-3:
-          files: ["${config-path}/world/*.go", "${config-path}/internal/driver/*.go", "${config-path}/internal/input/*.go", "${config-path}/internal/loading/*.go", "${config-path}/internal/ledger/*.go", "!$test"]
+          files: ["${config-path}/world/*.go", "${config-path}/internal/world/driver/*.go", "${config-path}/internal/world/input/*.go", "${config-path}/internal/content/loading/*.go", "${config-path}/internal/save/ledger/*.go", "!$test"]
           deny:
             - *bench
             - *simtest

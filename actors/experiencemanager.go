@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -59,7 +60,7 @@ func (x *experienceManager) Receive(c *engine.Context, message any) {
 			x.report(m.For, m.Done, m.Total)
 		}
 	case loadOverdue:
-		x.carryOut(c, x.machine.Abort(fmt.Errorf("%w after %v in %v, waiting for %s", driver.ErrTimeout, x.LoadTimeout, x.progress.State, x.waitingFor())))
+		x.carryOut(c, x.machine.Abort(fmt.Errorf("%w after %v in %v, waiting for %s", worlderr.ErrTimeout, x.LoadTimeout, x.progress.State, x.waitingFor())))
 	case slowJobOverdue:
 		m.giveUp()
 	case engine.Stopping:
@@ -76,7 +77,7 @@ func (x *experienceManager) waitingFor() string {
 
 func (x *experienceManager) done(c *engine.Context, result loading.Result) {
 	if x.job != nil {
-		if result.Err == driver.ErrTimeout { //nolint:errorlint // only giveUp's bare one lacks its subject
+		if result.Err == worlderr.ErrTimeout { //nolint:errorlint // only giveUp's bare one lacks its subject
 			result.Err = fmt.Errorf("%s: %w", x.job.what, result.Err)
 		}
 		x.job.end()

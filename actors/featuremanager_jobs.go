@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 func (f *featureManager) raise(c *engine.Context, r loading.Raise) []loading.LibraryEffect {

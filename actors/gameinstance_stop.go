@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -105,7 +106,7 @@ func (s *shutdown) outcome() error {
 	}
 	cause := errors.Join(s.failure, s.reason)
 	if s.overdue {
-		cause = errors.Join(fmt.Errorf("stopping %w", driver.ErrTimeout), cause)
+		cause = errors.Join(fmt.Errorf("stopping %w", worlderr.ErrTimeout), cause)
 	}
 	return &messages.NotDurable{Keys: s.lost, Cause: cause}
 }

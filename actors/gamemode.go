@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -83,7 +84,7 @@ func (g *gameMode) Receive(c *engine.Context, message any) {
 	case *messages.Assign:
 		g.assign(c, m)
 	case assignmentOverdue:
-		g.fail(c, fmt.Errorf("%w after %v, waiting for a matchmaking assignment", driver.ErrTimeout, g.options.AwaitAssignment))
+		g.fail(c, fmt.Errorf("%w after %v, waiting for a matchmaking assignment", worlderr.ErrTimeout, g.options.AwaitAssignment))
 	case lifeBegun:
 		g.load(c, m.err)
 	case experienceLoaded:
@@ -147,7 +148,7 @@ func (g *gameMode) read(c *engine.Context, m worldRead) {
 func (g *gameMode) assign(c *engine.Context, m *messages.Assign) {
 	_, err := g.goal.Edition.Content.Plan(m.Experience)
 	if err == nil && (g.first != nil || g.stage > matchmaking || g.options.AwaitAssignment == 0) {
-		err = fmt.Errorf("%w: the world is not waiting for an assignment; use Switch", driver.ErrNotRun)
+		err = fmt.Errorf("%w: the world is not waiting for an assignment; use Switch", worlderr.ErrNotRun)
 	}
 	if m.Reply.Resolve(struct{}{}, err); err != nil {
 		return

@@ -7,9 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/savecall"
+	"github.com/greenroom/greenroom/internal/save/savecall"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -54,7 +55,7 @@ func (k claimant) reread(ctx context.Context, epoch uint64) (storedWorld, error)
 	key := driver.WorldKey(k.world)
 	head, err := k.stored().Stat(ctx, key)
 	if err == nil && (head.Epoch != epoch || head.Holder == "") {
-		err = fmt.Errorf("%w: %w", driver.ErrLost, saveload.ErrFenced)
+		err = fmt.Errorf("%w: %w", worlderr.ErrLost, saveload.ErrFenced)
 	}
 	if err != nil {
 		return storedWorld{epoch: epoch}, err
@@ -121,7 +122,7 @@ func (k claimant) checkNewest(ctx context.Context, node string) error {
 	}
 	head, err := k.stored().Stat(ctx, driver.WorldKey(k.world))
 	if err == nil && head.Holder != k.holder() {
-		err = fmt.Errorf("%w: %w", driver.ErrLost, saveload.ErrFenced)
+		err = fmt.Errorf("%w: %w", worlderr.ErrLost, saveload.ErrFenced)
 	}
 	return err
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -59,7 +59,7 @@ func (g *gameMode) receiveLife(c *engine.Context, message any) {
 	case restartDue:
 		g.restart(c)
 	case engine.Terminated:
-		g.end(fmt.Errorf("%w: %s: %w", driver.ErrFailed, m.Child.Name(), cmp.Or(m.Cause, engine.ErrStopped)))
+		g.end(fmt.Errorf("%w: %s: %w", worlderr.ErrFailed, m.Child.Name(), cmp.Or(m.Cause, engine.ErrStopped)))
 		c.Self().Stop()
 	case engine.Stopping:
 		g.end(cmp.Or(m.Cause, engine.ErrStopped))
@@ -95,14 +95,14 @@ func (g *gameMode) noteFailure(c *engine.Context, cause error) {
 	g.sleeping, g.phase.Err = false, cause
 	opened := g.world.Opened.Done()
 	switch {
-	case errors.Is(cause, driver.ErrLost):
+	case errors.Is(cause, worlderr.ErrLost):
 		g.closing = true
 		g.end(cause)
 	case !opened:
 		g.closing = true
 		g.end(cause)
 	case g.failures > g.MaxRestarts:
-		g.end(fmt.Errorf("%w %d times in a row: %w", driver.ErrFailed, g.failures, cause))
+		g.end(fmt.Errorf("%w %d times in a row: %w", worlderr.ErrFailed, g.failures, cause))
 	}
 	if g.closing {
 		g.GameInstance.Tell(messages.Ending{World: g.world})

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -98,7 +98,7 @@ func (g *gameMode) endChange(c *engine.Context, err error) {
 		g.phase.State, g.phase.Waiting, g.phase.Done, g.phase.Total = loading.Loaded, "", 0, 0
 	}
 	if errors.Is(err, loading.ErrInterrupted) {
-		err = driver.NotRun(cmp.Or(g.final, g.phase.Err, err))
+		err = worlderr.NotRun(cmp.Or(g.final, g.phase.Err, err))
 	}
 	if err == nil {
 		g.goal = loading.Goal{Edition: ended.goal.Edition, Experience: ended.goal.Experience}

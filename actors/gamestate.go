@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -123,7 +124,7 @@ func (s *gameState) request(c *engine.Context, request engine.Request) {
 	}
 	switch {
 	case s.refusal != nil:
-		request.Refuse(driver.NotRun(s.refusal))
+		request.Refuse(worlderr.NotRun(s.refusal))
 	case s.live:
 		s.used = true
 		s.serve(c, request)
@@ -229,10 +230,10 @@ func (s *gameState) carryOut(c *engine.Context, effects *driver.Effects) {
 
 // unknown is the answer to a request whose life ended under it.
 func (s *gameState) unknown() error {
-	if s.failure != nil && !errors.Is(s.failure, driver.ErrLost) {
-		return fmt.Errorf("%w: %w: %w", engine.ErrOutcomeUnknown, driver.ErrFailed, s.failure)
+	if s.failure != nil && !errors.Is(s.failure, worlderr.ErrLost) {
+		return fmt.Errorf("%w: %w: %w", engine.ErrOutcomeUnknown, worlderr.ErrFailed, s.failure)
 	}
-	return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, cmp.Or(s.failure, s.refusal, driver.ErrClosed))
+	return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, cmp.Or(s.failure, s.refusal, worlderr.ErrClosed))
 }
 
 func (s *gameState) describe() (d messages.Description) {

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -225,7 +226,7 @@ func (s *gameState) checkpointFailed(c *engine.Context, f *flight, err error) {
 	case !errors.Is(err, saveload.ErrFenced) || refusal == nil:
 		s.retry(c, err)
 	case refusal.Key.Space == saveload.SpaceWorlds:
-		s.breakLife(c, fmt.Errorf("%w: %w", driver.ErrLost, err))
+		s.breakLife(c, fmt.Errorf("%w: %w", worlderr.ErrLost, err))
 	default:
 		s.breakLife(c, err)
 		if m := s.members[refusal.Key.User]; m != nil && m.phase != releasing && m.phase != fetching {

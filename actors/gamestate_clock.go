@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -67,7 +67,7 @@ func (s *gameState) controlClock(c *engine.Context, request engine.Request) {
 		s.activity.Paused, reply = m.Paused, m.Reply
 	case *messages.Step:
 		if s.activity.Pace != messages.Stepped && !s.activity.Paused {
-			m.Refuse(driver.NotRun(fmt.Errorf("%w: only a paused or a stepped world can be stepped", saveload.ErrInvalid)))
+			m.Refuse(worlderr.NotRun(fmt.Errorf("%w: only a paused or a stepped world can be stepped", saveload.ErrInvalid)))
 			return
 		}
 		if len(s.steps) == 0 {

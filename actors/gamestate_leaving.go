@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -15,7 +16,7 @@ import (
 func (s *gameState) disconnect(m *member, cause error) {
 	if m.session != 0 {
 		m.session = 0
-		s.audience.dismiss(m.User, fmt.Errorf("%w: %w", driver.ErrStale, cause))
+		s.audience.dismiss(m.User, fmt.Errorf("%w: %w", worlderr.ErrStale, cause))
 	}
 }
 
@@ -59,7 +60,7 @@ func (s *gameState) evictAtOnce(c *engine.Context, e *messages.Evict) bool {
 		if s.world != nil {
 			s.world.CancelEnter(m.User, false)
 		}
-		s.refuseJoins(m, driver.NotRun(fmt.Errorf("%w: %w", driver.ErrStale, errMovedOn)))
+		s.refuseJoins(m, worlderr.NotRun(fmt.Errorf("%w: %w", worlderr.ErrStale, errMovedOn)))
 		m.whenOut = append(m.whenOut, func(err error) { e.Reply.Resolve(false, err) })
 		s.release(c, m, nil)
 	default:

@@ -6,8 +6,9 @@ import (
 	"errors"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -35,7 +36,7 @@ func (s *gameState) begin(c *engine.Context, m *messages.Begin) {
 func (s *gameState) apply(c *engine.Context, m *messages.Apply) {
 	switch {
 	case s.world == nil || !m.Undo && (s.ended || s.halt != nil):
-		m.Refuse(cmp.Or(s.failure, s.refusal, driver.ErrClosed))
+		m.Refuse(cmp.Or(s.failure, s.refusal, worlderr.ErrClosed))
 		return
 	case m.Undo && !s.ended:
 		s.finishLife(c) // a first load has failed
@@ -100,7 +101,7 @@ func (s *gameState) breakLife(c *engine.Context, cause error) {
 		return
 	}
 	s.failure = cause
-	if s.halt != nil && s.halt.Final != nil || errors.Is(cause, engine.ErrStopped) || errors.Is(cause, driver.ErrLost) {
+	if s.halt != nil && s.halt.Final != nil || errors.Is(cause, engine.ErrStopped) || errors.Is(cause, worlderr.ErrLost) {
 		s.activity.SaveErr, s.changed = cause, true // the world stays marked as unsaved, so that Stop and Close name it
 	} else {
 		s.activity.Unsaved, s.changed = false, true
@@ -151,7 +152,7 @@ func (s *gameState) beginHalt(c *engine.Context, m *messages.Halt) {
 	s.halt, s.savingLast = m, s.live
 	s.stopServing()
 	if s.swap != nil {
-		s.swap.Refuse(cmp.Or(m.Final, driver.ErrClosed))
+		s.swap.Refuse(cmp.Or(m.Final, worlderr.ErrClosed))
 		s.swap = nil
 	}
 	if m.Final != nil {
@@ -197,13 +198,13 @@ func (s *gameState) proceed(c *engine.Context) {
 // releaseAll gives up every claim of a world that is ending for good, and reports whether that is done.
 func (s *gameState) releaseAll(c *engine.Context) bool {
 	s.audience.dismissAll(s.refusal)
-	if s.epoch != 0 && !errors.Is(s.refusal, driver.ErrLost) {
+	if s.epoch != 0 && !errors.Is(s.refusal, worlderr.ErrLost) {
 		s.releaseKey(c, driver.WorldKey(s.link.Name), s.epoch, nil)
 	}
 	s.epoch = 0
 	for _, m := range s.inOrder() {
 		if m.phase != fetching && m.phase != releasing {
-			s.refuseJoins(m, driver.NotRun(s.refusal))
+			s.refuseJoins(m, worlderr.NotRun(s.refusal))
 			s.release(c, m, s.refusal)
 		}
 	}

@@ -7,8 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -70,7 +71,7 @@ func (r *roster) checkSender(sender messages.Sender) error {
 		return nil
 	}
 	if m := r.members[sender.User]; m == nil || m.phase != present || m.session != sender.Session {
-		return driver.NotRun(driver.ErrStale)
+		return worlderr.NotRun(worlderr.ErrStale)
 	}
 	return nil
 }
@@ -82,7 +83,7 @@ func (s *gameState) join(c *engine.Context, join *messages.Join) {
 	case m == nil:
 		s.enrol(c, join)
 	case m.phase < leaving && m.Bot != join.Bot:
-		join.Refuse(fmt.Errorf("%w: the name %q is taken", driver.ErrRefused, join.User))
+		join.Refuse(fmt.Errorf("%w: the name %q is taken", worlderr.ErrRefused, join.User))
 	default:
 		if m.joins = append(m.joins, join); m.phase == present {
 			s.welcome(m)
@@ -123,11 +124,11 @@ func (s *gameState) fetched(c *engine.Context, f profileFetched) {
 	m.phase, m.epoch, m.stored = entering, f.admitted.Epoch, f.admitted.Stored
 	switch {
 	case s.refusal != nil:
-		s.refuseJoins(m, driver.NotRun(s.refusal))
+		s.refuseJoins(m, worlderr.NotRun(s.refusal))
 		s.release(c, m, nil)
 	case f.err != nil:
 		s.refuseJoins(m, f.err)
-		if s.release(c, m, nil); s.live && errors.Is(f.err, driver.ErrLost) {
+		if s.release(c, m, nil); s.live && errors.Is(f.err, worlderr.ErrLost) {
 			s.breakLife(c, f.err)
 		}
 	case s.world != nil && !s.ended && s.halt == nil:
@@ -184,7 +185,7 @@ func (s *gameState) arrived(c *engine.Context, a driver.Arrival) {
 		m.phase = present
 		s.welcome(m)
 	default:
-		s.refuseJoins(m, fmt.Errorf("%w: %w", driver.ErrRefused, m.outcome)) // kicked in the turn in which it joined
+		s.refuseJoins(m, fmt.Errorf("%w: %w", worlderr.ErrRefused, m.outcome)) // kicked in the turn in which it joined
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/ledger"
+	"github.com/greenroom/greenroom/internal/save/ledger"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )

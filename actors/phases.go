@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/settings"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // backstage is what the jobs that run the game's actions and loaders need.

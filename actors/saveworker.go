@@ -4,10 +4,10 @@ import (
 	"container/list"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/batching"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/ledger"
-	"github.com/greenroom/greenroom/internal/metrics"
+	"github.com/greenroom/greenroom/internal/measure/metrics"
+	"github.com/greenroom/greenroom/internal/save/batching"
+	"github.com/greenroom/greenroom/internal/save/ledger"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )

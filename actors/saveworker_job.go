@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/headrules"
-	"github.com/greenroom/greenroom/internal/record"
-	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/save/record"
+	"github.com/greenroom/greenroom/internal/save/request"
+	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/batching"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/headrules"
-	"github.com/greenroom/greenroom/internal/ledger"
+	"github.com/greenroom/greenroom/internal/save/batching"
+	"github.com/greenroom/greenroom/internal/save/ledger"
+	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/headrules"
-	"github.com/greenroom/greenroom/internal/metrics"
+	"github.com/greenroom/greenroom/internal/measure/metrics"
+	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 )
 
 // slowJob is game code that runs in the background and may never return. Its actor gets one result all the same: pass
@@ -64,7 +64,7 @@ func (j *slowJob) interrupt(grace time.Duration) {
 
 func (j *slowJob) giveUp() {
 	j.abandoned = true
-	j.fail(driver.ErrTimeout)
+	j.fail(worlderr.ErrTimeout)
 	j.cancel()
 }
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/record"
+	"github.com/greenroom/greenroom/internal/save/record"
 	"github.com/greenroom/greenroom/saveload"
 )
 

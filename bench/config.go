@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/suggest"
+	"github.com/greenroom/greenroom/internal/text/suggest"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/world"
 )

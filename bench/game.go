@@ -6,7 +6,7 @@ import (
 	"hash/crc32"
 	"testing/fstest"
 
-	"github.com/greenroom/greenroom/internal/benchdata"
+	"github.com/greenroom/greenroom/internal/measure/benchdata"
 	"github.com/greenroom/greenroom/world"
 )
 

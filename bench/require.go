@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/suggest"
+	"github.com/greenroom/greenroom/internal/text/suggest"
 )
 
 // Requirement is a bound on one figure of a result. [Require] makes one.

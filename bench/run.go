@@ -7,8 +7,8 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/benchdata"
-	"github.com/greenroom/greenroom/internal/benchhost"
+	"github.com/greenroom/greenroom/internal/measure/benchdata"
+	"github.com/greenroom/greenroom/internal/measure/benchhost"
 	"github.com/greenroom/greenroom/saveload"
 )
 

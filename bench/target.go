@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
-	"github.com/greenroom/greenroom/internal/benchhost"
-	"github.com/greenroom/greenroom/internal/metrics"
+	"github.com/greenroom/greenroom/internal/measure/benchhost"
+	"github.com/greenroom/greenroom/internal/measure/metrics"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/pebblestore"

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/greenroom/greenroom/internal/benchdata"
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/measure/benchdata"
 	"github.com/greenroom/greenroom/saveload"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/cluster/wire"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/cluster/wire"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -141,7 +141,7 @@ func (g *guest) giveUp(s *search, err error) {
 	if s.caller != nil {
 		s.caller.Refuse(err)
 	} else if s.proxy.search == s {
-		g.end(s.proxy, err, driver.NotRun(err))
+		g.end(s.proxy, err, worlderr.NotRun(err))
 	}
 }
 
@@ -171,7 +171,7 @@ func (g *guest) reviewSearches(c *engine.Context) {
 }
 
 func (g *guest) overdue() error {
-	return fmt.Errorf("%w: %w after %v, which is Timeouts.Load", ErrUnreachable, driver.ErrTimeout, g.local.LoadTimeout)
+	return fmt.Errorf("%w: %w after %v, which is Timeouts.Load", ErrUnreachable, worlderr.ErrTimeout, g.local.LoadTimeout)
 }
 
 // found handles the answer to a search, or an Attach that makes this node a world's heir or brings a new Spec.
@@ -235,7 +235,7 @@ func (g *guest) lose(c *engine.Context, node string) {
 
 func (g *guest) abandon(cause error) {
 	for _, p := range g.proxies {
-		notClosed := driver.NotRun(cause)
+		notClosed := worlderr.NotRun(cause)
 		if closing := p.failSent(cause); closing {
 			notClosed = unknown(cause)
 		}

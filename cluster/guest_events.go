@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/cluster/wire"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 )
 
 // publish gives a batch of events to their subscription, and asks for the next.
@@ -61,7 +61,7 @@ func (p *proxy) endSubscriptions(cause error) {
 
 func (r *relayed) moved() error {
 	if r.User != "" {
-		return fmt.Errorf("%w: %w", driver.ErrStale, ErrMoved)
+		return fmt.Errorf("%w: %w", worlderr.ErrStale, ErrMoved)
 	}
 	return ErrMoved
 }

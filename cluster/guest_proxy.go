@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/cluster/wire"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -59,7 +59,7 @@ func (r relay) Receive(_ *engine.Context, message any) {
 		r.guest.Tell(&relayed{Outgoing: wire.Closing(), proxy: r.proxy})
 	case engine.Request:
 		if out, err := r.codec.Pack(m); err != nil {
-			m.Refuse(driver.NotRun(err))
+			m.Refuse(worlderr.NotRun(err))
 		} else {
 			r.guest.Tell(&relayed{Outgoing: out, proxy: r.proxy})
 		}
@@ -82,9 +82,9 @@ func (g *guest) submit(c *engine.Context, r *relayed) {
 	p, refusal := r.proxy, g.refusal()
 	switch {
 	case p.ended != nil:
-		r.Refuse(driver.NotRun(p.ended))
+		r.Refuse(worlderr.NotRun(p.ended))
 	case refusal != nil && r.Op != wire.OpClose:
-		r.Refuse(driver.NotRun(refusal))
+		r.Refuse(worlderr.NotRun(refusal))
 	default:
 		if r.Subscriber != nil {
 			g.sweepSubscriptions(p)
@@ -116,7 +116,7 @@ func (g *guest) forward(c *engine.Context, id uint64, r *relayed) {
 		r.since = c.Now()
 	default:
 		delete(p.calls, id)
-		r.Refuse(driver.NotRun(err))
+		r.Refuse(worlderr.NotRun(err))
 	}
 }
 
@@ -151,8 +151,8 @@ func (g *guest) hearAbout(c *engine.Context, p *proxy, m received) {
 
 // passing reports whether a world that could not be opened again for this cause is worth another try.
 func passing(cause error) bool {
-	return !errors.Is(cause, driver.ErrFailed) && slices.ContainsFunc(
-		[]error{saveload.ErrUnavailable, saveload.ErrFull, engine.ErrOutcomeUnknown, engine.ErrOverloaded, driver.ErrTimeout},
+	return !errors.Is(cause, worlderr.ErrFailed) && slices.ContainsFunc(
+		[]error{saveload.ErrUnavailable, saveload.ErrFull, engine.ErrOutcomeUnknown, engine.ErrOverloaded, worlderr.ErrTimeout},
 		func(err error) bool { return errors.Is(cause, err) })
 }
 
@@ -167,7 +167,7 @@ func (g *guest) settle(p *proxy, m received) {
 		p.subscriptions[m.ID] = r
 		g.post(p.node, p.message(wire.More, m.ID))
 	}
-	if errors.Is(err, driver.ErrNotRun) && errors.Is(err, driver.ErrFailed) {
+	if errors.Is(err, worlderr.ErrNotRun) && errors.Is(err, worlderr.ErrFailed) {
 		p.world.Phase.Set(messages.Phase{Ended: err}) // for World.Wait
 	}
 	r.Settle(m.Value, err, p.stamp)
@@ -193,7 +193,7 @@ func (g *guest) follow(c *engine.Context, p *proxy) {
 // cutOff is for a world whose node was lost, with no word on what it had run.
 func (g *guest) cutOff(c *engine.Context, p *proxy) {
 	if closing := p.failSent(ErrUnreachable); closing {
-		g.end(p, driver.ErrClosed, unknown(ErrUnreachable))
+		g.end(p, worlderr.ErrClosed, unknown(ErrUnreachable))
 		return
 	}
 	g.follow(c, p)
@@ -218,7 +218,7 @@ func (g *guest) expire(p *proxy, now time.Time) {
 	for id, r := range p.calls {
 		if r.Op != wire.OpClose && now.Sub(r.since) > g.local.LoadTimeout {
 			delete(p.calls, id)
-			r.Refuse(driver.NotRun(g.overdue()))
+			r.Refuse(worlderr.NotRun(g.overdue()))
 		}
 	}
 }
@@ -230,7 +230,7 @@ func (g *guest) end(p *proxy, cause, unsaved error) {
 	p.world.Phase.Set(messages.Phase{Ended: cause})
 	p.endSubscriptions(cause)
 	for _, r := range p.calls {
-		r.Refuse(driver.NotRun(cause))
+		r.Refuse(worlderr.NotRun(cause))
 	}
 	clear(p.calls)
 	p.world.State.Stop()

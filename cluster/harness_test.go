@@ -20,9 +20,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/greenroom/greenroom/cluster"
+	"github.com/greenroom/greenroom/internal/cluster/testservers"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/settings"
-	"github.com/greenroom/greenroom/internal/testservers"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"

@@ -7,8 +7,9 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/cluster/wire"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -126,7 +127,7 @@ func (h *host) open(c *engine.Context, name string, spec wire.Spec, follow bool,
 			opened(nil, err)
 		case follow && closing != nil:
 			if h.wanted[name] == 0 {
-				world.Instance.Tell(messages.Close{World: world, Cause: driver.ErrClosed})
+				world.Instance.Tell(messages.Close{World: world, Cause: worlderr.ErrClosed})
 			}
 			opened(closing, nil)
 		default:
@@ -230,7 +231,7 @@ func (h *host) place(o *opening) {
 
 // moving reports whether a world that ended for this cause should go on elsewhere.
 func moving(cause error) bool {
-	return errors.Is(cause, ErrMoved) || errors.Is(cause, engine.ErrStopped) || errors.Is(cause, driver.ErrLost) || errors.Is(cause, ErrEvicted)
+	return errors.Is(cause, ErrMoved) || errors.Is(cause, engine.ErrStopped) || errors.Is(cause, worlderr.ErrLost) || errors.Is(cause, ErrEvicted)
 }
 
 func (h *host) finishIfQuiet(o *opening) {
@@ -248,7 +249,7 @@ func (h *host) finishIfQuiet(o *opening) {
 func (h *host) finish(o *opening) {
 	cause := cmp.Or(o.world.Phase.Get().Ended, engine.ErrStopped)
 	if o.dismissed && (moving(cause) || passing(cause)) {
-		cause = driver.ErrClosed
+		cause = worlderr.ErrClosed
 	}
 	m := o.message(wire.Ended, 0)
 	m.Moved, m.Failure, m.Unsaved = moving(cause), h.codec.Describe(cause), h.codec.Describe(o.unsaved)

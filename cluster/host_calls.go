@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/cluster/wire"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -38,7 +38,7 @@ func (h *host) serveVisitor(c *engine.Context, o *opening, v *visitor, m receive
 		h.finishIfQuiet(o)
 	case m.Call.Op == wire.OpClose:
 		o.dismissed = true
-		o.world.Instance.Tell(messages.Close{World: o.world, Cause: driver.ErrClosed})
+		o.world.Instance.Tell(messages.Close{World: o.world, Cause: worlderr.ErrClosed})
 	case !o.closed:
 		h.pass(c, o, &call{Incoming: &wire.Incoming{Call: m.Call, Engine: c.Engine, World: o.world}, from: v, id: m.ID})
 	}
@@ -50,7 +50,7 @@ func (h *host) pass(c *engine.Context, o *opening, call *call) {
 	}
 	call.Answered = then(c, func(value any, err error) { h.answered(c, o, call, value, err) }).Resolve
 	if err := h.codec.Pass(call.Incoming); err != nil {
-		h.reply(o, call, nil, driver.NotRun(err))
+		h.reply(o, call, nil, worlderr.NotRun(err))
 		return
 	}
 	o.calls[call] = true
@@ -79,7 +79,7 @@ func (o *opening) leftToEnded(err error) bool {
 	case err == engine.ErrStopped: //nolint:errorlint // only the engine's own refusal is bare
 		return true
 	}
-	return moving(ended) && (err == ended || errors.Is(err, driver.ErrNotRun) && errors.Is(err, ended)) //nolint:errorlint // as GameMode refuses a switch
+	return moving(ended) && (err == ended || errors.Is(err, worlderr.ErrNotRun) && errors.Is(err, ended)) //nolint:errorlint // as GameMode refuses a switch
 }
 
 func (h *host) reply(o *opening, call *call, value any, err error) {

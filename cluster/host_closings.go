@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/cluster/wire"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -36,7 +36,7 @@ func (c *closings) unwant(name string) {
 
 // closedByHandle includes a handle from Lookup, whose Close does not pass the host.
 func (o *opening) closedByHandle() bool {
-	return o.dismissed || errors.Is(o.world.Phase.Get().Ended, driver.ErrClosed)
+	return o.dismissed || errors.Is(o.world.Phase.Get().Ended, worlderr.ErrClosed)
 }
 
 // closing returns a world's newest opening, if a handle has closed that.

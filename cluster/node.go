@@ -9,7 +9,7 @@ import (
 	"github.com/greenroom/greenroom/internal/cluster/mesh"
 	"github.com/greenroom/greenroom/internal/cluster/wire"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/greenroom/greenroom/internal/testservers"
+	"github.com/greenroom/greenroom/internal/cluster/testservers"
 )
 
 func TestProcessesThatFailLoseNoItemAndNoDurableReply(t *testing.T) {

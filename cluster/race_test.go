@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/greenroom/greenroom/internal/testservers"
+	"github.com/greenroom/greenroom/internal/cluster/testservers"
 )
 
 // Proto.Actor's etcd provider has data races of its own, so the tests that start nodes get a process without the detector.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/content/document"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/content/document"
 )
 
 // folder is a listing, kept so that paths ignore letter case on every system and each folder is read once.

@@ -3,7 +3,7 @@ package experience
 import (
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/content/document"
 )
 
 const defaultMaxPlayers = 16

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/suggest"
+	"github.com/greenroom/greenroom/internal/text/suggest"
 )
 
 // Source says what chose an experience.

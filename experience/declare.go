@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/content/document"
 )
 
 // kind is the kind of a definition. Bodies are read in this order, so contexts come before the actions that use them.

@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/document"
-	"github.com/greenroom/greenroom/internal/suggest"
+	"github.com/greenroom/greenroom/internal/content/document"
+	"github.com/greenroom/greenroom/internal/text/suggest"
 )
 
 // hintBudget limits the names that one load compares in search of near matches, which keeps it linear.

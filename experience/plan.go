@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/suggest"
+	"github.com/greenroom/greenroom/internal/text/suggest"
 )
 
 // Plan is everything that loading one experience involves, in order. All callers share it.

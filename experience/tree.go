@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/content/document"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/text/names"
 )
 
 const maxURLBytes = 8 << 10
@@ -115,4 +115,4 @@ func objectName(path string) string {
 }
 
 // fold gives the form in which names and keys are compared.
-func fold(name string) string { return document.Fold(name) }
+func fold(name string) string { return names.Fold(name) }

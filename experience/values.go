@@ -5,7 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/content/document"
+	"github.com/greenroom/greenroom/internal/text/names"
 )
 
 const maxNameBytes = 256
@@ -64,7 +65,7 @@ func (k *keys) done() {
 
 // isBlank reports whether nothing but spaces was written.
 func isBlank(node *document.Node) bool {
-	return node == nil || node.Kind < document.List && document.Trim(node.Text) == ""
+	return node == nil || node.Kind < document.List && names.Trim(node.Text) == ""
 }
 
 // items reads a list or a single value, without its blank entries.
@@ -88,7 +89,7 @@ func (l *loader) text(node *document.Node, what string) (string, bool) {
 	if isBlank(node) {
 		return "", false
 	}
-	text := document.Trim(node.Text)
+	text := names.Trim(node.Text)
 	switch {
 	case node.IsNull():
 		l.errorf(node.Line, "the %s is %s, which YAML reads as no value; quote it, or remove it", what, text)
@@ -149,7 +150,7 @@ func respell(node *document.Node, change func(string) string) *document.Node {
 	if !node.IsScalar() {
 		return node
 	}
-	return &document.Node{Kind: document.String, Line: node.Line, Text: change(document.Trim(node.Text))}
+	return &document.Node{Kind: document.String, Line: node.Line, Text: change(names.Trim(node.Text))}
 }
 
 // refer resolves a reference. It returns false for a blank one, and for a mistake, which it reports.

@@ -1,6 +1,6 @@
 package messages
 
-import "github.com/greenroom/greenroom/internal/loading"
+import "github.com/greenroom/greenroom/internal/content/loading"
 
 // LoadExperience asks ExperienceManager to load an experience, or to switch to one. A failure is answered once it is undone.
 type LoadExperience struct {

@@ -1,8 +1,8 @@
 package messages
 
 import (
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/loading"
 )
 
 // Acquire asks FeatureManager for features and assets. The lease must be released whatever the answer.

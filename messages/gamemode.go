@@ -2,8 +2,8 @@ package messages
 
 import (
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
-	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/internal/content/loading"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // Assign gives GameMode the matchmaking assignment that its world waits for.

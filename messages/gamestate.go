@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // Sender is who a request to GameState comes from: the host if it is zero, and otherwise one Join of a player.

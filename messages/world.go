@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/loading"
-	"github.com/greenroom/greenroom/internal/metrics"
+	"github.com/greenroom/greenroom/internal/measure/metrics"
 )
 
 // World is how to reach one opening of a world, and how to read its status without asking it. It stays the same across

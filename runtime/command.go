@@ -4,8 +4,9 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -94,7 +95,7 @@ func (w *World) checkCommand(m *messages.Command, command any, reply reflect.Typ
 		err = invalidUnless(false, "the idempotency key has %d bytes, and the limit is %d", size, driver.MaxNameBytes)
 	}
 	if err != nil {
-		return driver.NotRun(err)
+		return worlderr.NotRun(err)
 	}
 	m.Request.Type, m.Request.Command = t, t.Clone(command)
 	return nil

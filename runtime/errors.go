@@ -4,15 +4,16 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/saveload"
 )
 
 // The error of a command matches ErrNotRun, or matches ErrOutcomeUnknown, or is what its handler returned.
 var (
 	// ErrNotRun means that the request surely had no effect. The error also matches the reason.
-	ErrNotRun = driver.ErrNotRun
+	ErrNotRun = worlderr.ErrNotRun
 	// ErrOutcomeUnknown means that the request may or may not have a lasting effect. An
 	// [IdempotencyKey] makes it safe to send again.
 	ErrOutcomeUnknown = engine.ErrOutcomeUnknown
@@ -25,35 +26,35 @@ var (
 	// ErrStopped means that the runtime has stopped, or is stopping.
 	ErrStopped = engine.ErrStopped
 	// ErrClosed means that the world was closed. Opening it again gives a new handle.
-	ErrClosed = driver.ErrClosed
+	ErrClosed = worlderr.ErrClosed
 	// ErrFailed means that the world's game code panicked, or that the world gave up restarting.
-	ErrFailed = driver.ErrFailed
+	ErrFailed = worlderr.ErrFailed
 	// ErrLost means that another runtime has taken the world over.
-	ErrLost = driver.ErrLost
+	ErrLost = worlderr.ErrLost
 	// ErrTimeout means that one of the [Timeouts], or the wait for an assignment, ran out.
-	ErrTimeout = driver.ErrTimeout
+	ErrTimeout = worlderr.ErrTimeout
 
 	// ErrUnknownCommand means that the command is not registered, or that the experience lacks its component.
-	ErrUnknownCommand = driver.ErrUnknownCommand
+	ErrUnknownCommand = worlderr.ErrUnknownCommand
 	// ErrNotGranted means that the command is not this sender's to give.
-	ErrNotGranted = driver.ErrNotGranted
+	ErrNotGranted = worlderr.ErrNotGranted
 	// ErrNotReady means that the player's pawn has not reached GameplayReady.
-	ErrNotReady = driver.ErrNotReady
+	ErrNotReady = worlderr.ErrNotReady
 	// ErrWorldFull means that every seat is taken or held.
-	ErrWorldFull = driver.ErrWorldFull
+	ErrWorldFull = worlderr.ErrWorldFull
 	// ErrRefused means that the game did not admit the player. The error also matches the game's own.
-	ErrRefused = driver.ErrRefused
+	ErrRefused = worlderr.ErrRefused
 	// ErrStale means that the player has left, dropped, or joined again under another handle.
-	ErrStale = driver.ErrStale
+	ErrStale = worlderr.ErrStale
 
 	// ErrOpen means that a runtime holds the world, and the call needs it closed.
-	ErrOpen = driver.ErrOpen
+	ErrOpen = worlderr.ErrOpen
 	// ErrExists means that a fork's name is taken.
-	ErrExists = driver.ErrExists
+	ErrExists = worlderr.ErrExists
 	// ErrEntangled means that a rollback would take back only one side of a trade.
-	ErrEntangled = driver.ErrEntangled
+	ErrEntangled = worlderr.ErrEntangled
 	// ErrOrphaned is what [Runtime.CheckStored] finds for saved data that no registered component would load. It is kept.
-	ErrOrphaned = driver.ErrOrphaned
+	ErrOrphaned = worlderr.ErrOrphaned
 )
 
 // StopError is the error of a [Runtime.Stop] that could not make everything durable.

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/settings"
-	"github.com/greenroom/greenroom/internal/suggest"
+	"github.com/greenroom/greenroom/internal/text/suggest"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )

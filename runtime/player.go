@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -35,7 +36,7 @@ func WithPawn(pawnData string) JoinOption {
 // Joining again keeps the seat and the pawn, and makes the earlier handle stale.
 func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*Player, error) {
 	if err := driver.CheckName("user", user); err != nil {
-		return nil, driver.NotRun(err)
+		return nil, worlderr.NotRun(err)
 	}
 	reply, err := permit[uint64](ctx, w, "a seat")
 	if err != nil {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -16,7 +16,7 @@ type receiver interface{ Tell(message any) }
 func call[T any](ctx context.Context, rt *Runtime, to receiver, what string, request func(messages.Ask[T]) any) (T, error) {
 	if err := ctx.Err(); err != nil {
 		var none T
-		return none, driver.NotRun(err)
+		return none, worlderr.NotRun(err)
 	}
 	reply := engine.NewPromise[T](rt.engine, what)
 	to.Tell(request(messages.Ask[T]{Reply: reply}))
@@ -48,12 +48,12 @@ func urgent[T any](ctx context.Context, w *World, to *engine.Ref, what string, r
 
 func permit[T any](ctx context.Context, w *World, what string) (*engine.Promise[T], error) {
 	if err := ctx.Err(); err != nil {
-		return nil, driver.NotRun(err)
+		return nil, worlderr.NotRun(err)
 	}
 	if reply := engine.Permitted[T](w.rt.engine, what, w.link.Permits); reply != nil {
 		return reply, nil
 	}
-	return nil, about(w.Name(), driver.NotRun(fmt.Errorf("%w: %d requests are waiting, which is Limits.Commands", ErrOverloaded, w.link.Permits.Limit())))
+	return nil, about(w.Name(), worlderr.NotRun(fmt.Errorf("%w: %d requests are waiting, which is Limits.Commands", ErrOverloaded, w.link.Permits.Limit())))
 }
 
 // explain replaces the engine's refusal for an actor that is gone with the reason why it is.
@@ -64,5 +64,5 @@ func (w *World) explain(err error) error {
 	if ended := w.link.Phase.Get().Ended; ended != nil {
 		err = ended
 	}
-	return driver.NotRun(err)
+	return worlderr.NotRun(err)
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/greenroom/greenroom/actors"
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/loading"
-	"github.com/greenroom/greenroom/internal/metrics"
-	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/measure/metrics"
+	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )

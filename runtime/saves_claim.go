@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/request"
-	"github.com/greenroom/greenroom/internal/savecall"
+	"github.com/greenroom/greenroom/internal/save/request"
+	"github.com/greenroom/greenroom/internal/save/savecall"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/loading"
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/messages"
 )
 

@@ -5,7 +5,8 @@ import (
 	"errors"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -80,7 +81,7 @@ func (w *World) SetPace(ctx context.Context, pace Pace) error {
 // Step runs ticks at full speed in a world that is [Stepped] or paused, and returns the number of the last.
 func (w *World) Step(ctx context.Context, ticks int) (uint64, error) {
 	if err := invalidUnless(ticks >= 0, "%d ticks", ticks); err != nil {
-		return 0, driver.NotRun(err)
+		return 0, worlderr.NotRun(err)
 	}
 	return limited(ctx, w, w.link.State, "ticks", func(ask messages.Ask[uint64]) any { return &messages.Step{Ask: ask, Ticks: ticks} })
 }

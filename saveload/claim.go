@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/save/request"
 )
 
 // Claim is the sole right to write to a slot. Pass it as a [SaveOption]: a write without it fails with [ErrClaimed],

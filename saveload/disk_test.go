@@ -12,14 +12,14 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/greenroom/greenroom/internal/crashfs"
-	"github.com/greenroom/greenroom/internal/pebbledb"
+	"github.com/greenroom/greenroom/internal/store/crashfs"
+	"github.com/greenroom/greenroom/internal/store/indexedjournal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
 // onDisk runs fn with a runtime on the default store, on the given file system.
 func onDisk(t *testing.T, disk vfs.FS, fn func(saves saveload.Saves)) {
-	store, err := pebbledb.Open(disk, "/data", pebbledb.Config{Memory: 1 << 20})
+	store, err := indexedjournal.Open(disk, "/data", indexedjournal.Config{Memory: 1 << 20})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, store.Close()) }()
 	rt := startOn(t, store)

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/save/request"
 )
 
 // Options are a runtime's settings for saves. A zero field has its default.

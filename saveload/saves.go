@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/save/request"
 )
 
 // Saves is a runtime's save service, and is safe for concurrent use. Get one from the runtime and pass it to the

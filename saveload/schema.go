@@ -9,7 +9,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/save/request"
 )
 
 // Schema saves and loads values of one type. Its name and version are stored with each value, so that a value is never

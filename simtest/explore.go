@@ -10,8 +10,8 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/simcheck"
-	"github.com/greenroom/greenroom/internal/simtape"
+	"github.com/greenroom/greenroom/internal/sim/simcheck"
+	"github.com/greenroom/greenroom/internal/sim/simtape"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/simtape"
-	"github.com/greenroom/greenroom/internal/terminal"
+	"github.com/greenroom/greenroom/internal/sim/simtape"
+	"github.com/greenroom/greenroom/internal/text/terminal"
 )
 
 // shownSteps bounds a trace in a terminal.

@@ -12,7 +12,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/simtape"
+	"github.com/greenroom/greenroom/internal/sim/simtape"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/simcheck"
-	"github.com/greenroom/greenroom/internal/simtape"
+	"github.com/greenroom/greenroom/internal/sim/simcheck"
+	"github.com/greenroom/greenroom/internal/sim/simtape"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/simcheck"
-	"github.com/greenroom/greenroom/internal/simtape"
+	"github.com/greenroom/greenroom/internal/sim/simcheck"
+	"github.com/greenroom/greenroom/internal/sim/simtape"
 	"github.com/greenroom/greenroom/world"
 )
 

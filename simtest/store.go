@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/greenroom/greenroom/internal/driver"
-	"github.com/greenroom/greenroom/internal/headrules"
+	"github.com/greenroom/greenroom/internal/store/headrules"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"
 )

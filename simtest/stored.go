@@ -5,10 +5,10 @@ import (
 	"errors"
 	"math"
 
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/record"
-	"github.com/greenroom/greenroom/internal/request"
+	"github.com/greenroom/greenroom/internal/save/record"
+	"github.com/greenroom/greenroom/internal/save/request"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/simcheck"
+	"github.com/greenroom/greenroom/internal/sim/simcheck"
 )
 
 // How long a run on threads may take, and then its leftovers.

@@ -5,7 +5,7 @@ import (
 	"reflect"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // Action is something that an experience or a game feature does to a world, in three phases and their reverse. Embed

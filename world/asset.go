@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // Assets are the loaded assets that a world or an action may read. Worlds share them, so they must not be changed.

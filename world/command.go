@@ -6,7 +6,8 @@ import (
 	"reflect"
 
 	"github.com/greenroom/greenroom/internal/codec"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 )
 
 // Handle registers the command C, with the reply R, on the component T.
@@ -84,7 +85,7 @@ func Do[R any, O Owner, C any](from O, command C) (reply R, err error) {
 		err = t.CheckReply(reflect.TypeFor[R]())
 	}
 	if err != nil {
-		return reply, driver.NotRun(err)
+		return reply, worlderr.NotRun(err)
 	}
 	result, err := o.Do(t, t.Clone(command))
 	if result != nil {

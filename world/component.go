@@ -8,7 +8,7 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/codec"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // Component registers the struct T as a component of worlds. Its exported fields are its saved state; unexported ones

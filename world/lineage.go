@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/codec"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // Player is a player as a world's game code sees it. To refer to a player in saved state, keep [Player.User].

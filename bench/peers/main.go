@@ -22,7 +22,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/greenroom/greenroom/bench"
-	"github.com/greenroom/greenroom/internal/benchhost"
+	"github.com/greenroom/greenroom/internal/measure/benchhost"
 )
 
 type row struct {

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/greenroom/greenroom/internal/benchdata"
-	"github.com/greenroom/greenroom/internal/benchhost"
+	"github.com/greenroom/greenroom/internal/measure/benchdata"
+	"github.com/greenroom/greenroom/internal/measure/benchhost"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/world"

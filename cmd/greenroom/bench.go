@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/bench"
-	"github.com/greenroom/greenroom/internal/benchhost"
+	"github.com/greenroom/greenroom/internal/measure/benchhost"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/pgstore"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/terminal"
+	"github.com/greenroom/greenroom/internal/text/terminal"
 )
 
 type checkResult struct {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/terminal"
+	"github.com/greenroom/greenroom/internal/text/terminal"
 )
 
 type planResult struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/greenroom/greenroom/internal/terminal"
+	"github.com/greenroom/greenroom/internal/text/terminal"
 )
 
 const (

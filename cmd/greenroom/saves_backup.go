@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/greenroom/greenroom/internal/storecopy"
+	"github.com/greenroom/greenroom/internal/store/storecopy"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/pebblestore"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/greenroom/greenroom/internal/ledger"
+	"github.com/greenroom/greenroom/internal/save/ledger"
 	"github.com/greenroom/greenroom/saveload"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/record"
+	"github.com/greenroom/greenroom/internal/save/record"
 	"github.com/greenroom/greenroom/saveload"
 )
 

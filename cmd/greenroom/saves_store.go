@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/greenroom/greenroom/internal/record"
+	"github.com/greenroom/greenroom/internal/save/record"
 	"github.com/greenroom/greenroom/saveload"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/greenroom/greenroom/internal/testservers"
+	"github.com/greenroom/greenroom/internal/cluster/testservers"
 )
 
 func TestAFolderIsCopiedWholeIntoPostgresAndBack(t *testing.T) {

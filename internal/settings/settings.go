@@ -1,4 +1,7 @@
-// Package settings is the checked form of runtime.Config, with every default filled in. Actors only read it.
+// Package settings is what a runtime hands to its actors and to its cluster: the checked form of runtime.Config, with
+// every default filled in. They only read it.
+//
+// The public method runtime.Cluster.Attach names two of its types, so the package keeps its path.
 package settings
 
 import (
@@ -6,10 +9,10 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/loading"
-	"github.com/greenroom/greenroom/internal/metrics"
+	"github.com/greenroom/greenroom/internal/measure/metrics"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )

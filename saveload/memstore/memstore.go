@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/btree"
 
-	"github.com/greenroom/greenroom/internal/headrules"
+	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/saveload"
 )
 

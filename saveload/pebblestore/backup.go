@@ -10,7 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/greenroom/greenroom/internal/storecopy"
+	"github.com/greenroom/greenroom/internal/store/storecopy"
 	"github.com/greenroom/greenroom/saveload"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/greenroom/greenroom/internal/pebbledb"
+	"github.com/greenroom/greenroom/internal/store/indexedjournal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -54,8 +54,8 @@ func Open(dir string, opts Options) (*Store, error) {
 	}
 	path, err := resolve(dir)
 	if err == nil {
-		var s *pebbledb.Store
-		if s, err = pebbledb.Open(vfs.Default, path, pebbledb.Config(opts)); err == nil {
+		var s *indexedjournal.Store
+		if s, err = indexedjournal.Open(vfs.Default, path, indexedjournal.Config(opts)); err == nil {
 			return &Store{s}, nil
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/greenroom/greenroom/internal/headrules"
+	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/saveload"
 )
 

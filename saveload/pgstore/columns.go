@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/greenroom/greenroom/internal/headrules"
+	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/saveload"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/greenroom/greenroom/internal/testservers"
+	"github.com/greenroom/greenroom/internal/cluster/testservers"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/pgstore"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/greenroom/greenroom/internal/testservers"
+	"github.com/greenroom/greenroom/internal/cluster/testservers"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/pgstore"
 	"github.com/greenroom/greenroom/saveload/storetest"

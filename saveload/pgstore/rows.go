@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/headrules"
+	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/saveload"
 )
 

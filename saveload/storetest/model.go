@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/headrules"
+	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/saveload"
 )
 

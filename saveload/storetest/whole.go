@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/headrules"
-	"github.com/greenroom/greenroom/internal/storecopy"
+	"github.com/greenroom/greenroom/internal/store/headrules"
+	"github.com/greenroom/greenroom/internal/store/storecopy"
 	"github.com/greenroom/greenroom/saveload"
 )
 

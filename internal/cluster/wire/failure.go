@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -28,9 +29,9 @@ const (
 var sentinels = []error{
 	ErrMoved, ErrUnreachable, ErrEvicted, context.Canceled, context.DeadlineExceeded, fs.ErrNotExist,
 	engine.ErrStopped, engine.ErrOverloaded, engine.ErrOutcomeUnknown,
-	driver.ErrNotRun, driver.ErrUnknownCommand, driver.ErrNotGranted, driver.ErrNotReady, driver.ErrWorldFull,
-	driver.ErrRefused, driver.ErrStale, driver.ErrClosed, driver.ErrFailed, driver.ErrLost, driver.ErrTimeout,
-	driver.ErrOpen, driver.ErrExists, driver.ErrEntangled, driver.ErrOrphaned,
+	worlderr.ErrNotRun, worlderr.ErrUnknownCommand, worlderr.ErrNotGranted, worlderr.ErrNotReady, worlderr.ErrWorldFull,
+	worlderr.ErrRefused, worlderr.ErrStale, worlderr.ErrClosed, worlderr.ErrFailed, worlderr.ErrLost, worlderr.ErrTimeout,
+	worlderr.ErrOpen, worlderr.ErrExists, worlderr.ErrEntangled, worlderr.ErrOrphaned,
 	saveload.ErrNotFound, saveload.ErrEmpty, saveload.ErrCorrupt, saveload.ErrTooNew, saveload.ErrWrongSchema,
 	saveload.ErrUnavailable, saveload.ErrSaveInFlight, saveload.ErrConflict, saveload.ErrClaimed, saveload.ErrFenced,
 	saveload.ErrFull, saveload.ErrTooLarge, saveload.ErrInvalid, saveload.ErrStoreClosed, saveload.ErrLoadInFlight,

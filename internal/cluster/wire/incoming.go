@@ -4,8 +4,9 @@ import (
 	"fmt"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -91,7 +92,7 @@ func (c Codec) request(in *Incoming) (to *engine.Ref, request engine.Request, er
 
 func (c Codec) unpackCommand(call *Call) (r driver.Request, err error) {
 	if r.Type, r.Key = c.Game.CommandNamed(call.Name), call.Key; r.Type == nil {
-		return r, fmt.Errorf("%w: the world's node has no handler for %.64q", driver.ErrUnknownCommand, call.Name)
+		return r, fmt.Errorf("%w: the world's node has no handler for %.64q", worlderr.ErrUnknownCommand, call.Name)
 	}
 	r.Command, err = unpack(r.Type.GoType, call.Value)
 	return r, err

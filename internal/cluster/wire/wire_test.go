@@ -14,7 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/driver"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -67,7 +68,7 @@ func TestEveryErrorOfThePublicPackagesIsListed(t *testing.T) {
 		listed = append(listed, sentinel.Error())
 	}
 	declaration := regexp.MustCompile(`\bErr\w+ += errors\.New\((".*")\)`)
-	for _, pkg := range []string{"runtime", "saveload", "experience", "internal/driver", "internal/engine/engine.go"} {
+	for _, pkg := range []string{"runtime", "saveload", "experience", "internal/world/worlderr", "internal/engine/engine.go"} {
 		files, err := filepath.Glob("../../../" + pkg + "/*.go")
 		require.NoError(t, err)
 		if strings.HasSuffix(pkg, ".go") {
@@ -97,7 +98,7 @@ func TestWhatANodeDoesNotKnowIsAnError(t *testing.T) {
 	}
 	c := newCodec(t)
 	assert.ErrorIs(t, c.Pass(&Incoming{Call: &Call{Op: OpClose + 1}, World: new(messages.World)}), saveload.ErrInvalid)
-	assert.ErrorIs(t, c.Pass(&Incoming{Call: &Call{Op: OpCommand, Name: "Newer"}, World: new(messages.World)}), driver.ErrUnknownCommand)
+	assert.ErrorIs(t, c.Pass(&Incoming{Call: &Call{Op: OpCommand, Name: "Newer"}, World: new(messages.World)}), worlderr.ErrUnknownCommand)
 	_, err := c.UnpackEvent(Event{Name: "Newer"})
 	assert.ErrorIs(t, err, saveload.ErrWrongSchema)
 	_, err = c.Pack(new(messages.Halt))

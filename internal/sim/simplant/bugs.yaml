@@ -1,0 +1,115 @@
+# Each edit's old text must be in its file exactly once.
+
+- name: acknowledge-before-the-commit
+  edits:
+    - file: actors/saveworker_outcome.go
+      old: "w.doubt(cm, r.Err)"
+      new: "r.slots = make([]messages.SlotState, len(cm.Changes)); for i := range r.slots { r.slots[i] = cm.heads[i].after(&cm.Changes[i]) }; w.committed(cm, r)"
+    - file: actors/saveworker_outcome.go
+      old: '"github.com/greenroom/greenroom/saveload"'
+      new: '"github.com/greenroom/greenroom/saveload"; "github.com/greenroom/greenroom/messages"'
+
+- name: free-the-slot-early
+  edits:
+    - file: internal/save/ledger/ledger.go
+      old: "if len(l.entries) > 0 {\n\t\tentry.ahead++"
+      new: "if len(l.entries) > 1 {\n\t\tentry.ahead++"
+
+- name: ignore-the-epoch
+  edits:
+    - file: actors/saveworker_rules.go
+      old: 'c.Epoch != 0 && (h.holder == "" || h.epoch != c.Epoch)'
+      new: 'c.Epoch != 0 && h.holder == ""'
+    - file: internal/store/headrules/decide.go
+      old: 'w.Epoch != 0 && (h.Holder == "" || h.Epoch != w.Epoch)'
+      new: 'w.Epoch != 0 && h.Holder == ""'
+
+- name: close-the-store-before-the-drain
+  edits:
+    - file: actors/gameinstance_stop.go
+      old: "g.SaveWorker.Tell(messages.RefuseSaves{})"
+      new: "g.SaveWorker.Tell(messages.RefuseSaves{}); _ = g.Store.Close()"
+
+- name: tear-down-before-the-last-save
+  edits:
+    - file: actors/gamestate_lives.go
+      old: "s.halt, s.savingLast = m, s.live"
+      new: "s.halt, s.savingLast = m, s.live && m.Final == nil"
+
+- name: call-a-doubtful-write-refused
+  edits:
+    - file: actors/saveworker_outcome.go
+      old: "if cm.inDoubt {\n\t\tw.doubt(cm, err)"
+      new: "if false {\n\t\tw.doubt(cm, err)"
+
+- name: load-past-a-waiting-save
+  edits:
+    - file: actors/saveworker_reads.go
+      old: "Revision: m.Revision})\n\t}\n\tw.apply(w.ledger.Read(read, m.Key, read.Accepted), nil)"
+      new: "Revision: m.Revision})\n\t}\n\tw.serve(read)"
+
+- name: forget-merged-saves
+  edits:
+    - file: actors/saveworker.go
+      old: "append(older.merged, older), nil"
+      new: "[]*commit{older}, nil"
+
+- name: durable-by-the-older-checkpoint
+  edits:
+    - file: actors/gamestate_checkpoint.go
+      old: "case s.world.Dirty() || s.wanted:"
+      new: "case s.flight == nil && (s.world.Dirty() || s.wanted):"
+
+- name: send-mail-before-it-is-durable
+  edits:
+    - file: actors/gamestate_mail.go
+      old: "letter.Number > s.durableLetter ||"
+      new: ""
+
+- name: take-a-letter-twice
+  edits:
+    - file: internal/world/driver/mail.go
+      old: "letter.Number <= mail.Received[letter.Origin]"
+      new: "letter.Number < mail.Received[letter.Origin]"
+
+- name: lose-the-keys-on-resume
+  edits:
+    - file: internal/world/driver/world.go
+      old: "w.indexReplies()"
+      new: ""
+
+- name: leave-with-the-older-profile
+  edits:
+    - file: actors/gamestate_checkpoint.go
+      old: "write.profile = *m.final"
+      new: "write.profile, _ = driver.ProfileFrom(m.stored)"
+
+- name: deactivate-in-forward-order
+  edits:
+    - file: internal/world/driver/setup.go
+      old: "for i := len(w.active) - 1; i >= 0; i-- {\n\t\tif !slices.Contains(next.Actions, w.active[i].action) {\n\t\t\tw.deactivate(i)"
+      new: "for i := 0; i < len(w.active); i++ {\n\t\tif !slices.Contains(next.Actions, w.active[i].action) {\n\t\t\tw.deactivate(i); i--"
+
+- name: skip-deactivating
+  edits:
+    - file: internal/content/loading/machine.go
+      old: "slices.Concat(m.enter(Deactivating, false), m.current.undo(true))"
+      new: "m.current.undo(true)"
+
+- name: drop-a-twin-command
+  edits:
+    - file: actors/gamestate_lives.go
+      old: "twin.Refuse(unknown)"
+      new: "_ = twin"
+
+- name: checkpoint-in-map-order
+  edits:
+    - file: actors/gamestate_checkpoint.go
+      old: "range s.inOrder()"
+      new: "range s.members"
+
+- name: stop-forgets-an-unsaved-world
+  edits:
+    - file: actors/gamestate_lives.go
+      old: " || errors.Is(cause, engine.ErrStopped)"
+      new: ""

@@ -1,0 +1,43 @@
+package indexedjournal
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/greenroom/greenroom/internal/store/journal"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+var (
+	errReadOnly = fmt.Errorf("%w: the store was opened read-only", saveload.ErrInvalid)
+	errReserve  = fmt.Errorf("%w: the disk is down to its reserve; free some space or delete saves", saveload.ErrFull)
+)
+
+// diskError says what a failure of Pebble or of the disk means to a caller.
+func diskError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case isNoSpace(err):
+		return fmt.Errorf("%w: %w", saveload.ErrFull, err)
+	case pebble.IsCorruptionError(err), errors.Is(err, pebble.ErrDBDoesNotExist), errors.Is(err, journal.ErrDamaged):
+		return fmt.Errorf("%w: %w", saveload.ErrCorrupt, err)
+	}
+	return fmt.Errorf("%w: %w", saveload.ErrUnavailable, err)
+}
+
+func isNoSpace(err error) bool {
+	const windowsHandleDiskFull, windowsDiskFull = 39, 112
+	var errno syscall.Errno
+	if !errors.As(err, &errno) {
+		return false
+	}
+	return errno == syscall.ENOSPC || errno == syscall.EDQUOT ||
+		runtime.GOOS == "windows" && (errno == windowsHandleDiskFull || errno == windowsDiskFull)
+}
+
+func about(key saveload.Key, err error) error { return fmt.Errorf("%s: %w", key, err) }

@@ -1,0 +1,193 @@
+package indexedjournal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/greenroom/greenroom/internal/store/journal"
+)
+
+// A sweep turns the journal's garbage into room. It reads every place in a view, moves the records that are still
+// needed out of the emptiest segments, and retires those. No count of live bytes is stored, so none can be wrong.
+
+// sweepPlan says when the next sweep is due. At first one is.
+type sweepPlan struct {
+	garbage atomic.Int64 // made since the last sweep
+	dueAt   atomic.Int64
+
+	// Only the janitor uses these.
+	tight bool // the last sweep was tight, and left no work
+	ended time.Time
+}
+
+func (p *sweepPlan) due() bool { return p.garbage.Load() >= p.dueAt.Load() }
+
+// spareBytes is how much of the retired segments to keep for reuse: enough to last until the next sweep, while saves
+// call for sweeps.
+func (p *sweepPlan) spareBytes(how strictness) int64 {
+	const idle = time.Minute
+	if how == tight || time.Since(p.ended) > idle {
+		return 0
+	}
+	return 2 * p.dueAt.Load()
+}
+
+// strictness is how much garbage a sweep leaves.
+type strictness bool
+
+const (
+	relaxed strictness = false // as much as there is live data, so that few records have to be moved
+	tight   strictness = true  // a quarter of each segment, for when the disk is full
+)
+
+// census is what a view needs of the full segments.
+type census struct {
+	segments   []occupancy // the condemned first, and then the emptiest
+	live, keys int64       // in the whole store
+	mergeUnder int64       // segments under this size are to be merged
+}
+
+type occupancy struct {
+	journal.Full
+	live int64 // what moving its records would write
+}
+
+func (o occupancy) share() float64 { return float64(o.live) / float64(max(o.Size, 1)) }
+
+func (o occupancy) rank() float64 {
+	if o.Condemned {
+		return -1
+	}
+	return o.share()
+}
+
+// sweep moves a bounded amount, so that it needs little room before it frees some. It reports whether it left work.
+func (s *Store) sweep(ctx context.Context, d *database, how strictness) (more bool, err error) {
+	garbage := d.plan.garbage.Load()
+	if err := s.index(d); err != nil {
+		return true, err
+	}
+	v := s.holdView()
+	defer v.release()
+	c, err := s.takeCensus(ctx, d, v)
+	if err != nil {
+		return true, err
+	}
+	const bytesPerKey = 256 // so that the reading of many keys is spread over many writes
+	allowance := max(c.live, s.config.Memory, c.keys*bytesPerKey)
+	victims, more := c.victims(how, allowance, s.roomToMove())
+	occupied := map[uint64]bool{}
+	for _, g := range victims {
+		if g.live == 0 {
+			d.journal.Retire(g.Number, v.stamp)
+		} else {
+			occupied[g.Number] = true
+		}
+	}
+	unreadable, err := s.evacuate(ctx, d, v, occupied)
+	if err != nil {
+		return true, err
+	}
+	for number := range occupied {
+		d.journal.Retire(number, d.durable.Load())
+	}
+	d.plan.garbage.Add(-garbage)
+	d.plan.dueAt.Store(allowance / 2)
+	d.plan.tight, d.plan.ended = how == tight && !more, time.Now()
+	return more, errors.Join(unreadable, s.index(d)) // the store's view is all that keeps the victims
+}
+
+// roomToMove is none at the reserve during a dump, which keeps the segments that moving would free.
+func (s *Store) roomToMove() int64 {
+	if s.dumping() && s.folder.room(s.config.DiskReserve) <= s.config.segmentBytes() {
+		return 0
+	}
+	return s.folder.room(1) / 2
+}
+
+// crumbs returns the size under which segments are too many, or 0. Each opening that writes starts a segment.
+func (s *Store) crumbs(d *database) int64 {
+	const most = 32
+	size, count := s.config.segmentBytes()/8, 0
+	for _, g := range d.journal.FullAt(math.MaxUint64) {
+		if g.Size < size {
+			if count++; count > most {
+				return size
+			}
+		}
+	}
+	return 0
+}
+
+func (s *Store) takeCensus(ctx context.Context, d *database, v *view) (c census, err error) {
+	full := d.journal.FullAt(v.stamp)
+	if len(full) == 0 {
+		return c, nil
+	}
+	live := map[uint64]int64{}
+	c.keys, err = d.scanPlaces(ctx, v, func(_ []byte, p place, cost int64) error {
+		live[p.Segment] += cost
+		c.live += cost
+		return nil
+	})
+	for _, g := range full {
+		c.segments = append(c.segments, occupancy{g, live[g.Number]})
+	}
+	slices.SortFunc(c.segments, func(a, b occupancy) int { return cmp.Compare(a.rank(), b.rank()) })
+	c.mergeUnder = s.crumbs(d)
+	return c, err
+}
+
+// victims chooses the segments to retire. It reports whether more are due than one sweep should move.
+func (c census) victims(how strictness, allowance, room int64) (victims []occupancy, more bool) {
+	var garbage, moved int64
+	for _, g := range c.segments {
+		garbage += g.Size - g.live
+	}
+	for _, g := range c.segments {
+		wasteful := garbage > allowance || how == tight
+		switch due := g.Condemned || g.Size < c.mergeUnder || wasteful && g.share() < 0.75; {
+		case g.live == 0:
+		case !due || g.live > room:
+			continue
+		case moved > allowance/4 || moved+g.live > room:
+			more = true
+			continue
+		}
+		victims, garbage, moved = append(victims, g), garbage-(g.Size-g.live), moved+g.live
+	}
+	return victims, more
+}
+
+// scanPlaces gives each place with the cost of moving it: its record, and the key's state in the frame's summary. It
+// passes over damaged ones, whose records are lost in any case.
+func (d *database) scanPlaces(ctx context.Context, v *view, visit func(key []byte, p place, cost int64) error) (keys int64, err error) {
+	var places []place
+	headBytes := 0
+	err = d.scan(ctx, v, under(slotPrefix), func(it *pebble.Iterator) (bool, error) {
+		key := it.Key()
+		value, err := it.ValueAndErr()
+		if err != nil {
+			return false, d.readError(err)
+		}
+		if key[len(key)-1] != placesTag {
+			headBytes = len(value)
+			return true, nil
+		}
+		keys, places = keys+1, decodePlaces(places[:0], key, value)
+		for _, p := range places {
+			if err := visit(key, p, p.Length+int64(len(key)+headBytes+len(value))); err != nil {
+				return false, err
+			}
+		}
+		return true, nil
+	})
+	return keys, err
+}

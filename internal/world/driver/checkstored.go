@@ -1,0 +1,45 @@
+package driver
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/world/worlderr"
+)
+
+// CheckCheckpoint loads every part of a checkpoint that this game knows, and returns what fails.
+func (g *Game) CheckCheckpoint(c *Checkpoint) (problems []error) {
+	problems = g.CheckSaved(ScopeWorld, c.Components)
+	for _, seat := range c.Seats {
+		problems = append(problems, g.CheckSaved(ScopePawn, seat.Pawn)...)
+	}
+	for _, user := range slices.Sorted(maps.Keys(c.Private)) {
+		problems = append(problems, g.CheckSaved(ScopePlayer, c.Private[user].Components)...)
+	}
+	if err := g.checkPacked(c); err != nil {
+		problems = append(problems, err)
+	}
+	return problems
+}
+
+// CheckSaved loads saved components. One that no type claims is a problem, since a rename without Formerly looks so.
+func (g *Game) CheckSaved(scope Scope, stored map[string]Saved) (problems []error) {
+	unclaimed := maps.Clone(stored)
+	for _, name := range slices.Sorted(maps.Keys(g.components)) {
+		t := g.components[name]
+		key, saved, found := t.savedIn(stored)
+		if !found || t.Scope != scope {
+			continue
+		}
+		delete(unclaimed, key)
+		if err := t.decode(saved, reflect.New(t.GoType).Interface()); err != nil {
+			problems = append(problems, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(unclaimed)) {
+		problems = append(problems, fmt.Errorf("%w: no %v component is named %q, now or formerly", worlderr.ErrOrphaned, scope, name))
+	}
+	return problems
+}

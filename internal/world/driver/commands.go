@@ -1,0 +1,125 @@
+package driver
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/greenroom/greenroom/internal/world/worlderr"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Request is a command from outside the world.
+type Request struct {
+	Type    *CommandType
+	Command any
+	User    string // empty for the host
+	Key     string // for idempotency, or empty
+	// Origin is GameState's own; it comes back with the Answer.
+	Origin any
+
+	immediate bool // it cannot be answered later
+	forgotten bool // its sender was erased meanwhile
+}
+
+// Answer is the result of a Request.
+type Answer struct {
+	Request *Request
+	Reply   any
+	Err     error
+}
+
+// Run runs a request. If it is answered in the same turn, as most are, the answer is returned rather than left in the
+// effects.
+func (w *World) Run(r *Request) (answer Answer, done bool) {
+	if r.Key != "" {
+		if answer, done = w.recall(r); done {
+			return answer, true
+		}
+	}
+	o := w.owner()
+	if r.User != "" {
+		o.Player = w.Player(r.User)
+	}
+	component, err := w.receiver(r.Type, o)
+	if err != nil {
+		return Answer{Request: r, Err: worlderr.NotRun(err)}, true
+	}
+	w.request, w.readOnly, w.dirty = r, r.Type.ReadOnly, w.dirty || !r.Type.ReadOnly
+	w.running = running{component, o.Player}
+	reply, err := r.Type.Run(component.value, o, r.Command)
+	w.readOnly = false
+	if done = w.request != nil; done {
+		answer = w.answer(reply, err)
+	}
+	w.settle()
+	return answer, done
+}
+
+// conclude leaves the running request's answer in the effects, unless background work has taken the request over.
+func (w *World) conclude(reply any, err error) {
+	if w.request != nil {
+		w.effects.Answers = append(w.effects.Answers, w.answer(reply, err))
+	}
+}
+
+func (w *World) answer(reply any, err error) Answer {
+	r := w.request
+	answer := Answer{Request: r, Err: err}
+	if err == nil {
+		answer.Reply = r.Type.CloneReply(reply)
+		if r.Key != "" && !r.Type.ReadOnly && !r.forgotten {
+			w.remember(r, reply)
+		}
+	}
+	w.request = nil
+	return answer
+}
+
+// receiver returns the component that handles a command from o, or why o may not give it.
+func (w *World) receiver(t *CommandType, o Owner) (*instance, error) {
+	switch p := o.Player; {
+	case p == nil && t.ForPlayers:
+		return nil, fmt.Errorf("%w: %s is a player's command", worlderr.ErrNotGranted, t.Name)
+	case p == nil:
+	case !t.ForPlayers:
+		return nil, fmt.Errorf("%w: %s is for the host only", worlderr.ErrNotGranted, t.Name)
+	case t.AlwaysGranted:
+	case !w.input.Grants(p.pawnData(), t.Name):
+		return nil, fmt.Errorf("%w: %s is not among the pawn's abilities in %s", worlderr.ErrNotGranted, t.Name, w.Experience())
+	case p.state != GameplayReady:
+		return nil, fmt.Errorf("%w: it is at %v", worlderr.ErrNotReady, p.state)
+	}
+	c := o.setOf(t.receiver.Scope).find(t.Receiver)
+	if c == nil || c.started == 0 {
+		return nil, fmt.Errorf("%w: %s needs the component %s, which %s does not add", worlderr.ErrUnknownCommand, t.Name, t.receiver.Name, w.Experience())
+	}
+	return c, nil
+}
+
+// Do runs a command from inside the world: for a timer, a letter, a key or a bot.
+func (o Owner) Do(t *CommandType, command any) (any, error) {
+	w := o.World
+	if !t.ReadOnly {
+		w.mutate("give a command")
+	}
+	if o.Player != nil && !o.Player.Present() {
+		return nil, worlderr.NotRun(worlderr.ErrStale)
+	}
+	component, err := w.receiver(t, o)
+	if err != nil {
+		return nil, worlderr.NotRun(err)
+	}
+	outer, readOnly, caller := w.request, w.readOnly, w.running
+	w.request, w.readOnly, w.running = &Request{Type: t, immediate: true}, t.ReadOnly, running{component, o.Player}
+	// On a panic too, so that End finds the caller's request.
+	defer func() { w.request, w.readOnly, w.running = outer, readOnly, caller }()
+	return t.Run(component.value, o, command)
+}
+
+// CheckReply refuses a type that the command's reply cannot be returned as.
+func (t *CommandType) CheckReply(as reflect.Type) error {
+	if as == t.Reply || as.Kind() == reflect.Interface && t.Reply.Implements(as) {
+		return nil
+	}
+	return fmt.Errorf("%w: the reply to %s is a %v, not a %v", saveload.ErrInvalid, t.Name, t.Reply, as)
+}

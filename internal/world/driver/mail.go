@@ -1,0 +1,138 @@
+package driver
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Send puts a command to another world in the outbox.
+func (w *World) Send(to string, command any) error {
+	w.mutate("send a command")
+	if err := CheckName("world", to); err != nil {
+		return err
+	}
+	if w.stored.Fork {
+		return fmt.Errorf("%w: a fork cannot send to other worlds, since what it holds is a copy", saveload.ErrInvalid)
+	}
+	if waiting := len(w.stored.Mail.Outbox); waiting >= w.host.Limits.Outbox {
+		return fmt.Errorf("%w: %d commands wait in the outbox", engine.ErrOverloaded, waiting)
+	}
+	packed, err := w.game.pack(command)
+	if err != nil {
+		return err
+	}
+	w.post(Letter{To: to, Command: packed})
+	return nil
+}
+
+func (w *World) post(letter Letter) {
+	mail := &w.stored.Mail
+	mail.Last++
+	letter.Origin, letter.Number = mail.Origin, mail.Last
+	mail.Outbox = append(mail.Outbox, letter)
+	w.stored.Exchanges++
+}
+
+// LastLetter returns the number of the newest letter that the world has posted.
+func (w *World) LastLetter() uint64 { return w.stored.Mail.Last }
+
+// Outbox returns the letters that no receiver has confirmed, oldest first.
+func (w *World) Outbox() []Letter { return w.stored.Mail.Outbox }
+
+// Delivered drops the letters to one world up to a number, which the receiver has made durable.
+func (w *World) Delivered(to string, upTo uint64) {
+	w.dirty = true
+	w.stored.Mail.Outbox = slices.DeleteFunc(w.stored.Mail.Outbox, func(l Letter) bool { return l.To == to && l.Number <= upTo })
+}
+
+// Vanished drops the letters that were on their way back to a world that has been deleted since.
+func (w *World) Vanished(to string) {
+	w.stored.Mail.Outbox = slices.DeleteFunc(w.stored.Mail.Outbox, func(l Letter) bool {
+		gone := l.To == to && l.Returned != nil
+		if gone {
+			w.dirty = true
+			w.Log().Warn("a refused command has no world to return to", "to", to, "command", l.Command.Name)
+		}
+		return gone
+	})
+}
+
+// Receive applies the letters that it has not seen. A sender always begins with its oldest unconfirmed letter, so the
+// last number applied is all that needs remembering.
+func (w *World) Receive(from string, letters []Letter) error {
+	defer w.settle()
+	mail := &w.stored.Mail
+	for _, letter := range letters {
+		if letter.Number <= mail.Received[letter.Origin] {
+			continue
+		}
+		if err := w.openGuarded(from, letter); err != nil {
+			return err
+		}
+		if mail.Received == nil {
+			mail.Received = map[uint64]uint64{}
+		}
+		mail.Received[letter.Origin] = letter.Number
+		w.stored.Exchanges++
+		w.dirty = true
+	}
+	return nil
+}
+
+// fatalTries is how many lives a letter may end before it is refused. It would otherwise come again until the world gave up.
+const fatalTries = 2
+
+var errFatalLetter = fmt.Errorf("%w over this command %d times", worlderr.ErrFailed, fatalTries)
+
+func (w *World) openGuarded(from string, letter Letter) error {
+	id := [2]uint64{letter.Origin, letter.Number}
+	if w.host.fatal == nil {
+		w.host.fatal = map[[2]uint64]int{}
+	}
+	w.host.fatal[id]++
+	refused := w.host.fatal[id] > fatalTries
+	err := w.open(from, letter, refused)
+	if !refused {
+		delete(w.host.fatal, id)
+	}
+	return err
+}
+
+func (w *World) open(from string, letter Letter, refused bool) error {
+	t, command, err := w.game.unpack(letter.Command)
+	if refused {
+		err = errFatalLetter
+	}
+	if letter.Returned != nil {
+		if err != nil {
+			return err
+		}
+		return w.takeBack(from, t, command, w.game.Revive(*letter.Returned))
+	}
+	if err == nil {
+		_, err = w.owner().Do(t, command)
+	}
+	if err != nil {
+		failure := w.game.Describe(err)
+		// Past the outbox's limit too: what the letter carries must get home.
+		w.post(Letter{To: from, Command: letter.Command, Returned: &failure})
+	}
+	return nil
+}
+
+func (w *World) takeBack(from string, t *CommandType, command any, cause error) error {
+	if t.Returned == nil {
+		w.Log().Warn("another world refused a command that has no OnReturn", "to", from, "command", t.Name, "error", cause)
+		return nil
+	}
+	component := w.components.find(t.Returned.Receiver)
+	if component == nil {
+		return fmt.Errorf("%w: a returned %s needs a %v, which %s does not add", worlderr.ErrUnknownCommand, t.Name, t.Returned.Receiver, w.Experience())
+	}
+	w.within(component, nil, func() { t.Returned.Run(component.value, w, command, cause) })
+	return nil
+}

@@ -1,0 +1,71 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/text/names"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Unpack decodes a value of a registered type.
+func Unpack(t reflect.Type, data []byte) (any, error) {
+	value := reflect.New(t)
+	if err := codec.Unmarshal(data, value.Interface()); err != nil {
+		return nil, fmt.Errorf("%w: %w", saveload.ErrWrongSchema, err)
+	}
+	return value.Elem().Interface(), nil
+}
+
+// pack encodes a host's command for a timer or a letter.
+func (g *Game) pack(command any) (Packed, error) {
+	t, err := g.Command(command)
+	if err != nil {
+		return Packed{}, err
+	}
+	if t.ForPlayers || t.ReadOnly {
+		return Packed{}, fmt.Errorf("%w: %s must be a command whose handler takes a *world.World", worlderr.ErrNotGranted, t.Name)
+	}
+	data, err := codec.Marshal(command)
+	return Packed{Name: t.Name, Version: t.Version, Data: data}, err
+}
+
+// storedCommand returns the command that has, or had, a name, or nil.
+func (g *Game) storedCommand(name string) *CommandType {
+	if t := g.commands[name]; t != nil {
+		return t
+	}
+	return g.storedCommands[names.Fold(name)]
+}
+
+func (g *Game) unpack(p Packed) (*CommandType, any, error) {
+	t := g.storedCommand(p.Name)
+	if t == nil {
+		return nil, nil, fmt.Errorf("%w %q", worlderr.ErrUnknownCommand, p.Name)
+	}
+	command := reflect.New(t.GoType)
+	if err := t.upgrade(Saved{Version: p.Version, Data: p.Data}, command.Interface()); err != nil {
+		return nil, nil, fmt.Errorf("the saved command %s: %w", p.Name, err)
+	}
+	return t, command.Elem().Interface(), nil
+}
+
+// checkPacked refuses a checkpoint whose waiting commands no longer fit their types. Unknown ones are kept.
+func (g *Game) checkPacked(c *Checkpoint) error {
+	var commands []Packed
+	for _, timer := range c.Timers {
+		commands = append(commands, timer.Command)
+	}
+	for _, letter := range c.Mail.Outbox {
+		commands = append(commands, letter.Command)
+	}
+	for _, packed := range commands {
+		if _, _, err := g.unpack(packed); err != nil && !errors.Is(err, worlderr.ErrUnknownCommand) {
+			return err
+		}
+	}
+	return nil
+}

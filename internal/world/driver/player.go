@@ -1,0 +1,214 @@
+package driver
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"unicode/utf8"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/text/names"
+	"github.com/greenroom/greenroom/internal/text/suggest"
+	"github.com/greenroom/greenroom/internal/world/input"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// InitState is how far a pawn has come.
+type InitState uint8
+
+// The init states, in order.
+const (
+	Spawned InitState = iota
+	DataAvailable
+	DataInitialized
+	GameplayReady
+)
+
+func (s InitState) String() string {
+	return [...]string{"Spawned", "DataAvailable", "DataInitialized", "GameplayReady"}[s]
+}
+
+// Player is a seat, and while its player is present, the profile and the pawn.
+type Player struct {
+	world   *World
+	seat    Seat
+	profile set
+	pawn    set
+	remaps  map[string]string
+	state   InitState
+	present bool
+	private bool  // the profile lives in the world's checkpoint
+	kick    error // why game code removed the player
+}
+
+func (p *Player) owner() Owner { return Owner{World: p.world, Player: p} }
+
+// World returns the player's world.
+func (p *Player) World() *World { return p.world }
+
+// User returns the player's name.
+func (p *Player) User() string { return p.seat.User }
+
+// Bot reports whether the player is a bot.
+func (p *Player) Bot() bool { return p.seat.Bot }
+
+// Present reports whether the player's components are in the world.
+func (p *Player) Present() bool { return p.present }
+
+// Connected reports whether the player is present and has not dropped.
+func (p *Player) Connected() bool { return p.present && p.seat.Expires == 0 }
+
+// State returns the init state that all of the pawn's components have reached.
+func (p *Player) State() InitState { return p.state }
+
+// PawnData returns the name of the pawn's data, or "".
+func (p *Player) PawnData() string {
+	if data := p.pawnData(); data != nil {
+		return data.Name
+	}
+	return ""
+}
+
+func (p *Player) pawnData() *experience.PawnData {
+	loaded := p.world.setup.Experience
+	if loaded == nil {
+		return nil
+	}
+	if p.seat.PawnData != "" {
+		if own, ok := loaded.Content.PawnData(p.seat.PawnData); ok {
+			return own
+		}
+	}
+	return loaded.Plan.PawnData
+}
+
+// build makes the player's components without starting them, so that Admit can read them.
+func (p *Player) build() error {
+	for _, want := range p.world.wants(ScopePlayer, nil) {
+		if _, err := p.profile.build(want); err != nil {
+			return err
+		}
+	}
+	return p.world.checkNeeds(p.pawnData())
+}
+
+func (p *Player) grow() error {
+	w := p.world
+	if err := p.profile.grow(p.owner(), w.settled(ScopePlayer, w.wants(ScopePlayer, nil))); err != nil {
+		return err
+	}
+	return p.pawn.grow(p.owner(), w.settled(ScopePawn, w.wants(ScopePawn, p.pawnData())))
+}
+
+func (p *Player) despawn() {
+	none := func(*instance) bool { return false }
+	p.pawn.shrink(p.owner(), none)
+	p.profile.shrink(p.owner(), none)
+	p.present = false
+}
+
+// advance moves the pawn's components on as far as they agree to go. None enters DataInitialized before all have their data.
+func (p *Player) advance() {
+	for {
+		p.state = GameplayReady
+		for _, c := range p.pawn.live {
+			p.state = min(p.state, c.state)
+		}
+		moved := false
+		for _, c := range p.pawn.live {
+			next := c.state + 1
+			if c.state == GameplayReady || next == DataInitialized && p.state < DataAvailable {
+				continue
+			}
+			entered := true
+			if hook := c.kind.Hooks.Advance; hook != nil {
+				p.world.within(c, p, func() { entered = hook(c.value, p, next) })
+			}
+			if entered {
+				c.state, moved = next, true
+			}
+		}
+		if !moved {
+			return
+		}
+	}
+}
+
+// Press runs the commands that a key stands for, and returns the names of those that ran. It stops at the first error.
+func (p *Player) Press(key string) (ran []string, err error) {
+	w := p.world
+	w.mutate("press a key")
+	w.dirty = true
+	for _, name := range w.input.Commands(key, p.pawnData(), p.remaps) {
+		t := w.game.commands[name]
+		if _, err := p.owner().Do(t, reflect.Zero(t.GoType).Interface()); err != nil {
+			return ran, err
+		}
+		ran = append(ran, name)
+	}
+	return ran, nil
+}
+
+// Press is Player.Press as a turn of its own.
+func (w *World) Press(user, key string) ([]string, error) {
+	ran, err := w.Player(user).Press(key)
+	w.settle()
+	return ran, err
+}
+
+// remappable returns the mappings of every context that is registered with the settings, live or not.
+func (w *World) remappable() []experience.Mapping {
+	var known input.Table
+	for _, action := range w.setup.Actions {
+		known.Add(action.Def.Stock)
+	}
+	register := func(feature *experience.Feature) {
+		for _, action := range feature.Actions {
+			known.Add(action.Stock)
+		}
+	}
+	for _, feature := range w.setup.Experience.Features.Registered {
+		register(feature)
+	}
+	for _, feature := range w.setup.Experience.Content.Features() {
+		if feature.InitialState >= experience.Registered {
+			register(feature)
+		}
+	}
+	return known.Remappable()
+}
+
+// Keys returns the player's key for each mapping that can be remapped.
+func (p *Player) Keys() map[string]string {
+	keys := map[string]string{}
+	for _, mapping := range p.world.remappable() {
+		keys[mapping.Name] = mapping.Key
+		if key, ok := p.remaps[names.Fold(mapping.Name)]; ok {
+			keys[mapping.Name] = key
+		}
+	}
+	return keys
+}
+
+// Remap gives a mapping another key. The mapping's own key, or none, removes the remap.
+func (p *Player) Remap(name, key string) error {
+	if !utf8.ValidString(key) {
+		return fmt.Errorf("%w: the key %q is not UTF-8", saveload.ErrInvalid, key)
+	}
+	var known []string
+	for _, mapping := range p.world.remappable() {
+		if known = append(known, mapping.Name); !names.Same(mapping.Name, name) {
+			continue
+		}
+		// A capture may still refer to the old map.
+		remaps := map[string]string{}
+		maps.Copy(remaps, p.remaps)
+		remaps[names.Fold(mapping.Name)] = key
+		if key == "" || names.Same(key, mapping.Key) {
+			delete(remaps, names.Fold(mapping.Name))
+		}
+		p.remaps, p.world.dirty = remaps, true
+		return nil
+	}
+	return fmt.Errorf("%w: no mapping %.64q can be remapped%s", saveload.ErrInvalid, name, suggest.Hint(name, known))
+}

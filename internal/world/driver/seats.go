@@ -1,0 +1,230 @@
+package driver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/text/suggest"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Entrant is a player who comes to a world.
+type Entrant struct {
+	User     string
+	Bot      bool
+	PawnData string
+	Profile  Profile // passed over if the world has a private one
+	Dropped  bool    // as after a restart, for a player whose connection had gone before it
+}
+
+// Arrival says how an Enter ended. A player who was refused has an unchanged profile, unless a Departure follows.
+type Arrival struct {
+	User string
+	Bot  bool
+	Err  error
+}
+
+// restoreSeats holds each saved seat for its player. Bots come back by themselves.
+func (w *World) restoreSeats() {
+	for _, seat := range w.stored.Seats {
+		p := &Player{world: w, seat: seat}
+		p.pawn.dormant, p.seat.Pawn = seat.Pawn, nil
+		w.seat(p)
+		if seat.Bot {
+			w.Enter(Entrant{User: seat.User, Bot: true})
+		} else if seat.Expires == 0 {
+			p.seat.Expires = w.stored.Time + w.host.Limits.Grace
+		}
+	}
+	w.stored.Seats = nil
+}
+
+func (w *World) seatOf(user string) *Player { return w.byUser[user] }
+
+// seat gives a player the user's seat, or a new one.
+func (w *World) seat(p *Player) {
+	if held := w.seatOf(p.User()); held != nil {
+		w.seats[slices.Index(w.seats, held)] = p
+	} else {
+		w.seats = append(w.seats, p)
+	}
+	if w.byUser == nil {
+		w.byUser = map[string]*Player{}
+	}
+	w.byUser[p.User()] = p
+}
+
+// Player returns a present player, or nil.
+func (w *World) Player(user string) *Player {
+	if p := w.byUser[user]; p != nil && p.present {
+		return p
+	}
+	return nil
+}
+
+// Players returns the present players in the order in which they took their seats.
+func (w *World) Players() []*Player { return w.players }
+
+func (w *World) listPlayers() {
+	w.players = slices.DeleteFunc(slices.Clone(w.seats), func(p *Player) bool { return !p.present })
+}
+
+// Private reports whether a user's profile would live in the checkpoint, and whether it is there already.
+func (w *World) Private(user string) (private, held bool) {
+	_, held = w.stored.Private[user]
+	return w.stored.Fork, held
+}
+
+// HasRoom reports whether a user could sit down, given those who are on their way.
+func (w *World) HasRoom(user string, coming []string) error {
+	if w.seatOf(user) != nil {
+		return nil
+	}
+	taken := len(w.seats)
+	for _, other := range coming {
+		if other != user && w.seatOf(other) == nil {
+			taken++
+		}
+	}
+	if taken >= w.stored.MaxPlayers {
+		return fmt.Errorf("%w: all %d seats are taken", worlderr.ErrWorldFull, w.stored.MaxPlayers)
+	}
+	return nil
+}
+
+// Enter seats a player, once the experience has loaded. An Arrival says how it went.
+func (w *World) Enter(e Entrant) {
+	if !w.loaded {
+		w.CancelEnter(e.User, e.Bot)
+		w.waiting = append(w.waiting, e)
+		return
+	}
+	w.arrive(e)
+	w.settle()
+}
+
+// CancelEnter takes back an Enter that waits for the experience.
+func (w *World) CancelEnter(user string, bot bool) {
+	w.waiting = slices.DeleteFunc(w.waiting, func(e Entrant) bool { return e.User == user && e.Bot == bot })
+}
+
+func (w *World) spawnWaiting() {
+	waiting := w.waiting
+	w.waiting = nil
+	for _, e := range waiting {
+		w.arrive(e)
+	}
+}
+
+func (w *World) arrive(e Entrant) {
+	w.dirty = true
+	w.entering = e.User
+	err := w.spawn(e)
+	w.entering = ""
+	w.effects.Arrivals = append(w.effects.Arrivals, Arrival{User: e.User, Bot: e.Bot, Err: err})
+}
+
+// Entering returns the user who was being seated when the world failed, or "".
+func (w *World) Entering() string { return w.entering }
+
+func (w *World) spawn(e Entrant) error {
+	p, seated, err := w.prepare(e)
+	if err != nil {
+		return err
+	}
+	if seated {
+		// Had the world never stopped, these components would not be starting again.
+		defer func(source rand.PCG) { w.source = source }(w.source)
+	}
+	w.seat(p)
+	p.present = true
+	w.listPlayers()
+	if err := p.grow(); err != nil {
+		// Components that did start may have traded with the world, so the profile is saved as it is now.
+		w.withdraw(p, err)
+		if !seated {
+			w.unseat(p)
+		}
+		return err
+	}
+	if !seated {
+		for _, c := range w.components.live {
+			if hook := c.kind.Hooks.Joined; hook != nil {
+				w.within(c, nil, func() { hook(c.value, p) })
+			}
+		}
+	}
+	p.advance()
+	return nil
+}
+
+// prepare builds a player apart from the world, so that a refusal leaves no trace.
+func (w *World) prepare(e Entrant) (p *Player, seated bool, err error) {
+	p = &Player{world: w, seat: Seat{User: e.User, Bot: e.Bot, PawnData: e.PawnData}, private: e.Bot || w.stored.Fork}
+	if own, ok := w.stored.Private[e.User]; ok {
+		e.Profile = own
+	}
+	p.profile.dormant, p.remaps = maps.Clone(e.Profile.Components), e.Profile.Remaps
+	held := w.seatOf(e.User)
+	switch {
+	case held == nil:
+		err = w.HasRoom(e.User, nil)
+	case held.present || held.Bot() != e.Bot:
+		err = fmt.Errorf("%w: the name %q is taken", worlderr.ErrRefused, e.User)
+	default:
+		p.seat.PawnData, p.pawn.dormant = cmp.Or(e.PawnData, held.seat.PawnData), maps.Clone(held.pawn.dormant)
+	}
+	if e.Dropped {
+		p.seat.Expires = w.stored.Time + w.host.Limits.Grace
+		if held != nil && held.seat.Expires != 0 {
+			p.seat.Expires = held.seat.Expires
+		}
+	}
+	if _, known := w.setup.Experience.Content.PawnData(e.PawnData); err == nil && e.PawnData != "" && !known {
+		err = fmt.Errorf("%w: unknown pawn data %.64q%s", saveload.ErrInvalid, e.PawnData,
+			suggest.Hint(e.PawnData, w.setup.Experience.Content.PawnDataNames()))
+	}
+	if err == nil {
+		err = p.build()
+	}
+	if err == nil && held == nil {
+		err = w.admit(p)
+	}
+	return p, held != nil, err
+}
+
+func (w *World) admit(p *Player) error {
+	w.readOnly = true
+	defer func() { w.readOnly = false }()
+	for _, c := range w.components.live {
+		if c.kind.Hooks.Admit != nil {
+			if err := c.kind.Hooks.Admit(c.value, p); err != nil {
+				return fmt.Errorf("%w: %w", worlderr.ErrRefused, err)
+			}
+		}
+	}
+	return nil
+}
+
+// AddBot seats a bot, or returns the one of that name.
+func (w *World) AddBot(name string) (*Player, error) {
+	w.mutate("add a bot")
+	if p := w.Player(name); p != nil && p.Bot() {
+		return p, nil
+	}
+	if err := CheckName("bot", name); err != nil {
+		return nil, err
+	}
+	if !w.loaded {
+		return nil, errors.New("players wait for the experience to load: add bots in OnLoaded")
+	}
+	if err := w.spawn(Entrant{User: name, Bot: true}); err != nil {
+		return nil, err
+	}
+	return w.Player(name), nil
+}

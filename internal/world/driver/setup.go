@@ -1,0 +1,264 @@
+package driver
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/input"
+)
+
+// Action is an action that is ready to be activated. Its address is its identity.
+type Action struct {
+	Def    *experience.Action
+	Phases Phases // nil for a stock action
+}
+
+// Label names the action in errors and reports.
+func (a *Action) Label() string { return fmt.Sprintf("action %s of %s", a.Def.Type, a.Def.From) }
+
+// NewAction makes an action from its definition. It runs the game's constructor.
+func (g *Game) NewAction(def *experience.Action) (*Action, error) {
+	a := &Action{Def: def}
+	if def.Stock != nil {
+		return a, nil
+	}
+	kind := g.actions[def.Type]
+	value, err := kind.Make.New(def.Settings)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", a.Label(), err)
+	}
+	a.Phases = kind.Bind(value)
+	return a, nil
+}
+
+// Setup is what should be active in a world.
+type Setup struct {
+	Actions []*Action
+	Assets  Assets
+	// Experience is set when the setup is whole, and nil part-way through loading or teardown.
+	Experience *Experience
+
+	pending bool // the world is still on its way to it
+}
+
+// Experience describes a whole setup. It never changes.
+type Experience struct {
+	Content *experience.Content
+	Plan    *experience.Plan
+	Choice  experience.Choice
+	// Features are those in effect, given the host's Overrides.
+	Features  experience.Activation
+	Overrides map[string]bool
+	// MaxPlayers replaces the world's cap, unless it is 0.
+	MaxPlayers int
+}
+
+type activation struct {
+	action     *Action
+	deactivate func()
+}
+
+// Apply makes the world match a setup. If it fails, the world has the setup from before.
+//
+// Actions that go are deactivated before those that come are activated, so that an old one cannot undo a new one's
+// work. Components go last, so those that both setups want live through it.
+func (w *World) Apply(next Setup) error {
+	w.dirty = true
+	before, returned := w.setup, false
+	defer func() {
+		if !returned {
+			w.retract(before)
+		}
+	}()
+	if next.Experience == nil {
+		w.unload()
+	}
+	err := w.become(next)
+	if err != nil {
+		clear(w.callbacks[:])
+		if undoErr := w.become(before); undoErr != nil {
+			panic(fmt.Errorf("%w; and going back failed: %w", err, undoErr))
+		}
+	}
+	if w.setup.Experience != nil {
+		w.finishLoading()
+	}
+	returned = true
+	return err
+}
+
+// retract follows a panic, which ends the world's life. The new actions are about to be unloaded, so they go first.
+func (w *World) retract(before Setup) {
+	w.ending, w.readOnly = true, false
+	w.unload()
+	_ = w.become(Setup{Actions: before.Actions, Assets: before.Assets}) // only activating can fail
+}
+
+func (w *World) become(next Setup) error {
+	w.setup.pending = true
+	for i := len(w.active) - 1; i >= 0; i-- {
+		if !slices.Contains(next.Actions, w.active[i].action) {
+			w.deactivate(i)
+			if next.Experience == nil {
+				w.sweep()
+			}
+		}
+	}
+	oldAssets := w.setup.Assets
+	w.setup, w.setup.pending = next, true
+	for _, action := range next.Actions {
+		// What a broken switch has deactivated stays so through the teardown.
+		if w.ending || w.isActive(action) {
+			continue
+		}
+		if err := w.activate(action); err != nil {
+			return fmt.Errorf("%s: %w", action.Label(), err)
+		}
+	}
+	if next.Experience != nil {
+		if err := w.complete(); err != nil {
+			return err
+		}
+	}
+	w.setup.Assets = slices.Concat(next.Assets, oldAssets) // for the Stop of the components that go
+	w.sweep()
+	w.setup = next
+	return nil
+}
+
+func (w *World) isActive(action *Action) bool {
+	return slices.ContainsFunc(w.active, func(a activation) bool { return a.action == action })
+}
+
+func (w *World) activate(action *Action) (err error) {
+	active := activation{action: action}
+	if action.Phases != nil {
+		if active.deactivate, err = action.Phases.Activate(w); err != nil {
+			return err
+		}
+	}
+	w.active = append(w.active, active)
+	w.trace("activate", action.Label(), nil)
+	if _, adds := action.Def.Stock.(experience.AddComponents); adds {
+		return w.grow()
+	}
+	return nil
+}
+
+func (w *World) deactivate(i int) {
+	active := w.active[i]
+	w.active = slices.Delete(w.active, i, i+1)
+	w.trace("deactivate", active.action.Label(), nil)
+	if active.deactivate != nil {
+		w.undo(active.deactivate)
+	}
+}
+
+// undo runs a Stop or a Deactivate. In a world that is ending, one that panics does not keep the others from running.
+func (w *World) undo(fn func()) {
+	if !w.ending {
+		fn()
+		return
+	}
+	if err := engine.Catch(func() error { fn(); return nil }); err != nil {
+		w.effects.Panics = append(w.effects.Panics, err.(*engine.PanicError)) //nolint:errorlint // Catch has no other error here
+	}
+}
+
+// wants returns the components that the active actions ask for in a scope, with those of a pawn, which may be nil. It
+// follows the setup's order, not that of activation, so that a resumed world agrees with one that switched.
+func (w *World) wants(scope Scope, pawn *experience.PawnData) []want {
+	var lists [][]experience.Component
+	if pawn != nil {
+		lists = append(lists, pawn.Components)
+	}
+	for _, action := range w.setup.Actions {
+		add, adds := action.Def.Stock.(experience.AddComponents)
+		if adds && w.isActive(action) {
+			lists = append(lists, [...][]experience.Component{add.World, add.Player, add.Pawn}[scope])
+		}
+	}
+	return w.game.wanted(lists...)
+}
+
+func (w *World) grow() error {
+	if err := w.components.grow(w.owner(), w.settled(ScopeWorld, w.wants(ScopeWorld, nil))); err != nil {
+		return err
+	}
+	for _, p := range w.players {
+		if err := p.grow(); err != nil {
+			return fmt.Errorf("player %q: %w", p.User(), err)
+		}
+	}
+	return nil
+}
+
+// settled gives each want the settings that it will have once the whole setup is active, so that a component that two
+// actions add is not made twice.
+func (w *World) settled(scope Scope, wants []want) []want {
+	for i := range wants {
+		for _, action := range w.setup.Actions {
+			add, _ := action.Def.Stock.(experience.AddComponents)
+			for _, c := range [...][]experience.Component{add.World, add.Player, add.Pawn}[scope] {
+				if c.Name == wants[i].kind.Name && wants[i].config.IsZero() {
+					wants[i].config = c.Config
+				}
+			}
+		}
+	}
+	return wants
+}
+
+// sweep retires the components that nothing asks for any more, and before them those that need them.
+func (w *World) sweep() {
+	for _, p := range slices.Backward(w.players) {
+		keep := among(w.allWants(p.pawnData()))
+		p.pawn.shrink(p.owner(), keep)
+		p.profile.shrink(p.owner(), keep)
+	}
+	w.components.shrink(w.owner(), among(w.wants(ScopeWorld, nil)))
+}
+
+func (w *World) allWants(pawn *experience.PawnData) []want {
+	return slices.Concat(w.wants(ScopeWorld, nil), w.wants(ScopePlayer, nil), w.wants(ScopePawn, pawn))
+}
+
+// among accepts the components that are wanted along with all that they need.
+func among(wants []want) func(*instance) bool {
+	var lacks func(kind *ComponentType) bool
+	lacks = func(kind *ComponentType) bool {
+		return !slices.ContainsFunc(wants, func(w want) bool { return w.kind == kind }) || slices.ContainsFunc(kind.needs, lacks)
+	}
+	return func(c *instance) bool { return !lacks(c.kind) }
+}
+
+// complete checks a whole setup and brings the pawns and the input in line with it.
+func (w *World) complete() error {
+	if err := w.checkNeeds(w.setup.Experience.Plan.PawnData); err != nil {
+		return err
+	}
+	for _, p := range w.players {
+		if err := w.checkNeeds(p.pawnData()); err != nil {
+			return fmt.Errorf("player %q: %w", p.User(), err)
+		}
+	}
+	w.input = input.Table{}
+	for _, action := range w.setup.Actions {
+		w.input.Add(action.Def.Stock)
+	}
+	return w.grow()
+}
+
+func (w *World) checkNeeds(pawn *experience.PawnData) error {
+	wants := w.allWants(pawn)
+	for _, user := range wants {
+		for _, need := range user.kind.needs {
+			if !slices.ContainsFunc(wants, func(other want) bool { return other.kind == need }) {
+				return fmt.Errorf("component %s needs %s, which %s does not add", user.kind.Name, need.Name, w.Experience())
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package driver
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/greenroom/greenroom/internal/world/worlderr"
+)
+
+func byDue(a, b Timer) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.ID, b.ID)) }
+
+// timers holds a world's timers. It takes no memory until there is one.
+type timers struct {
+	queue  *btree.BTreeG[Timer]
+	due    map[uint64]time.Duration // of those in the queue
+	parked []Timer                  // due, but for a command that nothing handles now
+}
+
+func (t *timers) restore(c *Checkpoint) {
+	for _, timer := range c.Timers {
+		t.add(timer)
+	}
+	c.Timers = nil
+}
+
+func (t *timers) add(timer Timer) {
+	if t.queue == nil {
+		t.queue, t.due = btree.NewG(16, func(a, b Timer) bool { return byDue(a, b) < 0 }), map[uint64]time.Duration{}
+	}
+	t.queue.ReplaceOrInsert(timer)
+	t.due[timer.ID] = timer.Due
+}
+
+func (t *timers) remove(id uint64) bool {
+	if due, queued := t.due[id]; queued {
+		t.queue.Delete(Timer{ID: id, Due: due})
+		delete(t.due, id)
+		return true
+	}
+	before := len(t.parked)
+	t.parked = slices.DeleteFunc(t.parked, func(timer Timer) bool { return timer.ID == id })
+	return len(t.parked) < before
+}
+
+func (t *timers) takeDue(now time.Duration) (Timer, bool) {
+	if len(t.due) == 0 {
+		return Timer{}, false
+	}
+	first, _ := t.queue.Min()
+	return first, first.Due <= now && t.remove(first.ID)
+}
+
+func (t *timers) list() []Timer {
+	all := slices.Clone(t.parked)
+	if t.queue != nil {
+		t.queue.Ascend(func(timer Timer) bool {
+			all = append(all, timer)
+			return true
+		})
+	}
+	return all
+}
+
+// After sets a timer, which repeats unless every is 0. It panics on a command that no timer can carry.
+func (w *World) After(delay, every time.Duration, command any) uint64 {
+	w.mutate("set a timer")
+	packed, err := w.game.pack(command)
+	if err != nil {
+		panic(err)
+	}
+	w.stored.LastTimer++
+	// Never in this tick, or a handler that sets itself again would hold the world for ever.
+	due := w.stored.Time + min(max(delay, 1), math.MaxInt64-w.stored.Time)
+	w.timers.add(Timer{ID: w.stored.LastTimer, Due: due, Every: every, Command: packed})
+	return w.stored.LastTimer
+}
+
+// Cancel removes a timer, and reports whether it was still there.
+func (w *World) Cancel(id uint64) bool {
+	w.mutate("cancel a timer")
+	return w.timers.remove(id)
+}
+
+func (w *World) fireTimers() {
+	for timer, due := w.timers.takeDue(w.stored.Time); due; timer, due = w.timers.takeDue(w.stored.Time) {
+		t, command, err := w.game.unpack(timer.Command)
+		if err == nil {
+			_, err = w.receiver(t, w.owner())
+		}
+		if t == nil {
+			w.Log().Warn("a timer waits for a command that is not registered; if it was renamed, use world.Formerly", "command", timer.Command.Name)
+		}
+		if err != nil {
+			w.timers.parked = append(w.timers.parked, timer)
+			continue
+		}
+		if timer.Every > 0 {
+			// Periods that are already over, as after parking, are not made up for.
+			timer.Due += timer.Every * (1 + (w.stored.Time-timer.Due)/timer.Every)
+			w.timers.add(timer)
+		}
+		if _, err := w.owner().Do(t, command); err != nil && !errors.Is(err, worlderr.ErrNotRun) {
+			w.Log().Warn("a timer's command failed", "command", t.Name, "error", err)
+		}
+	}
+}
+
+// wakeTimers gives parked timers another chance, since their component may be back.
+func (w *World) wakeTimers() {
+	for _, timer := range w.timers.parked {
+		w.timers.add(timer)
+	}
+	w.timers.parked = nil
+}

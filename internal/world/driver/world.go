@@ -1,0 +1,270 @@
+package driver
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/input"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Limits bound what one world holds.
+type Limits struct {
+	Grace           time.Duration
+	Outbox          int
+	Background      int
+	IdempotencyKeys int
+}
+
+// Host is what a world gets from its runtime.
+type Host struct {
+	Name   string
+	Game   *Game
+	Limits Limits
+	Log    *slog.Logger
+	Saves  saveload.Saves
+	// Observe, if set, sees each Trace and each Captured.
+	Observe func(event any)
+
+	// fatal counts, across lives, how often each letter has ended one.
+	fatal map[[2]uint64]int
+}
+
+// Trace is one step of a world's set-up or teardown.
+type Trace struct{ World, Verb, Subject string }
+
+// World is one life of a world: from a checkpoint until it closes, sleeps or fails.
+type World struct {
+	host *Host
+	game *Game
+
+	// stored holds what is saved as it is. Its components, seats, timers and random state live in the fields below.
+	stored      *Checkpoint
+	choice      experience.Choice
+	components  set
+	seats       []*Player          // present, dropped, or known only from the checkpoint
+	players     []*Player          // the present ones; replaced, never changed, so game code may range over it
+	byUser      map[string]*Player // the seats
+	waiting     []Entrant          // here before the experience had loaded
+	entering    string
+	timers      timers
+	remembered  map[string]map[string]*Remembered // by user and key
+	source      rand.PCG
+	savedSource rand.PCG
+	random      *rand.Rand
+	scratch     *rand.Rand // for the queries of one turn
+
+	setup     Setup
+	active    []activation
+	input     input.Table
+	callbacks [Low + 1][]func()
+	starts    uint64
+
+	loaded, restoring, ending bool
+	dirty, readOnly           bool
+	running                   running   // the component whose code is running, as far as background work needs to know
+	request                   *Request  // the command that is running
+	work                      []*Work   // in the background
+	kicked                    []*Player // to leave at the end of the turn
+	effects                   Effects
+}
+
+// Effects is what GameState must carry out after a turn.
+type Effects struct {
+	Events     []Event
+	Answers    []Answer
+	Work       []*Work
+	Arrivals   []Arrival
+	Departures []Departure
+	Panics     []*engine.PanicError
+}
+
+// Event is an event on its way to subscribers.
+type Event struct {
+	Type  *EventType
+	Value any
+	Tick  uint64
+	User  string // empty for everyone
+}
+
+// NewCheckpoint returns the state of a world that has never run.
+func NewCheckpoint(seed, origin uint64) *Checkpoint {
+	c := &Checkpoint{Mail: Mail{Origin: origin}}
+	c.Reseed(seed)
+	return c
+}
+
+// Reseed starts the world's random numbers anew.
+func (c *Checkpoint) Reseed(seed uint64) {
+	c.Random, _ = rand.NewPCG(seed, 0).MarshalBinary() // it cannot fail
+}
+
+// New returns a world in the state of a checkpoint, which it takes over, with nothing active.
+func New(host *Host, c *Checkpoint, choice experience.Choice) (*World, error) {
+	w := &World{host: host, game: host.Game, stored: c, choice: choice, restoring: c.Experience != ""}
+	if err := w.source.UnmarshalBinary(c.Random); err != nil {
+		return nil, fmt.Errorf("%w: the random state: %w", saveload.ErrCorrupt, err)
+	}
+	if err := w.game.checkPacked(c); err != nil {
+		return nil, err
+	}
+	w.savedSource, w.random = w.source, rand.New(&w.source)
+	w.components.dormant, c.Components = c.Components, nil
+	w.timers.restore(c)
+	w.restoreSeats()
+	w.indexReplies()
+	return w, nil
+}
+
+// Effects hands over what the last turn left to do. It returns nil if there is nothing.
+func (w *World) Effects() *Effects {
+	e := &w.effects
+	if len(e.Events)+len(e.Answers)+len(e.Work)+len(e.Arrivals)+len(e.Departures)+len(e.Panics) == 0 {
+		return nil
+	}
+	taken := *e
+	*e = Effects{}
+	return &taken
+}
+
+// Tick advances the world by one step: due timers, then the world's components, then each player's and its pawn's.
+func (w *World) Tick() {
+	w.dirty = true
+	w.stored.Tick++
+	w.stored.Time += w.exactStep()
+	w.fireTimers()
+	w.components.tick(w.owner())
+	for _, p := range w.players {
+		p.advance()
+		p.profile.tick(p.owner())
+		if p.state == GameplayReady {
+			p.pawn.tick(p.owner())
+		}
+	}
+	w.expireSeats()
+	w.settle()
+}
+
+func (s *set) tick(o Owner) {
+	for _, c := range s.live {
+		if c.kind.Hooks.Tick != nil {
+			o.World.running = running{c, o.Player}
+			c.kind.Hooks.Tick(c.value, o)
+		}
+	}
+}
+
+// End marks a world whose state will not be saved again, and returns the requests that it still owed an answer.
+func (w *World) End() (owed []*Request) {
+	w.ending, w.readOnly = true, false
+	for _, answer := range w.effects.Answers {
+		owed = append(owed, answer.Request)
+	}
+	if w.request != nil {
+		owed = append(owed, w.request)
+	}
+	for _, work := range w.work {
+		if work.request != nil {
+			owed = append(owed, work.request)
+		}
+	}
+	w.work, w.request, w.effects = nil, nil, Effects{}
+	return owed
+}
+
+func (w *World) owner() Owner { return Owner{World: w} }
+
+func (w *World) trace(verb, subject string, p *Player) {
+	if w.host.Observe == nil {
+		return
+	}
+	if p != nil {
+		subject += " of " + p.User()
+	}
+	w.host.Observe(Trace{World: w.host.Name, Verb: verb, Subject: subject})
+}
+
+// mutate guards what a query must not do.
+func (w *World) mutate(what string) {
+	if w.readOnly {
+		panic("a query must not " + what)
+	}
+}
+
+// Loaded reports whether the experience has loaded.
+func (w *World) Loaded() bool { return w.loaded }
+
+// Dirty reports whether anything may have changed since the last capture.
+func (w *World) Dirty() bool { return w.dirty }
+
+// MarkDirty makes up for a capture that was not saved.
+func (w *World) MarkDirty() { w.dirty = true }
+
+// Busy reports whether background work or mail is under way.
+func (w *World) Busy() bool { return len(w.work) > 0 || len(w.stored.Mail.Outbox) > 0 }
+
+// Name returns the world's name.
+func (w *World) Name() string { return w.host.Name }
+
+// Ticks returns how many ticks the world has run.
+func (w *World) Ticks() uint64 { return w.stored.Tick }
+
+// Time returns the world time.
+func (w *World) Time() time.Duration { return w.stored.Time }
+
+// Step returns the world time of one tick.
+func (w *World) Step() time.Duration { return time.Second / time.Duration(w.stored.TickRate) }
+
+// exactStep adds the nanoseconds that Step rounds off, so that any TickRate ticks in a row make one second.
+func (w *World) exactStep() time.Duration {
+	rate := time.Duration(w.stored.TickRate)
+	before := time.Duration(w.stored.Tick-1) % rate
+	return (before+1)*time.Second/rate - before*time.Second/rate
+}
+
+// Restoring reports whether the world is being set up from a checkpoint.
+func (w *World) Restoring() bool { return w.restoring }
+
+// Choice returns the experience that is loaded or loading, and its URL.
+func (w *World) Choice() experience.Choice {
+	if w.setup.Experience != nil {
+		return w.setup.Experience.Choice
+	}
+	return w.choice
+}
+
+// Experience returns the name of the experience.
+func (w *World) Experience() string { return w.Choice().Experience }
+
+// Assets returns the loaded assets.
+func (w *World) Assets() Assets { return w.setup.Assets }
+
+// Log returns the host's logger, with the world's name.
+func (w *World) Log() *slog.Logger { return w.host.Log.With("world", w.host.Name) }
+
+// Saves returns the runtime's save slots.
+func (w *World) Saves() saveload.Saves { return w.host.Saves }
+
+// Rand returns the saved random source. A query gets a copy, so that reading a world never changes its course.
+func (w *World) Rand() *rand.Rand {
+	if !w.readOnly {
+		return w.random
+	}
+	if w.scratch == nil {
+		w.scratch = rand.New(new(w.source))
+	}
+	return w.scratch
+}
+
+// Emit queues an event for one user's subscribers, or with no user for all.
+func (w *World) Emit(user string, kind *EventType, value any) {
+	w.mutate("emit an event")
+	w.effects.Events = append(w.effects.Events, Event{Type: kind, Value: kind.Clone(value), Tick: w.stored.Tick, User: user})
+}
+
+// Game returns the world's registered types.
+func (w *World) Game() *Game { return w.game }
