@@ -106,8 +106,8 @@ func (l *loader) contextEntries(body *keys) []ContextEntry {
 			written, entry = keys.required("context"), contextOptions(keys, defaults)
 			keys.done()
 		}
-		var ok bool
-		if entry.Context, ok = refer(l, written, "input mapping context", &l.content.contexts); ok {
+		if context, ok := refer(l, written, "input mapping context", &l.content.contexts); ok {
+			entry.Context = context
 			entries = append(entries, entry)
 		}
 	}

@@ -39,7 +39,7 @@ func (l *loader) assets(list *document.Node) []Asset {
 			l.errorf(written.Line, "asset %s %v", document.Quote(name), err)
 			continue
 		}
-		l.stamp(strconv.FormatInt(size, 10))
+		l.addToVersion(strconv.FormatInt(size, 10))
 		_, relative, _ := strings.Cut(file, "/")
 		assets = append(assets, Asset{Path: relative, File: file, Bundle: Bundle(bundles[bundle])})
 	}

@@ -1,6 +1,7 @@
 package experience
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/content/document"
@@ -69,12 +70,10 @@ func (l *loader) readInputContext(context *InputContext, _ *entry, body *keys) {
 		keys := l.keys(item)
 		key, _ := l.text(keys.required("key"), "key")
 		action, _ := l.name(keys.required("action"), "input action")
-		name, named := l.name(optional(keys.get("name")), "mapping name")
-		if action = l.inputActions.intern(action); !named {
-			name = action
-		}
+		action = l.inputActions.intern(action)
+		name, _ := l.name(optional(keys.get("name")), "mapping name")
 		context.Mappings = append(context.Mappings,
-			Mapping{Name: l.mappingNames.intern(name), Key: key, Action: action, Consume: keys.flag("consume", true)})
+			Mapping{Name: l.mappingNames.intern(cmp.Or(name, action)), Key: key, Action: action, Consume: keys.flag("consume", true)})
 		keys.done()
 	}
 }
@@ -93,7 +92,8 @@ func (l *loader) readPlaylist(list *playlist, e *entry, body *keys) {
 		list.mapName = level.name
 	}
 	list.experience = l.referToExperience(body.get("experience"))
-	if list.maxPlayers = body.number("maxPlayers", defaultMaxPlayers); list.maxPlayers < 1 {
+	list.maxPlayers = body.number("maxPlayers", defaultMaxPlayers)
+	if list.maxPlayers < 1 {
 		l.errorf(body.node.Get("maxPlayers").Line, `"maxPlayers" must be at least 1, not %d`, list.maxPlayers)
 	}
 	if args := body.get("extraArgs"); l.mapping(args, `"extraArgs"`) {

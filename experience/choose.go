@@ -60,11 +60,11 @@ type Choice struct {
 // Choose returns the experience that the first set source names. An unknown id is an error that wraps [ErrUnknown]
 // and names the source; it never falls through to a later source.
 //
-// A named playlist always lends its map, extraArgs and cap. The default playlist does so only when it makes the
+// A named playlist always supplies its map, extraArgs and cap. The default playlist does so only when it makes the
 // choice, or would have made it but for the checkpoint.
 func (c *Content) Choose(sources Sources) (Choice, error) {
 	list, err := c.namedPlaylist(sources)
-	if err != nil && !isSet(sources.Checkpoint) { // a resumed world has what a playlist that is gone once lent it
+	if err != nil && !isSet(sources.Checkpoint) { // a resumed world has stored the options of a playlist that is gone
 		return Choice{}, err
 	}
 	id, source, err := c.firstSource(sources, list)
@@ -88,7 +88,7 @@ func (c *Content) Choose(sources Sources) (Choice, error) {
 		if choice.URL.Map == "" {
 			choice.URL.Map = list.mapName
 		}
-		if _, err := ParseURL(choice.URL.String()); err != nil { // as a resume will
+		if _, err := ParseURL(choice.URL.String()); err != nil { // a resume will have to parse it
 			return Choice{}, fmt.Errorf("with the playlist's options: %w", err)
 		}
 	}

@@ -134,13 +134,13 @@ func (l *loader) define() {
 	slices.SortStableFunc(l.entries, func(a, b *entry) int { return cmp.Compare(a.kind, b.kind) })
 	for _, e := range l.entries {
 		l.file = e.file
-		l.stamp(e.kind.String(), e.name)
+		l.addToVersion(e.kind.String(), e.name)
 		if e.kind == kindDescriptor {
 			readers[e](l.keys(e.node))
 			continue
 		}
 		body := l.keys(e.node.Without("$schema"), "kind", "name", "description")
-		l.stamp(body.node.Without(body.known...).Digest())
+		l.addToVersion(body.node.Without(body.known...).Digest())
 		readers[e](body)
 		body.done()
 	}

@@ -48,7 +48,7 @@ func (l *loader) readDescriptor(feature *Feature, body *keys) {
 	default:
 		feature.InitialState = Active
 	}
-	l.stamp(feature.InitialState.String())
+	l.addToVersion(feature.InitialState.String())
 	for _, item := range items(body.get("Plugins")) {
 		if l.mapping(item, `an entry of "Plugins"`) {
 			plugin := l.keys(item)
@@ -71,7 +71,7 @@ func (l *loader) readPluginReference(feature *Feature, plugin *keys) {
 	}
 	if needed, isFeature := l.content.features.get(name); isFeature {
 		l.link(feature, Dependency{Feature: needed, Activate: activate}, written.Line)
-		l.stamp(needed.Name, fmt.Sprint(activate))
+		l.addToVersion(needed.Name, fmt.Sprint(activate))
 	} else if activate && !isOptional {
 		l.errorf(written.Line, `unknown game feature %s, which has "Activate" and is not "Optional"%s`,
 			document.Quote(name), l.hint(name, l.content.features.names))

@@ -110,8 +110,8 @@ func (l *loader) hint(name string, known []string) string {
 	return suggest.Hint(name, known)
 }
 
-// stamp adds facts to the content's version.
-func (l *loader) stamp(facts ...string) {
+// addToVersion adds facts to the content's version.
+func (l *loader) addToVersion(facts ...string) {
 	for _, fact := range facts {
 		l.version.Write(append([]byte(fact), 0))
 	}

@@ -61,7 +61,8 @@ func (l *loader) readFile(file fs.DirEntry, inPlugin bool) {
 		l.errorf(0, "cannot read the file: %v", cause(err))
 		return
 	}
-	if l.bytesRead += len(data); l.bytesRead > maxTreeBytes {
+	l.bytesRead += len(data)
+	if l.bytesRead > maxTreeBytes {
 		l.pastLimit = true
 		l.errorf(0, "the tree's definition files pass the limit of %d MiB", maxTreeBytes>>20)
 		return

@@ -157,7 +157,8 @@ func (r *jsonReader) value(depth int) (*Node, *Fault) {
 		if depth >= MaxDepth {
 			return nil, tooDeep(r.line)
 		}
-		if node.Kind = Map; token == '[' {
+		node.Kind = Map
+		if token == '[' {
 			node.Kind = List
 		}
 		fault = r.members(node, depth+1)
@@ -175,11 +176,11 @@ func (r *jsonReader) members(node *Node, depth int) *Fault {
 			node.Items = append(node.Items, value)
 			continue
 		}
-		field := Field{Key: names.Trim(value.Text), Line: value.Line}
-		if field.Value, fault = r.value(depth); fault != nil {
+		key := value
+		if value, fault = r.value(depth); fault != nil {
 			return fault
 		}
-		node.Fields = append(node.Fields, field)
+		node.Fields = append(node.Fields, Field{Key: names.Trim(key.Text), Line: key.Line, Value: value})
 	}
 	_, fault := r.token()
 	return fault

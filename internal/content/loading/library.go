@@ -13,7 +13,7 @@ import (
 // maxParallelAssets keeps a large experience from opening thousands of files at once.
 const maxParallelAssets = 32
 
-// Library decides when shared items are raised and lowered.
+// Library decides when the items that worlds share are raised (read, registered or loaded) and lowered again.
 //
 // Invariants: a lease holds all that its items need, each after its needs, and gives them up one at a time in reverse; so
 // an item is raised after its needs and lowered before them. An item has at most one job.
@@ -47,7 +47,7 @@ const (
 	down       entryState = iota // not started, or failed
 	queued                       // an asset that waits for its turn to be read
 	rising                       // its Raise runs
-	cancelling                   // its Raise runs, and nobody wanted it at some point
+	cancelling                   // its Raise runs, and was asked to stop when its last user left
 	up
 	falling // its Lower runs
 )
@@ -181,7 +181,7 @@ func (l *Library) Raised(item Item, value Value, err error) []LibraryEffect {
 		l.wake(e)
 	default:
 		e.state = down
-		// Those who came after the cancellation are owed an attempt of their own.
+		// A cancelled attempt fails no lease: those that came after the cancellation get a new attempt.
 		if !cancelled {
 			l.fail(e, fmt.Errorf("%v: %w", item, err))
 		}
@@ -194,7 +194,8 @@ func (l *Library) readNext() {
 	l.reading--
 	for len(l.unread) > 0 && l.reading < maxParallelAssets {
 		next := l.unread[0]
-		if l.unread = l.unread[1:]; next.state == queued {
+		l.unread = l.unread[1:]
+		if next.state == queued {
 			l.raise(next)
 		}
 	}

@@ -116,7 +116,8 @@ func (s *shelf) finish(job int, err error) {
 	}
 	var value Value
 	if err == nil {
-		if s.up[item] = true; item.Feature != nil {
+		s.up[item] = true
+		if item.Feature != nil {
 			value.Actions = actionsOf(item.Feature)
 		}
 	}

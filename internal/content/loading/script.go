@@ -89,8 +89,8 @@ func (m *Machine) toggleScript(goal Goal) []step {
 	return append(m.enter(LoadingGameFeatures, true), m.acquire(&h.features, goal.Edition.FeatureItems(goal.Experience.Features.Features)), swap)
 }
 
-// swap is a load's point of no return. spent says what of the old holding is to be given up.
-func (m *Machine) swap(x *driver.Experience, switching bool, spent func(old *holding) *holding) step {
+// swap is a load's point of no return. toUndo returns the part of the old holding that must then be given up.
+func (m *Machine) swap(x *driver.Experience, switching bool, toUndo func(old *holding) *holding) step {
 	h := m.next
 	return step{
 		start: func() Effect {
@@ -105,7 +105,7 @@ func (m *Machine) swap(x *driver.Experience, switching bool, spent func(old *hol
 			m.current, m.next, m.failure = h, nil, nil
 			m.script = m.enter(Loaded, switching)
 			if old != nil {
-				m.script = append(m.script, spent(old).undo(false)...)
+				m.script = append(m.script, toUndo(old).undo(false)...)
 			}
 		},
 	}

@@ -26,7 +26,8 @@ func (u users) count(by *lease, item Item, change int) {
 	if u[name] == nil {
 		u[name] = map[uint64]int{}
 	}
-	if u[name][world] += change; u[name][world] == 0 {
+	u[name][world] += change
+	if u[name][world] == 0 {
 		delete(u[name], world)
 	}
 	if len(u[name]) == 0 {
