@@ -1,6 +1,8 @@
-# Each edit's old text must be in its file exactly once.
+# Each edit's old text must be in its file exactly once. An edit may change imports and the bodies of functions.
+# `go run ./internal/sim/simplant -record NAME` writes a bug's seed.
 
 - name: acknowledge-before-the-commit
+  seed: 1
   edits:
     - file: actors/saveworker_outcome.go
       old: "w.doubt(cm, r.Err)"
@@ -10,12 +12,14 @@
       new: '"github.com/greenroom/greenroom/saveload"; "github.com/greenroom/greenroom/messages"'
 
 - name: free-the-slot-early
+  seed: 23
   edits:
     - file: internal/save/ledger/ledger.go
       old: "if len(l.entries) > 0 {\n\t\tentry.ahead++"
       new: "if len(l.entries) > 1 {\n\t\tentry.ahead++"
 
 - name: ignore-the-epoch
+  seed: 1
   edits:
     - file: actors/saveworker_rules.go
       old: 'c.Epoch != 0 && (h.holder == "" || h.epoch != c.Epoch)'
@@ -25,90 +29,105 @@
       new: 'w.Epoch != 0 && h.Holder == ""'
 
 - name: close-the-store-before-the-drain
+  seed: 148
   edits:
     - file: actors/gameinstance_stop.go
       old: "g.SaveWorker.Tell(messages.RefuseSaves{})"
       new: "g.SaveWorker.Tell(messages.RefuseSaves{}); _ = g.Store.Close()"
 
 - name: tear-down-before-the-last-save
+  seed: 148
   edits:
     - file: actors/gamestate_lives.go
       old: "s.halt, s.savingLast = m, s.live"
       new: "s.halt, s.savingLast = m, s.live && m.Final == nil"
 
 - name: call-a-doubtful-write-refused
+  seed: 82
   edits:
     - file: actors/saveworker_outcome.go
       old: "if cm.inDoubt {\n\t\tw.doubt(cm, err)"
       new: "if false {\n\t\tw.doubt(cm, err)"
 
 - name: load-past-a-waiting-save
+  seed: 23
   edits:
     - file: actors/saveworker_reads.go
       old: "Revision: m.Revision})\n\t}\n\tw.apply(w.ledger.Read(read, m.Key, read.Accepted), nil)"
       new: "Revision: m.Revision})\n\t}\n\tw.serve(read)"
 
 - name: forget-merged-saves
+  seed: 278
   edits:
     - file: actors/saveworker.go
       old: "append(older.merged, older), nil"
       new: "[]*commit{older}, nil"
 
 - name: durable-by-the-older-checkpoint
+  seed: 2
   edits:
     - file: actors/gamestate_checkpoint.go
       old: "case s.world.Dirty() || s.wanted:"
       new: "case s.flight == nil && (s.world.Dirty() || s.wanted):"
 
 - name: send-mail-before-it-is-durable
+  seed: 11
   edits:
     - file: actors/gamestate_mail.go
       old: "letter.Number > s.durableLetter ||"
       new: ""
 
 - name: take-a-letter-twice
+  seed: 231
   edits:
     - file: internal/world/driver/mail.go
       old: "letter.Number <= mail.Received[letter.Origin]"
       new: "letter.Number < mail.Received[letter.Origin]"
 
 - name: lose-the-keys-on-resume
+  seed: 1
   edits:
     - file: internal/world/driver/world.go
       old: "w.indexReplies()"
       new: ""
 
 - name: leave-with-the-older-profile
+  seed: 2
   edits:
     - file: actors/gamestate_checkpoint.go
       old: "write.profile = *m.final"
       new: "write.profile, _ = driver.ProfileFrom(m.stored)"
 
 - name: deactivate-in-forward-order
+  seed: 56
   edits:
     - file: internal/world/driver/setup.go
       old: "for i := len(w.active) - 1; i >= 0; i-- {\n\t\tif !slices.Contains(next.Actions, w.active[i].action) {\n\t\t\tw.deactivate(i)"
       new: "for i := 0; i < len(w.active); i++ {\n\t\tif !slices.Contains(next.Actions, w.active[i].action) {\n\t\t\tw.deactivate(i); i--"
 
 - name: skip-deactivating
+  seed: 1
   edits:
     - file: internal/content/loading/machine.go
       old: "slices.Concat(m.enter(Deactivating, false), m.current.undo(true))"
       new: "m.current.undo(true)"
 
 - name: drop-a-twin-command
+  seed: 530
   edits:
     - file: actors/gamestate_lives.go
       old: "twin.Refuse(unknown)"
       new: "_ = twin"
 
 - name: checkpoint-in-map-order
+  seed: 1818
   edits:
     - file: actors/gamestate_checkpoint.go
       old: "range s.inOrder()"
       new: "range s.members"
 
 - name: stop-forgets-an-unsaved-world
+  seed: 1413
   edits:
     - file: actors/gamestate_lives.go
       old: " || errors.Is(cause, engine.ErrStopped)"
