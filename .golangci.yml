@@ -108,7 +108,7 @@ linters:
     rules:
       # Only the actors and the cores that they drive must be deterministic.
       - linters: [forbidigo]
-        path-except: ^(actors|messages|runtime|world|experience|saveload|internal/(ledger|batching|savecall|loading|driver|input|codec|record))/[^/]+\.go$
+        path-except: ^(actors|messages|runtime|world|experience|saveload|internal/(save/\w+|content/loading|world/(driver|input)|codec))/[^/]+\.go$
       - linters: [forbidigo]
         path: _test\.go$
 formatters:

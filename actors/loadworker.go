@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/save/ledger"
+	"github.com/greenroom/greenroom/internal/save/storejob"
+	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -46,7 +47,7 @@ type (
 )
 
 func newLoadWorker(cfg saveConfig) engine.Actor {
-	cfg.Options = ledger.WithDefaults(cfg.Options)
+	cfg.Options = settings.SaveDefaults(cfg.Options)
 	return &loadWorker{saveConfig: cfg}
 }
 
@@ -62,7 +63,8 @@ func (w *loadWorker) Receive(c *engine.Context, message any) {
 	case sweepReads:
 		w.onSweep(c.Now())
 	case *messages.Drain:
-		if w.drains = append(w.drains, m); m.Now {
+		w.drains = append(w.drains, m)
+		if m.Now {
 			w.failAll()
 		}
 	case engine.Stopping:
@@ -112,8 +114,8 @@ func (w *loadWorker) start(b *readBatch) {
 			if !b.taken[i].Acquire(1) {
 				continue
 			}
-			if err := callStore(e, func() error { return cfg.read(ctx, e, read) }); err != nil && ctx.Err() == nil {
-				cfg.failRead(e, read, storeError(err))
+			if err := storejob.Call(e, func() error { return cfg.read(ctx, e, read) }); err != nil && ctx.Err() == nil {
+				cfg.failRead(e, read, storejob.Error(err))
 			}
 		}
 	})
@@ -125,7 +127,7 @@ func (w *loadWorker) onSweep(now time.Time) {
 		case b.failed:
 			continue
 		case !now.Before(b.deadline):
-			w.fail(b, errStoreTimeout(&w.Options))
+			w.fail(b, storejob.Timeout(&w.Options))
 			continue
 		case b.splitAt.IsZero():
 		case now.Before(b.splitAt):
@@ -141,7 +143,8 @@ func (w *loadWorker) onSweep(now time.Time) {
 func (w *loadWorker) split(b *readBatch) {
 	b.splitAt, b.moved = time.Time{}, make([]bool, len(b.reads))
 	for i := range b.reads {
-		if b.moved[i] = b.taken[i].Acquire(1); b.moved[i] {
+		b.moved[i] = b.taken[i].Acquire(1)
+		if b.moved[i] {
 			w.enqueue(b.reads[i:i+1], b.deadline)
 		}
 	}
@@ -154,7 +157,8 @@ func (w *loadWorker) fail(b *readBatch, err error) {
 		b.cancel()
 	}
 	for i, read := range b.reads {
-		if b.taken[i].Acquire(1); b.moved == nil || !b.moved[i] {
+		b.taken[i].Acquire(1) // so that the job does not start on it
+		if b.moved == nil || !b.moved[i] {
 			w.failRead(w.c.Engine, read, err)
 		}
 	}
@@ -175,14 +179,14 @@ func (cfg *saveConfig) read(ctx context.Context, e *engine.Engine, read messages
 		if err != nil {
 			return err
 		}
-		info, payload, err := openRecord(m.Key, stored, &cfg.Options)
+		info, payload, err := storejob.OpenRecord(m.Key, stored, &cfg.Options)
 		if err != nil {
 			return err
 		}
 		cfg.countLoad(e, read, nil)
 		m.Reply.Resolve(messages.Loaded{Value: payload, Info: info}, nil)
 	case *messages.Stat:
-		heads, err := storeHeads(ctx, cfg.Store, []saveload.Key{m.Key})
+		heads, err := storejob.Heads(ctx, cfg.Store, []saveload.Key{m.Key})
 		if err != nil {
 			return err
 		}

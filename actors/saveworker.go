@@ -2,12 +2,17 @@ package actors
 
 import (
 	"container/list"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/measure/metrics"
-	"github.com/greenroom/greenroom/internal/save/batching"
+	"github.com/greenroom/greenroom/internal/save/commitlife"
 	"github.com/greenroom/greenroom/internal/save/ledger"
+	"github.com/greenroom/greenroom/internal/save/rules"
+	"github.com/greenroom/greenroom/internal/save/storejob"
+	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -21,77 +26,62 @@ type saveConfig struct {
 	StoreCopies bool
 }
 
-// saveWorker owns the ledger. A commit passes through it in this order:
-//
-//	accepted   the ledger gives it a place behind the earlier writes to its keys
-//	ready      it is first on all of them, and waits for a job (saveworker_batch.go)
-//	sent       a job checks it against its heads, seals it and calls the store (saveworker_job.go)
-//	resting    its outcome is unknown, and it will be sent again (saveworker_outcome.go)
-//	answered   its keys are freed, and then its sender is told (saveworker_answer.go)
+// saveWorker takes each commit from its sender to the store and back. The ledger says when a commit may start, a
+// storejob.Batch writes it, and its commitlife.Life says what follows from the outcome (saveworker_outcome.go).
 type saveWorker struct {
 	saveConfig
-	c      *engine.Context
-	ledger *ledger.Ledger[*commit, messages.Read]
-	lastID uint64
-	owed   list.List // of *commit: all that are accepted and not answered
-	keys   []saveload.Key
-	heads  headCache
-	claims map[saveload.Key]*heldClaim
+	c          *engine.Context
+	ledger     *ledger.Ledger[*commit, messages.Read]
+	lastID     uint64
+	unanswered list.List      // of *commit, in order of acceptance
+	keys       []saveload.Key // reused by submit
+	heads      rules.HeadCache
+	claims     heldClaims
+	jobs       saveJobs
+	resting    restQueue
+	reads      readQueue
+	stop       saveStop
 
-	ready       batching.Queue[*commit]
-	lingering   *engine.Timer
-	readyErases []*commit
-	erasing     int // of the batches
-	resting     []*commit
-	rest        *engine.Timer
-	restUntil   time.Time
-	batches     []*batch
-	stuck       int  // jobs that outlasted their timeout and have not returned
-	strayed     bool // a write was given up, and may yet land
-	flushing    bool // a flush is in the mailbox
-
-	reads readQueue
-	stop  saveStop
+	gaveUpAWrite bool // it may yet land
+	flushing     bool // a flush is in the mailbox
 }
 
-// commit is a Commit or an Erase that SaveWorker has accepted.
+// commit is a Commit or an Erase that SaveWorker has received.
 type commit struct {
 	*messages.Commit
 	erase    *messages.Erase
 	id       uint64
 	accepted time.Time
 	bytes    int
-	owed     *list.Element // nil once answered
+	life     commitlife.Life
+	attempt  storejob.Attempt
+	listed   *list.Element // in unanswered
 	entry    *ledger.Entry[*commit]
 	merged   []*commit // the older commits whose place it took
-
-	attempt
-	sent       bool // a job has been given it, and has not said that nothing was written
-	conflicts  int
-	doubtSince time.Time
-	pause      time.Duration
-	resendAt   time.Time
-	outlasted  bool // an erase that was answered at its timeout, and still runs
 }
 
 // flush comes round behind the requests that are already in the mailbox, so that they are batched with no delay.
 type flush struct{}
 
 func newSaveWorker(cfg saveConfig, loaders []*engine.Ref) engine.Actor {
-	cfg.Options = ledger.WithDefaults(cfg.Options)
+	cfg.Options = settings.SaveDefaults(cfg.Options)
 	return &saveWorker{
 		saveConfig: cfg,
-		ledger:     ledger.New[*commit, messages.Read](cfg.Options, mergeable),
-		claims:     map[saveload.Key]*heldClaim{},
+		ledger:     ledger.New[*commit, messages.Read](cfg.Options, canMerge),
+		claims:     heldClaims{},
 		reads:      readQueue{loaders: loaders},
 	}
+}
+
+func canMerge(older, newer *commit) bool {
+	return rules.Mergeable(&older.Changes[0], &newer.Changes[0])
 }
 
 func (w *saveWorker) Receive(c *engine.Context, message any) {
 	switch m := message.(type) {
 	case engine.Started:
-		w.c, w.rest, w.reads.expiry = c, c.NewTimer(restOver{}), c.NewTimer(readsOverdue{})
-		w.lingering = c.NewTimer(lingerOver{})
+		w.c, w.resting.timer, w.reads.expiry = c, c.NewTimer(restOver{}), c.NewTimer(readsOverdue{})
+		w.jobs.lingering = c.NewTimer(lingerOver{})
 	case *messages.Commit:
 		w.onCommit(m)
 	case *messages.Erase:
@@ -104,16 +94,21 @@ func (w *saveWorker) Receive(c *engine.Context, message any) {
 		w.onList(m)
 	case flush:
 		w.flushing = false
-		w.sendReady()
+		for commits := w.jobs.next(); commits != nil; commits = w.jobs.next() {
+			w.send(commits)
+		}
 		w.sendReads()
 	case batchReturned:
 		w.onReturned(m.batch)
 	case batchOverdue:
 		w.onOverdue(m.batch)
 	case lingerOver:
-		w.ready.Hurry()
+		w.jobs.ready.Hurry()
 	case restOver:
-		w.onRestOver()
+		for _, cm := range w.resting.takeDue(c.Now()) {
+			cm.life.Wake()
+			w.jobs.ready.Push(cm, cm.bytes)
+		}
 	case readsOverdue:
 		w.apply(w.ledger.Expire(c.Now()), nil)
 	case messages.RefuseSaves:
@@ -134,11 +129,11 @@ func (w *saveWorker) advance() {
 	if len(w.stop.drains) > 0 {
 		w.advanceDrain()
 	}
-	if !w.flushing && (len(w.reads.ready) > 0 || w.canCommit() || w.canErase()) {
+	if !w.flushing && (len(w.reads.ready) > 0 || w.jobs.canCommit() || w.jobs.canErase()) {
 		w.flushing = true
 		w.c.Self().Tell(flush{})
 	} else if !w.flushing {
-		w.linger()
+		w.jobs.linger()
 	}
 	if deadline, waiting := w.ledger.Deadline(); waiting && !w.reads.expiry.Armed() {
 		w.reads.expiry.At(deadline)
@@ -147,7 +142,7 @@ func (w *saveWorker) advance() {
 
 func (w *saveWorker) newCommit(m *messages.Commit) *commit {
 	w.lastID++
-	cm := &commit{Commit: m, id: w.lastID, accepted: w.c.Now()}
+	cm := &commit{Commit: m, id: w.lastID, accepted: w.c.Now(), life: commitlife.New(m.Checkpoint, w.Options.ResolveTimeout)}
 	for i := range m.Changes {
 		cm.bytes += len(m.Changes[i].Payload)
 	}
@@ -156,8 +151,8 @@ func (w *saveWorker) newCommit(m *messages.Commit) *commit {
 
 func (w *saveWorker) onCommit(m *messages.Commit) {
 	cm := w.newCommit(m)
-	err := checkCommit(m, &w.Options)
-	if err == nil && !w.stop.admits(m.Checkpoint, touchesSaves(m)) {
+	err := rules.CheckCommit(m, &w.Options)
+	if err == nil && !w.stop.admits(m.Checkpoint, rules.TouchesSaves(m)) {
 		err = saveload.ErrStopped
 	}
 	if err == nil {
@@ -173,11 +168,11 @@ func (w *saveWorker) submit(cm *commit) error {
 	for i := range cm.Changes {
 		w.keys = append(w.keys, cm.Changes[i].Key)
 	}
-	effects, err := w.ledger.Submit(cm, w.keys, w.policyOf(cm.Commit))
+	effects, err := w.ledger.Submit(cm, w.keys, rules.PolicyOf(cm.Commit, &w.Options))
 	if err != nil {
 		return err
 	}
-	cm.owed = w.owed.PushBack(cm)
+	w.accept(cm)
 	if cm.isSave() {
 		w.Metrics.SavesWaiting(1)
 	}
@@ -188,32 +183,13 @@ func (w *saveWorker) submit(cm *commit) error {
 	return nil
 }
 
-// policyOf returns zero for a commit that is outside the policies, the scope and the limits.
-func (w *saveWorker) policyOf(m *messages.Commit) saveload.Policy {
-	single := len(m.Changes) == 1
-	switch kind := m.Changes[0].Kind; {
-	case m.Checkpoint || !touchesSaves(m) || single && (kind == saveload.WriteClaim || kind == saveload.WriteTouch):
-		return 0
-	case m.Policy != 0:
-		return m.Policy
-	case single && kind == saveload.WritePut:
-		return w.Options.Policy
-	}
-	return saveload.Queue
-}
-
-// mergeable holds for two plain puts that the same heads would allow.
-func mergeable(older, newer *commit) bool {
-	plain := func(c *messages.Change) bool {
-		return c.Kind == saveload.WritePut && c.IfRevision == 0 && !c.IfAbsent && !c.IfPresent && !c.Release
-	}
-	a, b := &older.Changes[0], &newer.Changes[0]
-	return plain(a) && plain(b) && a.Schema == b.Schema && a.Version == b.Version &&
-		a.Epoch == b.Epoch && a.Force == b.Force && a.Replace == b.Replace
+func (w *saveWorker) accept(cm *commit) {
+	cm.life.Accept()
+	cm.listed = w.unanswered.PushBack(cm)
 }
 
 func (w *saveWorker) onErase(m *messages.Erase) {
-	err := checkErase(m, &w.Options)
+	err := rules.CheckErase(m, &w.Options)
 	if err == nil && !w.stop.admits(false, true) {
 		err = saveload.ErrStopped
 	}
@@ -222,7 +198,8 @@ func (w *saveWorker) onErase(m *messages.Erase) {
 		return
 	}
 	cm := w.newCommit(&messages.Commit{})
-	cm.erase, cm.owed = m, w.owed.PushBack(cm)
+	cm.erase = m
+	w.accept(cm)
 	w.apply(w.ledger.Erase(cm, m.User), cm)
 }
 
@@ -245,10 +222,10 @@ func (w *saveWorker) apply(effects []ledger.Effect[*commit, messages.Read], subm
 
 func (w *saveWorker) start(cm *commit) {
 	if cm.erase != nil {
-		w.readyErases = append(w.readyErases, cm)
+		w.jobs.readyErases = append(w.jobs.readyErases, cm)
 		return
 	}
-	w.ready.Push(cm, cm.bytes)
+	w.jobs.ready.Push(cm, cm.bytes)
 	if w.c.Observed() {
 		w.c.Observe(messages.CommitStarted{ID: cm.id, Changes: cm.Changes})
 	}
@@ -256,20 +233,51 @@ func (w *saveWorker) start(cm *commit) {
 
 func (w *saveWorker) merge(older, newer *commit) {
 	newer.merged, older.merged = append(older.merged, older), nil
+	older.Changes[0].Payload = nil
 	if w.c.Observed() {
 		w.c.Observe(messages.CommitMerged{ID: older.id, Into: newer.id})
-	} else {
-		older.Changes[0].Payload = nil // an observer still holds the changes
 	}
 	if older.Merged != nil {
 		older.Merged()
 	}
 }
 
+// send starts a job for those of the commits that an overdue job has not already completed.
+func (w *saveWorker) send(commits []*commit) {
+	commits = slices.DeleteFunc(commits, func(cm *commit) bool { return !cm.life.Unanswered() })
+	if len(commits) == 0 {
+		return
+	}
+	b := w.newBatch(commits)
+	if w.jobs.stuck >= maxStuckJobs {
+		w.refuseAll(b, fmt.Errorf("%w: %d calls to it have not returned", saveload.ErrUnavailable, w.jobs.stuck))
+		return
+	}
+	for _, cm := range commits {
+		cm.life.Send()
+	}
+	w.jobs.start(w.c, b)
+}
+
+func (w *saveWorker) newBatch(commits []*commit) *batch {
+	cfg := storejob.Config{Engine: w.c.Engine, Store: w.Store, Options: &w.Options, StoreCopies: w.StoreCopies}
+	b := &batch{Batch: storejob.New(cfg, len(commits)), commits: commits}
+	if erase := commits[0].erase; erase != nil {
+		b.Erase = &storejob.Erase{Key: erase.Key(), TouchFirst: w.gaveUpAWrite}
+	}
+	for _, cm := range commits {
+		if cm.attempt.Heads == nil {
+			cm.attempt.Heads = w.heads.Heads(cm.Changes)
+		}
+		b.Parts = append(b.Parts, storejob.Part{Changes: cm.Changes, Attempt: cm.attempt, Resend: cm.life.InDoubt()})
+	}
+	return b
+}
+
 // isSave reports whether the commit changes data, and not only claims.
 func (cm *commit) isSave() bool {
 	for i := range cm.Changes {
-		if changesData(&cm.Changes[i]) {
+		if rules.ChangesData(&cm.Changes[i]) {
 			return true
 		}
 	}

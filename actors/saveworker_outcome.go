@@ -3,54 +3,44 @@ package actors
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"time"
 
+	"github.com/greenroom/greenroom/internal/save/commitlife"
+	"github.com/greenroom/greenroom/internal/save/rules"
+	"github.com/greenroom/greenroom/internal/save/storejob"
+	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
 
-const (
-	maxConflicts = 32
-	firstPause   = 10 * time.Millisecond
-	maxPause     = 2 * time.Second
-)
-
-type restOver struct{}
-
 func (w *saveWorker) onReturned(b *batch) {
-	if b.overdue {
+	if inTime := w.jobs.returned(b); !inTime {
 		w.onLate(b)
 		return
 	}
-	w.retire(b)
-	if b.erase != nil {
-		w.endErase(b.commits[0], b.results[0].Err)
+	if b.Erase != nil {
+		w.endErase(b.commits[0], b.Results[0].Err)
 		return
 	}
-	b.reuseRecords()
+	b.ReuseRecords()
 	written := 0
 	for i, cm := range b.commits {
-		if cm.owed != nil && b.results[i].Verdict == saveload.Committed && cm.isSave() {
+		if cm.life.Unanswered() && b.Results[i].Verdict == saveload.Committed && cm.isSave() {
 			written++
 		}
 	}
 	w.Metrics.SaveWritten(written)
 	for i, cm := range b.commits {
-		if cm.owed != nil {
-			w.settle(cm, &b.parts[i], &b.results[i])
-		}
+		w.settle(cm, &b.Parts[i], &b.Results[i])
 	}
 }
 
 // onLate takes the good news from an overdue job, so that a store which is always slower than the timeout still works.
 func (w *saveWorker) onLate(b *batch) {
-	w.stuck--
-	if cm := b.commits[0]; cm.outlasted && !w.stop.closed {
-		w.heads.dropUser(cm.erase.User)
+	if cm := b.commits[0]; cm.life.State() == commitlife.Overrunning && !w.stop.closed {
+		w.heads.DropUser(cm.erase.User)
 		w.apply(w.ledger.End(cm.entry), nil)
 	}
 	for i, cm := range b.commits {
-		if r := &b.results[i]; cm.owed != nil && r.Verdict == saveload.Committed && cm.txn.ID == b.parts[i].txn.ID {
+		if r := &b.Results[i]; cm.life.Unanswered() && r.Verdict == saveload.Committed && cm.attempt.Txn.ID == b.Parts[i].Txn.ID {
 			if cm.isSave() {
 				w.Metrics.SaveWritten(1)
 			}
@@ -60,181 +50,176 @@ func (w *saveWorker) onLate(b *batch) {
 }
 
 func (w *saveWorker) onOverdue(b *batch) {
-	err := errStoreTimeout(&w.Options)
-	sent := w.giveUpOn(b)
-	switch {
-	case !sent:
-		w.settleUnsent(b, err)
-	case b.erase != nil:
-		// An erase expects no head, so the user's keys stay busy until it returns: it must not take a later save with it.
-		b.commits[0].outlasted = true
+	err := storejob.Timeout(&w.Options)
+	switch mayHaveWritten := w.jobs.giveUp(b); {
+	case !mayHaveWritten:
+		w.refuseAll(b, err)
+	case b.Erase != nil:
 		w.answer(b.commits[0], nil, nil, fmt.Errorf("%w: the store is still at it", saveload.ErrOutcomeUnknown))
+		b.commits[0].life.Overrun()
 	default:
 		for i, cm := range b.commits {
-			if cm.owed != nil {
-				w.settle(cm, &b.parts[i], &result{Outcome: saveload.Outcome{Verdict: saveload.Unknown, Err: err}})
-			}
+			w.settle(cm, &b.Parts[i], &storejob.Result{Outcome: saveload.Outcome{Verdict: saveload.Unknown, Err: err}})
 		}
 	}
 }
 
-// giveUpOn stops waiting for a job, and reports whether it may have written.
-func (w *saveWorker) giveUpOn(b *batch) (sent bool) {
-	sent = !b.gate.Acquire(1)
-	b.overdue = true
-	w.stuck++
-	w.retire(b)
-	return sent
-}
-
-func (w *saveWorker) settleUnsent(b *batch, err error) {
+// refuseAll is for a batch that never reached the store.
+func (w *saveWorker) refuseAll(b *batch, err error) {
 	for _, cm := range b.commits {
-		if cm.owed != nil {
-			w.refused(cm, err)
-		}
+		w.carryOut(cm, cm.life.Refused(w.c.Now(), err))
 	}
 }
 
-func (w *saveWorker) settle(cm *commit, p *part, r *result) {
-	cm.attempt = p.attempt
+// settle tells a commit's life what became of one attempt.
+func (w *saveWorker) settle(cm *commit, p *storejob.Part, r *storejob.Result) {
+	if !cm.life.Unanswered() {
+		return // an overdue job's answer came first
+	}
+	cm.attempt = p.Attempt
 	switch {
-	case p.err != nil:
-		w.askHolder(cm, p.err)
-		if !cm.inDoubt {
-			w.remember(cm, cm.heads)
+	case p.Err != nil:
+		w.claims.askHolder(w.c.Engine, cm, p.Err)
+		if !cm.life.InDoubt() {
+			w.remember(cm, cm.attempt.Heads)
 		}
-		w.refused(cm, p.err)
+		w.carryOut(cm, cm.life.Refused(w.c.Now(), p.Err))
 	case r.Verdict == saveload.Committed:
 		w.committed(cm, r)
 	case r.Verdict == saveload.Conflicted:
-		w.conflicted(cm, r)
+		effect := cm.life.Conflicted(rules.NeverWritten(p.Txn, r.Heads))
+		if effect.Kind != commitlife.GiveUp {
+			w.startOver(cm, r.Heads)
+		}
+		w.carryOut(cm, effect)
 	case r.Verdict == saveload.Refused:
-		err := storeError(r.Err)
+		err := storejob.Error(r.Err)
 		w.c.Log().Warn("the store refused a write", "slot", cm.key().String(), "error", err)
-		w.refused(cm, err)
+		w.carryOut(cm, cm.life.Refused(w.c.Now(), err))
 	default:
-		w.doubt(cm, r.Err)
+		w.carryOut(cm, cm.life.Unknown(w.c.Now(), storejob.Error(r.Err)))
 	}
 }
 
+func (w *saveWorker) carryOut(cm *commit, effect commitlife.Effect) {
+	switch effect.Kind {
+	case commitlife.Retry:
+		w.jobs.ready.Push(cm, cm.bytes)
+	case commitlife.Rest:
+		if effect.Warn {
+			w.c.Log().Warn("the outcome of a write is still unknown", "slot", cm.key().String(), "error", effect.Err)
+		}
+		w.resting.add(cm)
+	case commitlife.Fail:
+		w.end(cm, nil, effect.Err)
+	case commitlife.GiveUp:
+		w.giveUp(cm, effect.Err)
+	}
+}
+
+// startOver has the next attempt rest on the heads that a conflict has shown. It keeps the sealed records.
+func (w *saveWorker) startOver(cm *commit, present []saveload.Head) {
+	cm.attempt = storejob.Attempt{Txn: cm.attempt.Txn}
+	if len(present) == len(cm.Changes) {
+		cm.attempt.Heads, cm.attempt.Fresh = rules.HeadsOf(present), true
+	}
+	w.remember(cm, cm.attempt.Heads)
+}
+
 // remember caches the heads of a commit's keys, or forgets them if heads is nil.
-func (w *saveWorker) remember(cm *commit, heads []head) {
+func (w *saveWorker) remember(cm *commit, heads []rules.Head) {
 	for i := range cm.Changes {
 		if heads == nil {
-			w.heads.drop(cm.Changes[i].Key)
+			w.heads.Drop(cm.Changes[i].Key)
 		} else {
 			w.see(cm.Changes[i].Key, heads[i])
 		}
 	}
 }
 
-func (w *saveWorker) see(key saveload.Key, h head) {
-	w.heads.put(key, h)
-	if held := w.claims[key]; held != nil && (h.holder == "" || h.epoch != held.state.Epoch) {
-		delete(w.claims, key)
-	}
+func (w *saveWorker) see(key saveload.Key, head rules.Head) {
+	w.heads.Put(key, head)
+	w.claims.see(key, &head)
 }
 
-func (w *saveWorker) committed(cm *commit, r *result) {
+func (w *saveWorker) committed(cm *commit, r *storejob.Result) {
 	for i := range cm.Changes {
 		c := &cm.Changes[i]
 		if c.Kind == saveload.WriteClaim && c.Asked != nil {
-			w.claims[c.Key] = &heldClaim{state: r.slots[i], asked: c.Asked}
+			w.claims[c.Key] = &heldClaim{state: r.Slots[i], asked: c.Asked}
 		}
 		if len(r.Heads) == len(cm.Changes) {
-			w.see(c.Key, headOf(&r.Heads[i]))
+			w.see(c.Key, rules.HeadOf(&r.Heads[i]))
 		} else {
-			w.heads.drop(c.Key)
+			w.heads.Drop(c.Key)
 		}
 	}
-	w.end(cm, r.slots, nil)
+	w.end(cm, r.Slots, nil)
 }
 
-// conflicted sends the commit again under a new id, if the present heads still allow it.
-func (w *saveWorker) conflicted(cm *commit, r *result) {
-	if cm.inDoubt && !neverWritten(cm.txn, r.Heads) {
-		w.stray(cm, errors.New("the slot has been written to since, too often to tell"))
-		return
-	}
-	cm.attempt, cm.sent = attempt{txn: cm.txn}, false
-	if len(r.Heads) == len(cm.Changes) {
-		cm.heads, cm.fresh = headsOf(r.Heads), true
-	}
-	w.remember(cm, cm.heads)
-	if cm.conflicts++; cm.conflicts > maxConflicts {
-		w.end(cm, nil, fmt.Errorf("%w: other writers came first %d times", saveload.ErrOverloaded, cm.conflicts))
-		return
-	}
-	w.ready.Push(cm, cm.bytes)
-}
-
-// refused ends a commit whose last attempt wrote nothing, unless an earlier one may have.
-func (w *saveWorker) refused(cm *commit, err error) {
-	if cm.inDoubt {
-		w.doubt(cm, err)
-		return
-	}
-	w.end(cm, nil, err)
-}
-
-// doubt keeps the commit's keys busy, and sends the same transaction again after a pause.
-func (w *saveWorker) doubt(cm *commit, cause error) {
-	now := w.c.Now()
-	if !cm.inDoubt {
-		cm.inDoubt, cm.doubtSince, cm.pause = true, now, 0
-	}
-	giveUpAt := cm.doubtSince.Add(w.Options.ResolveTimeout)
-	if !cm.Checkpoint && !now.Before(giveUpAt) {
-		w.stray(cm, storeError(cause))
-		return
-	}
-	earlier := cm.pause
-	cm.pause = min(max(firstPause, 2*cm.pause), maxPause)
-	if cm.pause == maxPause && earlier < maxPause {
-		w.c.Log().Warn("the outcome of a write is still unknown", "slot", cm.key().String(), "error", cause)
-	}
-	if cm.resendAt = now.Add(cm.pause); !cm.Checkpoint && cm.resendAt.After(giveUpAt) {
-		cm.resendAt = giveUpAt
-	}
-	w.sleep(cm)
-}
-
-func (w *saveWorker) sleep(cm *commit) {
-	if len(w.resting) == 0 || cm.resendAt.Before(w.restUntil) {
-		w.restUntil = cm.resendAt
-		w.rest.At(cm.resendAt)
-	}
-	w.resting = append(w.resting, cm)
-}
-
-func (w *saveWorker) onRestOver() {
-	now, resting := w.c.Now(), w.resting
-	w.resting = nil
-	for _, cm := range resting {
-		if cm.resendAt.After(now) {
-			w.sleep(cm)
-		} else {
-			w.ready.Push(cm, cm.bytes)
-		}
-	}
-}
-
-// stray ends a commit that may have been written, or may yet be. The cause is not wrapped, since an error such as
+// giveUp ends a commit that may have been written, or may yet be. The cause is not wrapped, since an error such as
 // ErrFull promises that nothing was written.
-func (w *saveWorker) stray(cm *commit, cause error) {
-	w.strayed = true
+func (w *saveWorker) giveUp(cm *commit, cause error) {
+	w.gaveUpAWrite = true
 	w.remember(cm, nil)
 	w.c.Log().Error("gave up on a write whose outcome is unknown", "slot", cm.key().String(), "error", cause)
 	w.end(cm, nil, fmt.Errorf("%w: %s", saveload.ErrOutcomeUnknown, cause.Error()))
 }
 
 func (w *saveWorker) endErase(cm *commit, err error) {
-	user := cm.erase.User
-	w.heads.dropUser(user)
+	w.heads.DropUser(cm.erase.User)
 	if err != nil {
-		w.stray(cm, err)
+		w.giveUp(cm, err)
 		return
 	}
-	maps.DeleteFunc(w.claims, func(key saveload.Key, _ *heldClaim) bool { return key.User == user })
+	w.claims.dropUser(cm.erase.User)
 	w.end(cm, nil, nil)
+}
+
+// end frees a started commit's keys, and then answers it and those that it stands for.
+func (w *saveWorker) end(cm *commit, slots []messages.SlotState, err error) {
+	w.apply(w.ledger.End(cm.entry), nil)
+	for _, older := range cm.merged {
+		w.answer(older, cm, slots, err)
+	}
+	w.answer(cm, cm, slots, err)
+}
+
+// answer gives cm the outcome of written, which is cm itself unless it was merged.
+func (w *saveWorker) answer(cm, written *commit, slots []messages.SlotState, err error) {
+	if cm.life.Unanswered() {
+		w.stop.note(cm, err)
+	}
+	switch {
+	case cm.erase == nil:
+		w.answerCommit(cm, written, slots, err)
+	case err != nil:
+		cm.erase.Refuse(err)
+	default:
+		cm.erase.Reply.Resolve(struct{}{}, nil)
+	}
+	w.markAnswered(cm)
+}
+
+func (w *saveWorker) markAnswered(cm *commit) {
+	if cm.life.Unanswered() {
+		w.unanswered.Remove(cm.listed)
+	}
+	cm.life.Answer()
+}
+
+func (w *saveWorker) answerCommit(cm, written *commit, slots []messages.SlotState, err error) {
+	if _, isNamed := errors.AsType[*saveload.Error](err); err != nil && !isNamed && len(cm.Changes) > 0 {
+		err = &saveload.Error{Key: cm.Changes[0].Key, Err: err}
+	}
+	if cm.isSave() {
+		w.Metrics.SaveEnded(cm.Changes[0].Key.Space, w.c.Now().Sub(cm.accepted), cm.bytes, err)
+		if cm.life.Unanswered() {
+			w.Metrics.SavesWaiting(-1)
+		}
+	}
+	if w.c.Observed() {
+		w.c.Observe(messages.CommitAnswered{ID: cm.id, Changes: written.Changes, Slots: slots, Err: err})
+	}
+	cm.Reply.Resolve(messages.Committed{Slots: slots}, err)
 }

@@ -1,11 +1,11 @@
 package actors
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/save/rules"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -37,7 +37,6 @@ func (w *saveWorker) onLoad(m *messages.Load) {
 	if w.c.Observed() && m.Reply != nil {
 		e := w.c.Engine
 		m.Reply.OnResolve(func(loaded messages.Loaded, err error) {
-			loaded.Value = bytes.Clone(loaded.Value)
 			e.Observe(messages.LoadAnswered{ID: id, Key: m.Key, Loaded: loaded, Err: err})
 		})
 	}
@@ -84,7 +83,7 @@ func (w *saveWorker) checkRead(key saveload.Key) error {
 	if !w.stop.admits(false, key.Space == saveload.SpaceSaves) {
 		return saveload.ErrStopped
 	}
-	return checkKey(key, &w.Options)
+	return rules.CheckKey(key, &w.Options)
 }
 
 func (w *saveWorker) serve(read messages.Read) {

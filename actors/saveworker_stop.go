@@ -1,13 +1,14 @@
 package actors
 
 import (
-	"fmt"
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/save/batching"
 	"github.com/greenroom/greenroom/internal/save/ledger"
+	"github.com/greenroom/greenroom/internal/save/rules"
 	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
@@ -41,7 +42,7 @@ func (s *saveStop) note(cm *commit, err error) {
 	}
 	for i := range cm.Changes {
 		switch c := &cm.Changes[i]; {
-		case !changesData(c):
+		case !rules.ChangesData(c):
 		case cm.Checkpoint && c.Key.Space == saveload.SpaceProfiles: // it is durable exactly when its world is
 		case err != nil:
 			s.unsaved[c.Key] = true
@@ -68,7 +69,10 @@ func (w *saveWorker) onDrain(m *messages.Drain) {
 // advanceDrain waits for the writes, then releases the claims that are left, then waits for the reads.
 func (w *saveWorker) advanceDrain() {
 	if !w.stop.closed && w.ledger.Idle() {
-		w.releaseClaims()
+		for _, release := range w.claims.releases() {
+			_ = w.submit(w.newCommit(release)) // a release is never refused
+		}
+		clear(w.claims)
 	}
 	if !w.stop.closed && w.ledger.Idle() {
 		w.stop.closed = true
@@ -86,16 +90,16 @@ func (w *saveWorker) advanceDrain() {
 // abandon answers everything at once. It also runs after a panic, so no one answer may keep the others from being given.
 func (w *saveWorker) abandon() {
 	w.stop.refusing, w.stop.closed, w.stop.busyLoaders = true, true, 0
-	for len(w.batches) > 0 {
-		b := w.batches[0]
-		sent := w.giveUpOn(b)
+	for len(w.jobs.running) > 0 {
+		b := w.jobs.running[0]
+		mayHaveWritten := w.jobs.giveUp(b)
 		for i, cm := range b.commits {
-			cm.sent = sent && b.parts[i].err == nil
+			if !mayHaveWritten || b.Parts[i].Err != nil {
+				cm.life.Withdraw()
+			}
 		}
 	}
-	for _, cm := range w.owedCommits() {
-		w.abandonCommit(cm)
-	}
+	w.abandonCommits()
 	for _, effect := range w.ledger.Expire(w.c.Now().Add(w.Options.LoadWait)) {
 		w.reads.ready = append(w.reads.ready, effect.Read)
 	}
@@ -106,34 +110,32 @@ func (w *saveWorker) abandon() {
 	for _, loader := range w.reads.loaders {
 		loader.Tell(&messages.Drain{Now: true})
 	}
-	w.ledger = ledger.New[*commit, messages.Read](w.Options, mergeable)
-	w.ready, w.readyErases, w.resting, w.reads.ready = batching.Queue[*commit]{}, nil, nil, nil
+	w.ledger = ledger.New[*commit, messages.Read](w.Options, canMerge)
+	w.jobs.ready, w.jobs.readyErases, w.resting.commits, w.reads.ready = batching.Queue[*commit]{}, nil, nil, nil
 	w.stop.answerDrains()
 }
 
-// owedCommits lists the unanswered commits in order of acceptance, each as much in doubt as the one that took its place.
-func (w *saveWorker) owedCommits() (owed []*commit) {
-	for element := w.owed.Front(); element != nil; element = element.Next() {
+// abandonCommits answers the commits in order of acceptance. A merged one fares as the one that took its place.
+func (w *saveWorker) abandonCommits() {
+	replacedBy := map[*commit]*commit{}
+	var commits []*commit
+	for element := w.unanswered.Front(); element != nil; element = element.Next() {
 		cm := element.Value.(*commit)
-		cm.inDoubt = cm.inDoubt || cm.sent
 		for _, older := range cm.merged {
-			older.inDoubt = cm.inDoubt
+			replacedBy[older] = cm
 		}
-		owed = append(owed, cm)
+		commits = append(commits, cm)
 	}
-	return owed
+	for _, cm := range commits {
+		w.abandonCommit(cm, cmp.Or(replacedBy[cm], cm).life.StopError())
+	}
 }
 
-func (w *saveWorker) abandonCommit(cm *commit) {
-	err := saveload.ErrStopped
-	if cm.inDoubt {
-		err = fmt.Errorf("%w: the runtime stopped before the store answered", saveload.ErrOutcomeUnknown)
-	}
+func (w *saveWorker) abandonCommit(cm *commit, err error) {
 	if engine.Catch(func() error { w.answer(cm, cm, nil, err); return nil }) == nil {
 		return
 	}
-	w.owed.Remove(cm.owed)
-	cm.owed = nil
+	w.markAnswered(cm)
 	if cm.erase != nil {
 		cm.erase.Refuse(err)
 	}

@@ -253,16 +253,3 @@ func TestSaveWorkerShowsAndCountsEachRequest(t *testing.T) {
 		g.r.Equal(metrics.Totals{SavesCommitted: 3, SavesWritten: 2, SaveBytes: 3, SaveTime: 5 * time.Second, Loads: 1}, g.metrics.Totals())
 	})
 }
-
-func TestTheHeadCacheIsBoundedAndKeepsTheNewest(t *testing.T) {
-	var cache headCache
-	key := func(i int) saveload.Key { return saveload.Key{Slot: saveload.Slot{Name: fmt.Sprint(i)}} }
-	const puts = 2*cachedHeads + 1
-	for i := range puts {
-		cache.put(key(i), head{})
-	}
-	_, oldest := cache.get(key(0))
-	_, recent := cache.get(key(puts - cachedHeads))
-	require.False(t, oldest)
-	require.True(t, recent)
-}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -22,30 +23,7 @@ type Commit struct {
 }
 
 // Change is one key's part in a Commit.
-type Change struct {
-	Key  saveload.Key
-	Kind saveload.WriteKind
-
-	Schema  string
-	Version int
-	Payload []byte // the sender gives it up
-
-	IfRevision uint64 // unless 0, the slot must hold this revision
-	IfAbsent   bool   // the slot must hold no value
-	IfPresent  bool   // the slot must hold a value, or the commit fails with ErrNotFound
-	Replace    bool   // overwrite another schema or a newer version
-
-	Epoch   uint64
-	Release bool
-	Force   bool
-
-	Holder   string // for a claim
-	TakeOver bool   // for a claim: without it, a held key fails with a *Held
-	From     uint64 // with TakeOver and unless 0: only the claim of this epoch is taken
-	// Asked, for a claim, is run once in a job, with the claim's answer, when another claim finds the key held.
-	// SaveWorker releases such a claim when it drains.
-	Asked func(SlotState)
-}
+type Change = request.Change[saveload.Key, saveload.WriteKind, saveload.Info]
 
 // Held is the ErrClaimed that says who holds the key.
 type Held struct {
@@ -64,16 +42,7 @@ type Committed struct {
 }
 
 // SlotState is a key as one request left or found it.
-type SlotState struct {
-	Revision uint64
-	Epoch    uint64
-	Holder   string
-	// Info, Payload and Err describe the value that a claim read. Info is zero if there is none. Err is
-	// set if a claim succeeded but its record cannot be opened.
-	Info    saveload.Info
-	Payload []byte
-	Err     error
-}
+type SlotState = request.SlotState[saveload.Info]
 
 // Load asks SaveWorker for a slot's value, after every commit to it that was accepted earlier. A Revision of 0 means
 // the newest.
@@ -147,7 +116,7 @@ func (m *Erase) Key() saveload.Key {
 func (m *Drain) Refuse(err error) { m.Reply.Fail(err) }
 
 // What SaveWorker shows to an observer. An ID tells one request to a SaveWorker from its others. A request that is
-// refused at once is answered without having been accepted.
+// refused at once is answered without having been accepted. Payloads are reused, so an observer copies any that it keeps.
 type (
 	// CommitAccepted shows that a commit has its place in the order of its keys.
 	CommitAccepted struct {

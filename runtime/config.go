@@ -14,7 +14,6 @@ import (
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/save/ledger"
 	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
@@ -139,7 +138,7 @@ func (c *Config) check() error {
 	if len(mistakes) > 0 {
 		return fmt.Errorf("%w: runtime.Config: %w", saveload.ErrInvalid, errors.Join(mistakes...))
 	}
-	return ledger.CheckOptions(c.Saves)
+	return settings.CheckSaves(c.Saves)
 }
 
 // settle checks the configuration and fills in its defaults.
@@ -149,7 +148,7 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 	}
 	l, t := c.Limits, c.Timeouts
 	s = &settings.Runtime{
-		Store: c.Store, Saves: ledger.WithDefaults(c.Saves),
+		Store: c.Store, Saves: settings.SaveDefaults(c.Saves),
 		Peers:   new(engine.Cell[settings.Peers]),
 		Notices: new(engine.Topic[messages.Notice]), Edition: new(engine.Cell[*loading.Edition]),
 		Sources:  experience.Sources{CommandLine: c.Sources.CommandLine, Playlist: c.Sources.Playlist},

@@ -15,6 +15,7 @@ import (
 	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/measure/metrics"
+	"github.com/greenroom/greenroom/internal/save/buffers"
 	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/messages"
@@ -87,8 +88,8 @@ func copiesRecords(store saveload.Store) bool {
 	if counting, is := store.(metrics.CountingStore); is {
 		store = counting.Store
 	}
-	_, copies := store.(*pebblestore.Store)
-	return copies
+	_, isDefault := store.(*pebblestore.Store)
+	return isDefault || buffers.IsCopying(store)
 }
 
 func (rt *Runtime) startTree(ctx context.Context) (err error) {

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/save/buffers"
 	"github.com/greenroom/greenroom/internal/save/request"
+	"github.com/greenroom/greenroom/internal/save/rules"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -40,7 +42,9 @@ func newSaves(e *engine.Engine, worker *engine.Ref, options saveload.Options, no
 	}
 }
 
-func saveKey(slot request.Slot) saveload.Key { return saveload.Key{Slot: saveload.Slot(slot)} }
+type saveCall = request.Call[saveload.Key, saveload.WriteKind, saveload.Info]
+
+func saveKey(slot saveload.Slot) saveload.Key { return saveload.Key{Slot: slot} }
 
 func refusedOp[T any](s *saves, err error) *saveload.Op[T] {
 	return (*saveload.Op[T])(engine.Failed[T](s.engine, err))
@@ -52,7 +56,7 @@ type write struct {
 	single [1]messages.Change
 	saves  *saves
 	bytes  int64
-	copied *request.Copy // the payload, if it can be reused
+	copied *buffers.Buffer // the payload, if it can be reused
 }
 
 // merged is called once SaveWorker has dropped the payload.
@@ -77,10 +81,10 @@ func (w *write) free() {
 	w.saves.writes.Release(1)
 }
 
-func (s *saves) Write(change request.Change) *saveload.Op[uint64] {
+func (s *saves) Write(change saveCall) *saveload.Op[uint64] {
 	w := &write{saves: s}
 	w.Changes, w.Policy = w.single[:], saveload.Policy(change.Policy)
-	if err := s.admit(w, []request.Change{change}); err != nil {
+	if err := s.admit(w, []saveCall{change}); err != nil {
 		return refusedOp[uint64](s, err)
 	}
 	if w.Policy == saveload.Latest || s.options.Policy == saveload.Latest {
@@ -99,7 +103,7 @@ func (s *saves) Write(change request.Change) *saveload.Op[uint64] {
 	return (*saveload.Op[uint64])(op)
 }
 
-func (s *saves) Transact(changes []request.Change) *saveload.Op[[]uint64] {
+func (s *saves) Transact(changes []saveCall) *saveload.Op[[]uint64] {
 	if len(changes) > maxChanges {
 		return refusedOp[[]uint64](s, fmt.Errorf("%w: the transaction has %d changes, and the limit is %d",
 			saveload.ErrTooLarge, len(changes), maxChanges))
@@ -109,7 +113,7 @@ func (s *saves) Transact(changes []request.Change) *saveload.Op[[]uint64] {
 	}
 	w := &write{saves: s}
 	w.Changes, w.Policy = make([]messages.Change, len(changes)), saveload.Queue
-	if slices.ContainsFunc(changes, func(c request.Change) bool { return saveload.Policy(c.Policy) == saveload.Reject }) {
+	if slices.ContainsFunc(changes, func(c saveCall) bool { return saveload.Policy(c.Policy) == saveload.Reject }) {
 		w.Policy = saveload.Reject
 	}
 	if err := s.admit(w, changes); err != nil {
@@ -134,19 +138,20 @@ func (s *saves) send(w *write, answered func(messages.Committed, error)) {
 }
 
 // admit checks the changes, takes room for them and only then copies what is still the caller's.
-func (s *saves) admit(w *write, changes []request.Change) error {
+func (s *saves) admit(w *write, changes []saveCall) error {
 	for i := range changes {
 		c := &changes[i]
 		if err := s.check(c); err != nil {
-			return &saveload.Error{Key: saveKey(c.Slot), Err: err}
+			return &saveload.Error{Key: c.Key, Err: err}
 		}
 		w.bytes += int64(len(c.Payload))
 	}
 	if err := s.takeRoom(w.bytes); err != nil {
-		return &saveload.Error{Key: saveKey(changes[0].Slot), Err: err}
+		return &saveload.Error{Key: changes[0].Key, Err: err}
 	}
 	for i := range changes {
-		if w.Changes[i] = changeOf(&changes[i]); changes[i].Borrowed {
+		w.Changes[i] = changes[i].Change
+		if changes[i].Borrowed {
 			w.Changes[i].Payload = w.capture(changes[i].Payload)
 		}
 	}
@@ -154,28 +159,29 @@ func (s *saves) admit(w *write, changes []request.Change) error {
 }
 
 func (w *write) capture(payload []byte) []byte {
-	if len(w.Changes) == 1 && !w.saves.engine.Observed() { // an observer keeps the changes that it is shown
-		if w.copied = request.NewCopy(payload); w.copied != nil {
+	if len(w.Changes) == 1 {
+		w.copied = buffers.Copy(payload)
+		if w.copied != nil {
 			return w.copied.Bytes
 		}
 	}
 	return bytes.Clone(payload)
 }
 
-func (s *saves) check(c *request.Change) error {
-	switch size := int64(len(c.Payload)); {
+func (s *saves) check(c *saveCall) error {
+	switch tooLarge := rules.CheckPayload(c.Payload, &s.options); {
 	case c.Err != nil:
 		return c.Err
-	case c.Kind == request.None:
+	case !c.Made:
 		return fmt.Errorf("%w: a zero Change; make one with Schema.Change or Deletion", saveload.ErrInvalid)
-	case size > s.options.MaxPayloadBytes:
-		return request.TooLarge(saveload.ErrTooLarge, "the payload", size, "MaxPayloadBytes", s.options.MaxPayloadBytes)
+	case tooLarge != nil:
+		return tooLarge
 	case saveload.Policy(c.Policy) > saveload.Latest:
 		return fmt.Errorf("%w: there is no %v", saveload.ErrInvalid, saveload.Policy(c.Policy))
 	case c.Claimed && c.Epoch == 0:
 		return fmt.Errorf("%w: the claim did not come from ClaimSlot", saveload.ErrInvalid)
-	case c.Claimed && c.ClaimSlot != c.Slot:
-		return fmt.Errorf("%w: the claim is on %v", saveload.ErrInvalid, saveKey(c.ClaimSlot))
+	case c.Claimed && c.ClaimKey != c.Key:
+		return fmt.Errorf("%w: the claim is on %v", saveload.ErrInvalid, c.ClaimKey)
 	}
 	return nil
 }
@@ -198,24 +204,7 @@ func errTooMany(permits *engine.Permits, what string) error {
 	return fmt.Errorf("%w: %d %s are waiting, which is MaxWaitingRequests", saveload.ErrOverloaded, permits.Limit(), what)
 }
 
-func changeOf(c *request.Change) messages.Change {
-	change := messages.Change{
-		Key: saveKey(c.Slot), Schema: c.Schema, Version: c.Version, Payload: c.Payload,
-		IfRevision: c.IfRevision, IfAbsent: c.IfAbsent, IfPresent: c.IfPresent,
-		Replace: c.Replace, Epoch: c.Epoch, Force: c.Force,
-	}
-	switch c.Kind {
-	case request.Delete:
-		change.Kind = saveload.WriteDelete
-	case request.Release:
-		change.Kind, change.Release = saveload.WriteTouch, true
-	default:
-		change.Kind = saveload.WritePut
-	}
-	return change
-}
-
-func (s *saves) Read(slot request.Slot, revision uint64, refusal error) *saveload.Op[messages.Loaded] {
+func (s *saves) Read(slot saveload.Slot, revision uint64, refusal error) *saveload.Op[messages.Loaded] {
 	if refusal != nil {
 		return refusedOp[messages.Loaded](s, &saveload.Error{Key: saveKey(slot), Err: refusal})
 	}
@@ -223,7 +212,7 @@ func (s *saves) Read(slot request.Slot, revision uint64, refusal error) *saveloa
 	return sendRead(s, m, &m.Reply, "a load")
 }
 
-func (s *saves) Stat(slot request.Slot) *saveload.Op[saveload.Head] {
+func (s *saves) Stat(slot saveload.Slot) *saveload.Op[saveload.Head] {
 	m := &messages.Stat{Key: saveKey(slot)}
 	return sendRead(s, m, &m.Reply, "a slot's head")
 }
@@ -238,7 +227,8 @@ func (s *saves) List(query saveload.Query) *saveload.Op[[]saveload.Listing] {
 
 // sendRead sets the message's reply.
 func sendRead[T any](s *saves, m engine.Request, reply **engine.Promise[T], what string) *saveload.Op[T] {
-	if *reply = engine.Permitted[T](s.engine, what, s.reads); *reply != nil {
+	*reply = engine.Permitted[T](s.engine, what, s.reads)
+	if *reply != nil {
 		s.worker.Tell(m)
 	} else {
 		*reply = engine.NewPromise[T](s.engine, what)

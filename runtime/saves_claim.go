@@ -5,26 +5,17 @@ import (
 	"context"
 
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/internal/save/savecall"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
 
-type slotGrant = request.Grant[saveload.Info]
-
-func grantOf(state messages.SlotState) slotGrant {
-	return slotGrant{Epoch: state.Epoch, Info: state.Info, Payload: state.Payload, Err: state.Err}
-}
-
 // Claim needs no way to ask a holder: a failed try is what asks one in this runtime.
-func (s *saves) Claim(ctx context.Context, slot request.Slot, holder string, asked func(slotGrant)) (slotGrant, error) {
+func (s *saves) Claim(ctx context.Context, slot saveload.Slot, holder string, asked func(messages.SlotState)) (messages.SlotState, error) {
 	claim := messages.Change{
-		Key: saveKey(slot), Kind: saveload.WriteClaim, Holder: cmp.Or(holder, s.node, "greenroom"),
-		Asked: func(state messages.SlotState) { asked(grantOf(state)) },
+		Key: saveKey(slot), Kind: saveload.WriteClaim, Holder: cmp.Or(holder, s.node, "greenroom"), Asked: asked,
 	}
-	state, err := savecall.Claimant{Engine: s.engine, Wait: s.options.ClaimWait, Try: s.tryClaim}.Claim(ctx, claim)
-	return grantOf(state), err
+	return savecall.Claimant{Engine: s.engine, Wait: s.options.ClaimWait, Try: s.tryClaim}.Claim(ctx, claim)
 }
 
 func (s *saves) tryClaim(ctx context.Context, claim messages.Change) (messages.SlotState, error) {

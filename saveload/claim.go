@@ -3,8 +3,6 @@ package saveload
 import (
 	"context"
 	"errors"
-
-	"github.com/greenroom/greenroom/internal/save/request"
 )
 
 // Claim is the sole right to write to a slot. Pass it as a [SaveOption]: a write without it fails with [ErrClaimed],
@@ -12,7 +10,7 @@ import (
 type Claim struct {
 	saves Saves
 	slot  Slot
-	grant request.Grant[Info]
+	grant grant
 }
 
 // ClaimSlot claims a slot, and reads its value in the same step; [Schema.Claimed] decodes that. holder is the name that
@@ -22,15 +20,15 @@ type Claim struct {
 // takes over. A holder in the same runtime is told first: its asked function, unless nil, is called once on a goroutine
 // of the runtime, and should save and release. A runtime that stops in good order releases the claims that are left.
 func ClaimSlot(ctx context.Context, saves Saves, slot Slot, holder string, asked func(*Claim)) (*Claim, error) {
-	grant, err := serviceOf(saves).Claim(ctx, request.Slot(slot), holder, func(grant request.Grant[Info]) {
+	granted, err := serviceOf(saves).Claim(ctx, slot, holder, func(granted grant) {
 		if asked != nil {
-			asked(&Claim{saves: saves, slot: slot, grant: grant})
+			asked(&Claim{saves: saves, slot: slot, grant: granted})
 		}
 	})
 	if err != nil {
 		return nil, named(Key{Slot: slot}, err)
 	}
-	return &Claim{saves: saves, slot: slot, grant: grant}, nil
+	return &Claim{saves: saves, slot: slot, grant: granted}, nil
 }
 
 // Slot returns the slot that was claimed.
@@ -42,7 +40,9 @@ func (c *Claim) Epoch() uint64 { return c.grant.Epoch }
 // Release ends the claim, after the slot's accepted saves. It does nothing to a claim that has already ended.
 func (c *Claim) Release(ctx context.Context) error {
 	_, err := awaitWrite(ctx, Key{Slot: c.slot}, func() *Op[uint64] {
-		return serviceOf(c.saves).Write(request.Change{Slot: request.Slot(c.slot), Kind: request.Release, Terms: c.adjust(request.Terms{})})
+		touch := newCall(c.slot, WriteTouch, c)
+		touch.Release = true
+		return serviceOf(c.saves).Write(touch)
 	})
 	if errors.Is(err, ErrFenced) {
 		return nil
@@ -50,10 +50,10 @@ func (c *Claim) Release(ctx context.Context) error {
 	return err
 }
 
-func (c *Claim) adjust(t request.Terms) request.Terms {
+func (c *Claim) adjust(t call) call {
 	t.Claimed = true
 	if c != nil {
-		t.ClaimSlot, t.Epoch = request.Slot(c.slot), c.grant.Epoch
+		t.ClaimKey.Slot, t.Epoch = c.slot, c.grant.Epoch
 	}
 	return t
 }

@@ -3,8 +3,6 @@ package saveload
 import (
 	"strconv"
 	"time"
-
-	"github.com/greenroom/greenroom/internal/save/request"
 )
 
 // Options are a runtime's settings for saves. A zero field has its default.
@@ -79,10 +77,10 @@ const (
 // SaveOption adjusts one save, delete or restore. Besides the functions that return one, a [Policy] and a [*Claim] are
 // options.
 type SaveOption interface {
-	adjust(request.Terms) request.Terms
+	adjust(call) call
 }
 
-func (p Policy) adjust(t request.Terms) request.Terms {
+func (p Policy) adjust(t call) call {
 	t.Policy = uint8(p)
 	return t
 }
@@ -106,7 +104,7 @@ func Force() SaveOption { return force{} }
 // Replace lets a save overwrite a value of another schema or of a newer version.
 func Replace() SaveOption { return replace{} }
 
-func (r ifRevision) adjust(t request.Terms) request.Terms {
+func (r ifRevision) adjust(t call) call {
 	if r == 0 {
 		t.IfAbsent = true
 	} else {
@@ -115,22 +113,13 @@ func (r ifRevision) adjust(t request.Terms) request.Terms {
 	return t
 }
 
-func (force) adjust(t request.Terms) request.Terms {
+func (force) adjust(t call) call {
 	t.Force = true
 	return t
 }
 
-func (replace) adjust(t request.Terms) request.Terms {
+func (replace) adjust(t call) call {
 	t.Replace = true
-	return t
-}
-
-func termsOf(options []SaveOption) (t request.Terms) {
-	for _, option := range options {
-		if option != nil {
-			t = option.adjust(t)
-		}
-	}
 	return t
 }
 

@@ -17,17 +17,17 @@ func serviceOf(saves Saves) service { return request.Unseal[service](saves) }
 // service is what package runtime seals into a Saves.
 type service interface {
 	reader
-	Write(change request.Change) *Op[uint64]
-	Transact(changes []request.Change) *Op[[]uint64]
-	Stat(slot request.Slot) *Op[Head]
+	Write(change call) *Op[uint64]
+	Transact(changes []call) *Op[[]uint64]
+	Stat(slot Slot) *Op[Head]
 	List(query Query) *Op[[]Listing]
 	Erase(user string) *Op[struct{}]
-	Claim(ctx context.Context, slot request.Slot, holder string, asked func(request.Grant[Info])) (request.Grant[Info], error)
+	Claim(ctx context.Context, slot Slot, holder string, asked func(grant)) (grant, error)
 }
 
 // reader is all that a load needs, and all that package simtest seals.
 type reader interface {
-	Read(slot request.Slot, revision uint64, refusal error) *Op[Loaded[[]byte]]
+	Read(slot Slot, revision uint64, refusal error) *Op[Loaded[[]byte]]
 }
 
 // Loaded is a value and the revision that it was loaded from.
@@ -37,19 +37,35 @@ type Loaded[T any] struct {
 }
 
 // Change is one slot's part in a [Commit]. [Schema.Change] and [Deletion] make one.
-type Change struct{ change request.Change }
+type Change struct{ call call }
+
+type (
+	call  = request.Call[Key, WriteKind, Info]
+	grant = request.SlotState[Info]
+)
+
+func newCall(slot Slot, kind WriteKind, options ...SaveOption) call {
+	c := call{Made: true}
+	c.Key.Slot, c.Kind = slot, kind
+	for _, option := range options {
+		if option != nil {
+			c = option.adjust(c)
+		}
+	}
+	return c
+}
 
 // Deletion returns the change that deletes a slot, as [DeleteAsync] does.
 func Deletion(slot Slot, options ...SaveOption) Change {
-	return Change{request.Change{Slot: request.Slot(slot), Kind: request.Delete, Terms: termsOf(options)}}
+	return Change{newCall(slot, WriteDelete, options...)}
 }
 
 // CommitAsync applies changes to different slots, all of them or none, and gives the new revision of each. It queues
 // on all its slots at once, unless one of the changes has the option [Reject].
 func CommitAsync(saves Saves, changes ...Change) *Op[[]uint64] {
-	requests := make([]request.Change, len(changes))
+	requests := make([]call, len(changes))
 	for i := range changes {
-		requests[i] = changes[i].change
+		requests[i] = changes[i].call
 	}
 	return serviceOf(saves).Transact(requests)
 }
@@ -58,7 +74,7 @@ func CommitAsync(saves Saves, changes ...Change) *Op[[]uint64] {
 func Commit(ctx context.Context, saves Saves, changes ...Change) ([]uint64, error) {
 	var first Slot
 	if len(changes) > 0 {
-		first = Slot(changes[0].change.Slot)
+		first = changes[0].call.Key.Slot
 	}
 	return awaitWrite(ctx, Key{Slot: first}, func() *Op[[]uint64] { return CommitAsync(saves, changes...) })
 }
@@ -66,7 +82,7 @@ func Commit(ctx context.Context, saves Saves, changes ...Change) ([]uint64, erro
 // DeleteAsync drops a slot's value and history, if it has any, and gives the revision that the delete used up. It
 // queues behind the slot's accepted saves, unless it has the option [Reject].
 func DeleteAsync(saves Saves, slot Slot, options ...SaveOption) *Op[uint64] {
-	return serviceOf(saves).Write(Deletion(slot, options...).change)
+	return serviceOf(saves).Write(Deletion(slot, options...).call)
 }
 
 // Delete is [DeleteAsync], waited for as in [Schema.Save].
@@ -77,7 +93,7 @@ func Delete(ctx context.Context, saves Saves, slot Slot, options ...SaveOption) 
 
 // ExistsAsync reports whether a slot holds a value, without reading it. It is ordered like a load.
 func ExistsAsync(saves Saves, slot Slot) *Op[bool] {
-	return derive(serviceOf(saves).Stat(request.Slot(slot)), func(head Head, exists *engine.Promise[bool]) {
+	return derive(serviceOf(saves).Stat(slot), func(head Head, exists *engine.Promise[bool]) {
 		exists.Resolve(len(head.Kept) > 0, nil)
 	})
 }
@@ -106,14 +122,14 @@ func List(ctx context.Context, saves Saves, query Query) ([]Listing, error) {
 // payload back through a Schema[[]byte] of the same name and version.
 func Read(ctx context.Context, saves Saves, slot Slot, options ...LoadOption) ([]byte, Info, error) {
 	stored, err := awaitRead(ctx, Key{Slot: slot}, func() *Op[Loaded[[]byte]] {
-		return serviceOf(saves).Read(request.Slot(slot), revisionOf(options), nil)
+		return serviceOf(saves).Read(slot, revisionOf(options), nil)
 	})
 	return stored.Value, stored.Info, err
 }
 
 // History describes the revisions that a slot keeps, newest first. It fails with [ErrNotFound] if there are none.
 func History(ctx context.Context, saves Saves, slot Slot) ([]Info, error) {
-	head, err := awaitRead(ctx, Key{Slot: slot}, func() *Op[Head] { return serviceOf(saves).Stat(request.Slot(slot)) })
+	head, err := awaitRead(ctx, Key{Slot: slot}, func() *Op[Head] { return serviceOf(saves).Stat(slot) })
 	if err == nil && len(head.Kept) == 0 {
 		err = named(Key{Slot: slot}, ErrNotFound)
 	}
@@ -127,17 +143,13 @@ func Restore(ctx context.Context, saves Saves, slot Slot, revision uint64, optio
 	if err != nil {
 		return 0, err
 	}
-	terms := termsOf(options)
-	terms.Replace, terms.IfPresent = true, true
-	if terms.Policy == 0 {
-		terms.Policy = uint8(Queue)
+	put := newCall(slot, WritePut, options...)
+	put.Schema, put.Version, put.Payload = info.Schema, info.Version, payload
+	put.Replace, put.IfPresent = true, true
+	if put.Policy == 0 {
+		put.Policy = uint8(Queue)
 	}
-	return awaitWrite(ctx, Key{Slot: slot}, func() *Op[uint64] {
-		return serviceOf(saves).Write(request.Change{
-			Slot: request.Slot(slot), Kind: request.Put, Terms: terms,
-			Schema: info.Schema, Version: info.Version, Payload: payload,
-		})
-	})
+	return awaitWrite(ctx, put.Key, func() *Op[uint64] { return serviceOf(saves).Write(put) })
 }
 
 // Erase removes a user's slots, profile, history and name from the store, after their accepted saves, and voids their

@@ -108,7 +108,7 @@ func (s Schema[T]) Claimed(claim *Claim) (value T, _ Info, _ error) {
 }
 
 func (s Schema[T]) read(saves Saves, slot Slot, options []LoadOption) *Op[Loaded[[]byte]] {
-	return request.Unseal[reader](saves).Read(request.Slot(slot), revisionOf(options), s.check())
+	return request.Unseal[reader](saves).Read(slot, revisionOf(options), s.check())
 }
 
 func (s Schema[T]) isRaw() bool {
@@ -153,11 +153,9 @@ func (s Schema[T]) fault() error {
 	return codec.CheckStepTypes(steps, false)
 }
 
-func (s Schema[T]) put(slot Slot, value T, options []SaveOption) request.Change {
-	change := request.Change{
-		Slot: request.Slot(slot), Kind: request.Put, Schema: s.Name, Version: s.Version,
-		Terms: termsOf(options), Err: s.check(),
-	}
+func (s Schema[T]) put(slot Slot, value T, options []SaveOption) call {
+	change := newCall(slot, WritePut, options...)
+	change.Schema, change.Version, change.Err = s.Name, s.Version, s.check()
 	switch {
 	case change.Err != nil:
 	case s.isRaw():

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/greenroom/greenroom/internal/save/buffers"
 	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
@@ -20,6 +21,8 @@ var (
 // store is what outlasts a run's crashes.
 type store struct {
 	*memstore.Store
+	buffers.CopyingStore // like the default store, so that the runtime reuses its records here too
+
 	sim     *Sim
 	landing sync.Mutex // so that invariants see one state, on threads too
 	heads   map[saveload.Key]saveload.Head
@@ -40,7 +43,7 @@ func (st *store) land(txns []saveload.Txn) []saveload.Outcome {
 	defer st.landing.Unlock()
 	outcomes := make([]saveload.Outcome, len(txns))
 	for i, txn := range txns {
-		outcomes[i] = st.Commit(context.Background(), txns[i:i+1])[0]
+		outcomes[i] = st.Commit(context.Background(), []saveload.Txn{withOwnRecords(txn)})[0]
 		if out := &outcomes[i]; out.Verdict == saveload.Committed && st.heads[txn.Writes[0].Key].Serial != out.Heads[0].Serial {
 			st.landed(txn, out.Heads)
 		} else if out.Verdict == saveload.Conflicted {
@@ -48,6 +51,14 @@ func (st *store) land(txns []saveload.Txn) []saveload.Outcome {
 		}
 	}
 	return outcomes
+}
+
+func withOwnRecords(txn saveload.Txn) saveload.Txn {
+	txn.Writes = slices.Clone(txn.Writes)
+	for i := range txn.Writes {
+		txn.Writes[i].Record.Data = slices.Clone(txn.Writes[i].Record.Data)
+	}
+	return txn
 }
 
 func (st *store) landed(txn saveload.Txn, heads []saveload.Head) {

@@ -109,10 +109,10 @@ func decoded[T any](s *Sim, key saveload.Key, decode func(saveload.Info, []byte)
 // instantSaves lets a schema load straight from the store.
 type instantSaves struct{ sim *Sim }
 
-func (i instantSaves) Read(slot request.Slot, revision uint64, err error) *saveload.Op[saveload.Loaded[[]byte]] {
+func (i instantSaves) Read(slot saveload.Slot, revision uint64, err error) *saveload.Op[saveload.Loaded[[]byte]] {
 	var loaded saveload.Loaded[[]byte]
 	var stored saveload.Record
-	key := saveload.Key{Slot: saveload.Slot(slot)}
+	key := saveload.Key{Slot: slot}
 	if err == nil {
 		stored, err = i.sim.store.Load(context.Background(), key, revision)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/greenroom/greenroom/internal/save/ledger"
+	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -37,7 +37,7 @@ func checkAlone(key saveload.Key, force bool) error {
 }
 
 // defaultLimits are those of a backend that sets none.
-var defaultLimits = ledger.WithDefaults(saveload.Options{})
+var defaultLimits = settings.SaveDefaults(saveload.Options{})
 
 func addMaxSizeFlag(cmd *cobra.Command, maxBytes *uint32) {
 	cmd.Flags().Uint32Var(maxBytes, "max-size", uint32(defaultLimits.MaxPayloadBytes), "refuse a file of more than this many `bytes`")

@@ -53,8 +53,8 @@ func Recovered(value any) *PanicError {
 type form interface {
 	now() time.Time
 	random() uint64
-	// breath is the least wait that lets other things happen.
-	breath() time.Duration
+	// shortestWait is the shortest delay of a timer that still lets other work run first.
+	shortestWait() time.Duration
 	adopt(m *mailbox)
 	schedule(m *mailbox)
 	start(name string, fn func())

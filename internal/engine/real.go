@@ -34,12 +34,12 @@ func New(log *slog.Logger) *Engine {
 // now reads only the monotonic clock, which halves its cost and keeps a wall-clock step from moving any deadline.
 func (r *realForm) now() time.Time { return r.epoch.Add(time.Since(r.epoch)) }
 
-func (r *realForm) breath() time.Duration     { return 0 }
-func (r *realForm) random() uint64            { return rand.Uint64() }
-func (r *realForm) adopt(*mailbox)            {}
-func (r *realForm) schedule(m *mailbox)       { r.pool.submit(m) }
-func (r *realForm) start(_ string, fn func()) { r.pool.submit(runFunc(fn)) }
-func (r *realForm) close()                    { r.pool.close() }
+func (r *realForm) shortestWait() time.Duration { return 0 }
+func (r *realForm) random() uint64              { return rand.Uint64() }
+func (r *realForm) adopt(*mailbox)              {}
+func (r *realForm) schedule(m *mailbox)         { r.pool.submit(m) }
+func (r *realForm) start(_ string, fn func())   { r.pool.submit(runFunc(fn)) }
+func (r *realForm) close()                      { r.pool.close() }
 
 func (r *realForm) withTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, d)

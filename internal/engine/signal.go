@@ -68,7 +68,8 @@ func (s *signal) join(w *waiter) bool {
 	if s.raised.Load() {
 		return false
 	}
-	if w.next, s.waiters = s.waiters, w; w.next != nil {
+	w.next, s.waiters = s.waiters, w
+	if w.next != nil {
 		w.next.previous = w
 	}
 	return true

@@ -23,8 +23,8 @@ func (n *simNode) random() uint64  { return n.sim.random.Uint64() }
 func (n *simNode) disarm(t *Timer) { n.sim.timers.remove(t) }
 func (n *simNode) close()          { n.closed = true }
 
-// breath is not zero, or an actor that always has more to do would keep the virtual clock still.
-func (n *simNode) breath() time.Duration { return time.Millisecond }
+// shortestWait is not zero, or an actor that always has more to do would keep the virtual clock still.
+func (n *simNode) shortestWait() time.Duration { return time.Millisecond }
 
 func (n *simNode) newTask(name string) *Task {
 	n.sim.tasks++

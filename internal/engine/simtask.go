@@ -112,7 +112,8 @@ type coroutine struct {
 func newCoroutine(watched bool) *coroutine {
 	c := &coroutine{}
 	c.resume, c.end = iter.Pull(func(yield func(struct{}) bool) {
-		if c.yield = yield; watched {
+		c.yield = yield
+		if watched {
 			c.goroutine.Store(goroutineID())
 		}
 		for more := true; more; more = yield(struct{}{}) {

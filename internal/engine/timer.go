@@ -34,7 +34,7 @@ func (c *Context) After(d time.Duration, message any) *Timer {
 func (t *Timer) Reset(d time.Duration) { t.At(t.engine.Now().Add(d)) }
 
 // Soon makes the timer fire once, after the messages that are waiting.
-func (t *Timer) Soon() { t.Reset(t.engine.form.breath()) }
+func (t *Timer) Soon() { t.Reset(t.engine.form.shortestWait()) }
 
 // At makes the timer fire once, at the given time.
 func (t *Timer) At(deadline time.Time) {

@@ -138,7 +138,8 @@ func scanEntry(rows pgx.Rows) (e saveload.Entry, err error) {
 		return saveload.Entry{Floor: &saveload.Floor{Bucket: *bucket, Level: uint64(row.serial)}}, nil
 	}
 	e.Key = saveload.Key{Space: saveload.Space(space), Slot: saveload.Slot{User: string(owner), Name: string(name)}}
-	if e.Head, err = row.head(); err != nil {
+	e.Head, err = row.head()
+	if err != nil {
 		return e, fmt.Errorf("%s: %w", e.Key, err)
 	}
 	for i, info := range e.Head.Kept {

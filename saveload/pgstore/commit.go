@@ -129,7 +129,8 @@ func (s *Store) send(ctx context.Context, columns *writeColumns, sql string, arg
 		at := columns.origins[n-1]
 		head, damage := row.head()
 		at.job.applied, at.job.heads[at.write], at.job.damage = applied, head, errors.Join(at.job.damage, damage)
-		if at.job.answered++; at.job.claimed != nil {
+		at.job.answered++
+		if at.job.claimed != nil {
 			at.job.claimed[at.write] = claimed
 		}
 		return nil

@@ -53,7 +53,8 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 	s := &Store{schema: pgx.Identifier{schema}.Sanitize(), scratch: opts.Scratch}
 	s.sql.commit, s.sql.puts = s.inSchema(commitSQL), s.inSchema(putsSQL)
 	s.sql.heads, s.sql.load = s.inSchema(headsSQL), s.inSchema(loadSQL)
-	if s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err == nil {
+	s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err == nil {
 		if err = s.install(ctx, schema, opts.MustExist); err == nil {
 			return s, nil
 		}

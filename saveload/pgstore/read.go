@@ -104,7 +104,8 @@ func (s *Store) List(ctx context.Context, space saveload.Space, q saveload.Query
 		_, err := pgx.ForEachRow(rows, row.after(&owner, &name), func() error {
 			listing := saveload.Listing{Slot: saveload.Slot{User: string(owner), Name: string(name)}}
 			var head saveload.Head
-			if head, listing.Err = row.head(); listing.Err == nil {
+			head, listing.Err = row.head()
+			if listing.Err == nil {
 				listing.Info, listing.Holder = head.Kept[0], head.Holder
 			}
 			list = append(list, listing)

@@ -65,7 +65,8 @@ func ask(ctx context.Context, store saveload.Store, requests []request) []answer
 		*a = answer{Heads: mapped(heads, plainHead), Err: err}
 	case r.Load != nil:
 		record, err := store.Load(ctx, *r.Load, r.Revision)
-		if a.Err = plainError(err); err == nil {
+		a.Err = plainError(err)
+		if err == nil {
 			a.Records = []saveload.Record{plainRecord(record)}
 		}
 	case r.List != nil:

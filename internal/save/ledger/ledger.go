@@ -78,9 +78,10 @@ type Effect[W, R any] struct {
 	Read  R
 }
 
-// New returns an empty ledger. mergeable says whether one Latest write to a single key can stand in for an older one.
+// New returns an empty ledger. The options must have their defaults filled in. mergeable says whether one Latest write to
+// a single key can stand in for an older one.
 func New[W, R any](options saveload.Options, mergeable func(older, newer W) bool) *Ledger[W, R] {
-	return &Ledger[W, R]{options: WithDefaults(options), mergeable: mergeable, lanes: map[saveload.Key]*lane[W]{}}
+	return &Ledger[W, R]{options: options, mergeable: mergeable, lanes: map[saveload.Key]*lane[W]{}}
 }
 
 // Idle reports whether nothing runs or waits.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -188,7 +189,7 @@ func TestTheLedgerAgreesWithAPlainList(t *testing.T) {
 		m := &model{reads: map[int]modelRead{}, options: saveload.Options{
 			Scope: saveload.Scope(rapid.IntRange(0, 1).Draw(t, "scope")), MaxWaitingPerSlot: 4, LoadWait: 2 * time.Second,
 		}}
-		m.ledger = New[int, int](m.options, sameClass)
+		m.ledger = New[int, int](settings.SaveDefaults(m.options), sameClass)
 		t.Repeat(map[string]func(*rapid.T){
 			"submit": m.submit, "submit again": m.submit, "erase": m.erase, "read": m.read,
 			"end": m.end, "end again": m.end, "wait": m.wait, "": m.check,

@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -39,7 +40,7 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		if d.HasArg("global") {
 			options.Scope = saveload.ScopeGlobal
 		}
-		s.ledger = New[string, string](options, func(older, newer string) bool { return !strings.Contains(older+newer, "!") })
+		s.ledger = New[string, string](settings.SaveDefaults(options), func(older, newer string) bool { return !strings.Contains(older+newer, "!") })
 		s.running = map[string]*Entry[string]{}
 		return "ok"
 	case "submit":
@@ -92,23 +93,4 @@ func (s *script) show(effects []Effect[string, string]) string {
 		return "nothing"
 	}
 	return strings.Join(lines, "\n")
-}
-
-func TestOptionsOutOfRangeAreNamed(t *testing.T) {
-	require.NoError(t, CheckOptions(saveload.Options{}))
-	require.NoError(t, CheckOptions(WithDefaults(saveload.Options{})))
-	for field, options := range map[string]saveload.Options{
-		"Policy": {Policy: 9}, "Scope": {Scope: 2}, "History": {History: -1}, "MaxPayloadBytes": {MaxPayloadBytes: -1},
-		"MaxNameBytes": {MaxNameBytes: -1}, "MaxWaitingPerSlot": {MaxWaitingPerSlot: -1}, "MaxWaitingBytes": {MaxWaitingBytes: -1},
-		"MaxWaitingRequests": {MaxWaitingRequests: -1}, "StoreTimeout": {StoreTimeout: -1}, "ResolveTimeout": {ResolveTimeout: -1},
-		"LoadWait": {LoadWait: -1}, "ClaimWait": {ClaimWait: -1},
-	} {
-		err := CheckOptions(options)
-		require.ErrorIs(t, err, saveload.ErrInvalid)
-		require.ErrorContains(t, err, "Saves."+field+" ")
-	}
-}
-
-func TestTheDefaultRoomHoldsTheLargestPayload(t *testing.T) {
-	require.EqualValues(t, 1<<30, WithDefaults(saveload.Options{MaxPayloadBytes: 1 << 30}).MaxWaitingBytes)
 }

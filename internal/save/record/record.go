@@ -125,7 +125,8 @@ func parse(sealed []byte) (c contents, ok bool) {
 	}
 	c.compression = sealed[1]
 	version, n := binary.Varint(sealed[2:])
-	if c.version = int(version); n <= 0 || int64(c.version) != version {
+	c.version = int(version)
+	if n <= 0 || int64(c.version) != version {
 		return c, false
 	}
 	rest := sealed[2+n:]
@@ -134,7 +135,8 @@ func parse(sealed []byte) (c contents, ok bool) {
 		return c, false
 	}
 	c.schema, rest = rest[n:n+int(length)], rest[n+int(length):]
-	if c.size, n = binary.Uvarint(rest); n <= 0 {
+	c.size, n = binary.Uvarint(rest)
+	if n <= 0 {
 		return c, false
 	}
 	c.body = rest[n:]

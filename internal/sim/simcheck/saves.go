@@ -138,7 +138,7 @@ func (n *Node) started(e messages.CommitStarted) {
 		}
 		if c.Kind == saveload.WritePut {
 			h := n.history(c.Key)
-			h.unspent = append(h.unspent, c.Payload)
+			h.unspent = append(h.unspent, bytes.Clone(c.Payload))
 		}
 	}
 }

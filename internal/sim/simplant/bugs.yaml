@@ -5,11 +5,8 @@
   seed: 1
   edits:
     - file: actors/saveworker_outcome.go
-      old: "w.doubt(cm, r.Err)"
-      new: "r.slots = make([]messages.SlotState, len(cm.Changes)); for i := range r.slots { r.slots[i] = cm.heads[i].after(&cm.Changes[i]) }; w.committed(cm, r)"
-    - file: actors/saveworker_outcome.go
-      old: '"github.com/greenroom/greenroom/saveload"'
-      new: '"github.com/greenroom/greenroom/saveload"; "github.com/greenroom/greenroom/messages"'
+      old: "w.carryOut(cm, cm.life.Unknown(w.c.Now(), storejob.Error(r.Err)))"
+      new: "r.Slots = make([]messages.SlotState, len(cm.Changes)); for i := range r.Slots { r.Slots[i] = p.Heads[i].After(&cm.Changes[i]) }; w.committed(cm, r)"
 
 - name: free-the-slot-early
   seed: 23
@@ -21,7 +18,7 @@
 - name: ignore-the-epoch
   seed: 1
   edits:
-    - file: actors/saveworker_rules.go
+    - file: internal/save/rules/head.go
       old: 'c.Epoch != 0 && (h.holder == "" || h.epoch != c.Epoch)'
       new: 'c.Epoch != 0 && h.holder == ""'
     - file: internal/store/headrules/decide.go
@@ -45,9 +42,23 @@
 - name: call-a-doubtful-write-refused
   seed: 82
   edits:
-    - file: actors/saveworker_outcome.go
-      old: "if cm.inDoubt {\n\t\tw.doubt(cm, err)"
-      new: "if false {\n\t\tw.doubt(cm, err)"
+    - file: internal/save/commitlife/life.go
+      old: "case l.InDoubt():"
+      new: "case false:"
+
+- name: reuse-a-record-that-is-sent-again
+  seed: 37
+  edits:
+    - file: internal/save/storejob/batch.go
+      old: "return r.Verdict != saveload.Committed"
+      new: "return false"
+
+- name: reuse-a-payload-before-it-is-sealed
+  seed: 30
+  edits:
+    - file: runtime/saves.go
+      old: "s.worker.Tell(&w.Commit)"
+      new: "s.worker.Tell(&w.Commit); w.reuseCopy()"
 
 - name: load-past-a-waiting-save
   seed: 23

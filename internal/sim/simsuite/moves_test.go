@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/simtest"
@@ -192,17 +194,36 @@ func (c *client) forkOrReload(ctx context.Context, variant int) error {
 
 var (
 	notes = saveload.Schema[string]{Name: "note", Version: 1}
-	slots = [2]saveload.Slot{{User: "guild", Name: "a"}, {User: "guild", Name: "b"}}
+	// encodedNotes saves the same notes from bytes, which the runtime copies into a buffer that it reuses.
+	encodedNotes = saveload.Schema[[]byte]{Name: "note", Version: 1}
+	slots        = [2]saveload.Slot{{User: "guild", Name: "a"}, {User: "guild", Name: "b"}}
 )
 
 func (c *client) note(part int) string { return fmt.Sprint(c.user, c.made, "-", part) }
+
+// longNote is an encoded note that stays, when compressed, above the size from which buffers are reused.
+func (c *client) longNote(part int) []byte {
+	letters, noise := make([]byte, 800), rand.NewPCG(1, 2)
+	for i := range letters {
+		letters[i] = 'a' + byte(noise.Uint64()%26)
+	}
+	encoded, err := codec.Marshal(new(c.note(part) + string(letters)))
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}
 
 // saveSlots starts three saves and a load at once. The built-in checks judge their answers.
 func (c *client) saveSlots(ctx context.Context, variant int) (err error) {
 	saves := c.server.Runtime().Saves()
 	var ops []*saveload.Op[uint64]
 	for i := range 3 {
-		ops = append(ops, notes.SaveAsync(saves, slots[0], c.note(i), saveload.Policy(variant)))
+		if c.made%2 == 0 {
+			ops = append(ops, notes.SaveAsync(saves, slots[0], c.note(i), saveload.Policy(variant)))
+		} else {
+			ops = append(ops, encodedNotes.SaveAsync(saves, slots[0], c.longNote(i), saveload.Policy(variant)))
+		}
 	}
 	_, _, err = notes.Load(ctx, saves, slots[0])
 	for _, op := range ops {

@@ -20,23 +20,32 @@ func Validate(txn saveload.Txn) error {
 	if len(txn.Writes) == 0 {
 		return fmt.Errorf("%w: a transaction has no writes", saveload.ErrInvalid)
 	}
-	var seen map[saveload.Key]bool
-	if len(txn.Writes) > 1 {
-		seen = make(map[saveload.Key]bool, len(txn.Writes))
-	}
+	repeat := FirstRepeat(len(txn.Writes), func(i int) saveload.Key { return txn.Writes[i].Key })
 	for i := range txn.Writes {
 		w := &txn.Writes[i]
 		if problem := problemOf(w); problem != "" {
 			return fmt.Errorf("%w: the write to %s %s", saveload.ErrInvalid, w.Key, problem)
 		}
-		if seen[w.Key] {
+		if i == repeat {
 			return fmt.Errorf("%w: a transaction writes to %s twice", saveload.ErrInvalid, w.Key)
-		}
-		if seen != nil {
-			seen[w.Key] = true
 		}
 	}
 	return nil
+}
+
+// FirstRepeat returns the index of the first of count keys that equals an earlier one, or -1.
+func FirstRepeat(count int, key func(i int) saveload.Key) int {
+	if count < 2 {
+		return -1
+	}
+	seen := make(map[saveload.Key]bool, count)
+	for i := range count {
+		if seen[key(i)] {
+			return i
+		}
+		seen[key(i)] = true
+	}
+	return -1
 }
 
 func problemOf(w *saveload.Write) string {

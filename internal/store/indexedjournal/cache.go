@@ -114,7 +114,8 @@ func (c *cache) shrink() {
 			}
 			c.dropRecord(e)
 			delete(c.entries, key)
-			if c.entriesBytes -= int64(e.bytes); c.entriesBytes <= limit {
+			c.entriesBytes -= int64(e.bytes)
+			if c.entriesBytes <= limit {
 				break
 			}
 		}

@@ -95,7 +95,8 @@ func (s *Store) stage(f *flight, txn saveload.Txn, room int64) saveload.Outcome 
 	}
 	if out.Verdict == saveload.Committed && headrules.Claims(txn) {
 		var err error
-		if out.Records, err = s.claimed(f, txn, f.held[entries:]); err != nil {
+		out.Records, err = s.claimed(f, txn, f.held[entries:])
+		if err != nil {
 			return headrules.Refuse(err)
 		}
 	}

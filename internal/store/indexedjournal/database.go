@@ -60,7 +60,8 @@ func (s *Store) openDatabase(writable, create bool) (*database, error) {
 	if err != nil && d.db != nil {
 		_ = d.close() // err says more
 	}
-	if s.unsynced = d.guard.Unsynced(); err != nil {
+	s.unsynced = d.guard.Unsynced()
+	if err != nil {
 		for _, path := range d.guard.Litter() {
 			_ = s.folder.fs.Remove(path) // the next good opening removes what stays
 		}
@@ -78,7 +79,8 @@ func (d *database) open(dir string, opts *pebble.Options) (err error) {
 			err = diskError(fault)
 		}
 	}()
-	if d.db, err = pebble.Open(dir, opts); errors.Is(err, fs.ErrNotExist) {
+	d.db, err = pebble.Open(dir, opts)
+	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w: %s", saveload.ErrCorrupt, err.Error()) // a file is missing, not the store
 	} else if err != nil {
 		return diskError(err)

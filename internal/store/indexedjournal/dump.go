@@ -56,7 +56,8 @@ func (s *Store) endDump(v *view) {
 	if s.dumps[v] == 0 {
 		return // closeDatabase has released it
 	}
-	if s.dumps[v]--; s.dumps[v] == 0 {
+	s.dumps[v]--
+	if s.dumps[v] == 0 {
 		delete(s.dumps, v)
 	}
 	v.release()

@@ -83,7 +83,8 @@ func (s *Store) reopen() {
 	start := time.Now()
 	s.closeDatabase()
 	d, err := s.openDatabase(!s.config.ReadOnly, false)
-	if s.trouble = err; err != nil && !s.config.ReadOnly {
+	s.trouble = err
+	if err != nil && !s.config.ReadOnly {
 		d, _ = s.openDatabase(false, false) // s.trouble already has the cause
 	}
 	if d != nil {

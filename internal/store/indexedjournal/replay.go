@@ -16,7 +16,8 @@ func (s *Store) replay(d *database) (err error) {
 	if err != nil {
 		return err
 	}
-	if d.journal, err = journal.Open(d.guard, s.folder.dir, s.config.segmentBytes()); err != nil {
+	d.journal, err = journal.Open(d.guard, s.folder.dir, s.config.segmentBytes())
+	if err != nil {
 		return diskError(err)
 	}
 	states := map[saveload.Key]*state{}
@@ -30,7 +31,8 @@ func (s *Store) replay(d *database) (err error) {
 	if !d.writable {
 		recovery.Limit = s.shown // so that loads need no write
 	}
-	if d.landed, err = d.journal.Replay(recovery); err != nil {
+	d.landed, err = d.journal.Replay(recovery)
+	if err != nil {
 		return diskError(err)
 	}
 	d.durable.Store(d.landed.Stamp)

@@ -1,5 +1,12 @@
-// Package indexedjournal is the store behind package pebblestore. It takes its file system as an argument, so that tests
-// can give it one that loses power, fills up or fails.
+// Package indexedjournal is a journal with an index, and is the store behind package pebblestore.
+//
+// A commit appends its heads and records to the journal, and is durable once that is synced. The index, a Pebble database,
+// holds each key's head and the places of its records in the journal. It is brought up to date in the background: a cache
+// covers what it does not have yet, and opening the store replays that part of the journal. A background goroutine, the
+// janitor, frees segments by moving the records that are still needed (a sweep), and removes the bytes of erased users
+// from the disk (a scrub).
+//
+// The store takes its file system as an argument, so that tests can give it one that loses power, fills up or fails.
 package indexedjournal
 
 import (
@@ -184,7 +191,7 @@ func (s *Store) Close() error {
 	d := s.current
 	sound := func() bool { return d != nil && d.writable && d.guard.Fault() == nil }
 	if sound() {
-		if s.crumbs(d) > 0 { // short openings leave the janitor no time
+		if s.mergeThreshold(d) > 0 { // short openings leave the janitor no time
 			_, _ = s.sweep(context.Background(), d, relaxed)
 		}
 		_, _ = s.index(d), d.journal.Trim(0)

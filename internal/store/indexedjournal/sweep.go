@@ -112,8 +112,9 @@ func (s *Store) roomToMove() int64 {
 	return s.folder.room(1) / 2
 }
 
-// crumbs returns the size under which segments are too many, or 0. Each opening that writes starts a segment.
-func (s *Store) crumbs(d *database) int64 {
+// mergeThreshold returns the size under which segments should be merged, or 0 while there are few such segments. Each
+// opening that writes starts a segment, so a store that is opened often collects small ones.
+func (s *Store) mergeThreshold(d *database) int64 {
 	const most = 32
 	size, count := s.config.segmentBytes()/8, 0
 	for _, g := range d.journal.FullAt(math.MaxUint64) {
@@ -141,7 +142,7 @@ func (s *Store) takeCensus(ctx context.Context, d *database, v *view) (c census,
 		c.segments = append(c.segments, occupancy{g, live[g.Number]})
 	}
 	slices.SortFunc(c.segments, func(a, b occupancy) int { return cmp.Compare(a.rank(), b.rank()) })
-	c.mergeUnder = s.crumbs(d)
+	c.mergeUnder = s.mergeThreshold(d)
 	return c, err
 }
 

@@ -109,7 +109,8 @@ type turns int
 
 // share lets commits run now and then. Go would leave a processor to the loop for 10 ms at a time.
 func (t *turns) share() {
-	if *t++; *t%512 == 0 {
+	*t++
+	if *t%512 == 0 {
 		runtime.Gosched()
 	}
 }

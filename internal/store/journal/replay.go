@@ -34,7 +34,8 @@ type Recovery struct {
 // Replay returns the position that new frames follow. The owner must store it, with what was redone, before it begins one.
 func (j *Journal) Replay(r Recovery) (Position, error) {
 	indexed := r.Indexed
-	if j.salt = indexed.Salt; indexed == (Position{}) {
+	j.salt = indexed.Salt
+	if indexed == (Position{}) {
 		if len(j.segments) > 0 {
 			return Position{}, fmt.Errorf("%w: it has files, and its index knows of none", ErrDamaged)
 		}

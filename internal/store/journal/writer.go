@@ -71,10 +71,12 @@ var zeros [pageBytes]byte
 // that few of their syncs have to.
 func (w *writer) advance(bytes int64) int64 {
 	const smallBytes, patience, aheadBytes = 16 << 10, 16, 256 << 10
-	if w.small++; bytes > smallBytes {
+	w.small++
+	if bytes > smallBytes {
 		w.small = 0
 	}
-	if w.end += bytes; w.end <= w.size {
+	w.end += bytes
+	if w.end <= w.size {
 		return w.size
 	}
 	// Page by page: the system would cache a large write in large pieces, and write each out whole when a frame changes it.

@@ -1,4 +1,4 @@
-package actors
+package storejob
 
 import (
 	"context"
@@ -7,24 +7,30 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-func (b *batch) runErase(ctx context.Context) {
+// Erase is the removal of a user.
+type Erase struct {
+	Key        saveload.Key // the user's profile
+	TouchFirst bool         // some write was given up, and may yet land
+}
+
+func (b *Batch) runErase(ctx context.Context) {
 	if !b.gate.Acquire(1) {
 		return
 	}
-	b.results[0].Err = callStore(b.engine, func() error {
-		if b.fence {
-			if err := b.touch(ctx, b.erase.Key()); err != nil {
+	b.Results[0].Err = Call(b.Engine, func() error {
+		if b.Erase.TouchFirst {
+			if err := b.touch(ctx, b.Erase.Key); err != nil {
 				return err
 			}
 		}
-		return b.Store.Erase(ctx, b.erase.User)
+		return b.Store.Erase(ctx, b.Erase.Key.User)
 	})
 }
 
 // touch gives a user a head. Erasing a user with none raises no floor, and would let a first write that was given up
 // land afterwards.
-func (b *batch) touch(ctx context.Context, key saveload.Key) error {
-	heads, err := storeHeads(ctx, b.Store, []saveload.Key{key})
+func (b *Batch) touch(ctx context.Context, key saveload.Key) error {
+	heads, err := Heads(ctx, b.Store, []saveload.Key{key})
 	if err != nil {
 		if errors.Is(err, saveload.ErrCorrupt) {
 			return nil // a damaged head is still a head
@@ -36,5 +42,5 @@ func (b *batch) touch(ctx context.Context, key saveload.Key) error {
 	if out.Verdict == saveload.Committed || out.Verdict == saveload.Conflicted {
 		return nil
 	}
-	return storeError(out.Err)
+	return Error(out.Err)
 }

@@ -1,4 +1,4 @@
-package actors
+package storejob
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// callStore turns a panic into an error.
-func callStore(e *engine.Engine, call func() error) error {
+// Call runs a call to the store, and turns a panic into an error.
+func Call(e *engine.Engine, call func() error) error {
 	err := engine.Catch(call)
 	if panicked, ok := errors.AsType[*engine.PanicError](err); ok {
 		e.LogPanic("the store panicked", panicked)
@@ -19,7 +19,8 @@ func callStore(e *engine.Engine, call func() error) error {
 	return err
 }
 
-func storeHeads(ctx context.Context, store saveload.Store, keys []saveload.Key) ([]saveload.Head, error) {
+// Heads returns exactly one head for each key, or an error.
+func Heads(ctx context.Context, store saveload.Store, keys []saveload.Key) ([]saveload.Head, error) {
 	heads, err := store.Heads(ctx, keys)
 	if err == nil && len(heads) != len(keys) {
 		return nil, fmt.Errorf("it gave %d heads for %d keys", len(heads), len(keys))
@@ -27,18 +28,19 @@ func storeHeads(ctx context.Context, store saveload.Store, keys []saveload.Key) 
 	return heads, err
 }
 
-// openRecord trusts the record, which has a checksum, over the store's description of it.
-func openRecord(key saveload.Key, r saveload.Record, o *saveload.Options) (info saveload.Info, payload []byte, err error) {
+// OpenRecord trusts the record, which has a checksum, over the store's description of it.
+func OpenRecord(key saveload.Key, r saveload.Record, o *saveload.Options) (info saveload.Info, payload []byte, err error) {
 	info = r.Info
-	if info.Schema, info.Version, payload, err = record.Open(key, r.Data, o.MaxPayloadBytes); err != nil {
+	info.Schema, info.Version, payload, err = record.Open(key, r.Data, o.MaxPayloadBytes)
+	if err != nil {
 		return r.Info, nil, fmt.Errorf("revision %d: %w", r.Info.Revision, err)
 	}
 	info.Size = int64(len(payload))
 	return info, payload, nil
 }
 
-// storeError makes a store's error match ErrUnavailable, unless it already says more.
-func storeError(err error) error {
+// Error makes a store's error match ErrUnavailable, unless it already says more.
+func Error(err error) error {
 	for _, known := range [...]error{
 		saveload.ErrNotFound, saveload.ErrCorrupt, saveload.ErrTooNew, saveload.ErrUnavailable,
 		saveload.ErrFull, saveload.ErrTooLarge, saveload.ErrInvalid,
@@ -56,6 +58,7 @@ func storeError(err error) error {
 	return fmt.Errorf("%w: %w", saveload.ErrUnavailable, err)
 }
 
-func errStoreTimeout(o *saveload.Options) error {
+// Timeout is the error of a call that has outlasted StoreTimeout.
+func Timeout(o *saveload.Options) error {
 	return fmt.Errorf("%w: it did not answer within %v", saveload.ErrUnavailable, o.StoreTimeout)
 }

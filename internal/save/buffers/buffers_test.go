@@ -1,4 +1,4 @@
-package request
+package buffers
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ func TestACopyIsExactItsOwnAndLittleLargerThanItsPayload(t *testing.T) {
 	for size := 1 << leastReusedBits; size <= 1<<mostReusedBits; size += size / 16 &^ 31 {
 		for _, size := range []int{size + 1, size, size - 1} {
 			payload := bytes.Repeat([]byte{byte(size)}, size)
-			first, second := NewCopy(payload), NewCopy(make([]byte, size))
+			first, second := Copy(payload), Copy(make([]byte, size))
 			if size <= 1<<leastReusedBits || size > 1<<mostReusedBits {
 				require.Nil(t, first)
 				continue
@@ -22,5 +22,13 @@ func TestACopyIsExactItsOwnAndLittleLargerThanItsPayload(t *testing.T) {
 			second.Release()
 		}
 	}
-	require.Len(t, NewCopy(make([]byte, 1<<mostReusedBits)).Bytes, 1<<mostReusedBits)
+	require.Len(t, Copy(make([]byte, 1<<mostReusedBits)).Bytes, 1<<mostReusedBits)
+}
+
+func TestReleaseSpoilsTheBytes(t *testing.T) {
+	payload := bytes.Repeat([]byte("a"), 1000)
+	buffer := Copy(payload)
+	kept := buffer.Bytes
+	buffer.Release()
+	require.NotEqual(t, payload, kept)
 }

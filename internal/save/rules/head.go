@@ -1,4 +1,4 @@
-package actors
+package rules
 
 import (
 	"fmt"
@@ -8,21 +8,8 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-func changesData(c *messages.Change) bool {
-	return c.Kind == saveload.WritePut || c.Kind == saveload.WriteDelete
-}
-
-func touchesSaves(m *messages.Commit) bool {
-	for i := range m.Changes {
-		if m.Changes[i].Key.Space == saveload.SpaceSaves {
-			return true
-		}
-	}
-	return false
-}
-
-// head is as much of a saveload.Head as the rules need.
-type head struct {
+// Head is as much of a saveload.Head as the rules need.
+type Head struct {
 	serial, revision, epoch uint64
 	holder                  string
 	newest                  uint64 // the revision of the value, or 0 if there is none
@@ -30,16 +17,35 @@ type head struct {
 	version                 int
 }
 
-func headOf(h *saveload.Head) head {
-	seen := head{serial: h.Serial, revision: h.Revision, epoch: h.Epoch, holder: h.Holder}
+// Serial returns the serial that a write on this head expects.
+func (h *Head) Serial() uint64 { return h.serial }
+
+// Newest returns the revision of the key's value, or 0 if it has none.
+func (h *Head) Newest() uint64 { return h.newest }
+
+// HeldAt reports whether the key is under the claim of an epoch.
+func (h *Head) HeldAt(epoch uint64) bool { return h.holder != "" && h.epoch == epoch }
+
+// HeadsOf is HeadOf for each of a store's heads.
+func HeadsOf(stored []saveload.Head) []Head {
+	heads := make([]Head, len(stored))
+	for i := range stored {
+		heads[i] = HeadOf(&stored[i])
+	}
+	return heads
+}
+
+// HeadOf keeps what the rules need of a store's head.
+func HeadOf(h *saveload.Head) Head {
+	seen := Head{serial: h.Serial, revision: h.Revision, epoch: h.Epoch, holder: h.Holder}
 	if len(h.Kept) > 0 {
 		seen.newest, seen.schema, seen.version = h.Kept[0].Revision, h.Kept[0].Schema, h.Kept[0].Version
 	}
 	return seen
 }
 
-// allowed returns why the heads do not allow the changes, or nil. A lost claim comes first, since it forbids a retry.
-func allowed(changes []messages.Change, heads []head) error {
+// Allowed returns why the heads do not allow the changes, or nil. A lost claim comes first, since it forbids a retry.
+func Allowed(changes []messages.Change, heads []Head) error {
 	for i := range changes {
 		if c, h := &changes[i], &heads[i]; c.Epoch != 0 && (h.holder == "" || h.epoch != c.Epoch) {
 			return &saveload.Error{Key: c.Key, Err: saveload.ErrFenced}
@@ -53,7 +59,7 @@ func allowed(changes []messages.Change, heads []head) error {
 	return nil
 }
 
-func (h *head) allows(c *messages.Change) error {
+func (h *Head) allows(c *messages.Change) error {
 	mayIgnoreHolder := c.Epoch != 0 || c.Force
 	if c.Kind == saveload.WriteClaim {
 		mayIgnoreHolder = c.TakeOver && (c.From == 0 || c.From == h.epoch)
@@ -80,10 +86,10 @@ func (h *head) allows(c *messages.Change) error {
 	return nil
 }
 
-// after returns what c made of the head that it expected. The store's present head may be later, if c was sent twice.
-func (h *head) after(c *messages.Change) messages.SlotState {
+// After returns what c made of the head that it expected. The store's present head may be later, if c was sent twice.
+func (h *Head) After(c *messages.Change) messages.SlotState {
 	state := messages.SlotState{Revision: h.revision, Epoch: h.epoch, Holder: h.holder}
-	if changesData(c) {
+	if ChangesData(c) {
 		state.Revision++
 	}
 	switch {
@@ -97,9 +103,9 @@ func (h *head) after(c *messages.Change) messages.SlotState {
 	return state
 }
 
-// neverWritten reports whether the heads of a Conflicted outcome prove that no earlier copy of txn was written: one of
+// NeverWritten reports whether the heads of a Conflicted outcome prove that no earlier copy of txn was written: one of
 // them has not moved, or still lists the write that took the serial which txn would have made.
-func neverWritten(txn saveload.Txn, heads []saveload.Head) bool {
+func NeverWritten(txn saveload.Txn, heads []saveload.Head) bool {
 	if len(heads) != len(txn.Writes) {
 		return false
 	}

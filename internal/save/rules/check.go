@@ -1,4 +1,4 @@
-package actors
+package rules
 
 import (
 	"fmt"
@@ -10,23 +10,17 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// checkCommit refuses a commit that no head could allow.
-func checkCommit(m *messages.Commit, o *saveload.Options) error {
+// CheckCommit refuses a commit that no head could allow.
+func CheckCommit(m *messages.Commit, o *saveload.Options) error {
 	if len(m.Changes) == 0 {
 		return fmt.Errorf("%w: a transaction needs at least one change", saveload.ErrInvalid)
 	}
-	var seen map[saveload.Key]bool
-	if len(m.Changes) > 1 {
-		seen = make(map[saveload.Key]bool, len(m.Changes))
-	}
+	repeat := headrules.FirstRepeat(len(m.Changes), func(i int) saveload.Key { return m.Changes[i].Key })
 	for i := range m.Changes {
 		c := &m.Changes[i]
 		err := checkChange(c, o)
-		if err == nil && seen != nil {
-			if seen[c.Key] {
-				err = fmt.Errorf("%w: the transaction changes it twice", saveload.ErrInvalid)
-			}
-			seen[c.Key] = true
+		if err == nil && i == repeat {
+			err = fmt.Errorf("%w: the transaction changes it twice", saveload.ErrInvalid)
 		}
 		if err != nil {
 			return &saveload.Error{Key: c.Key, Err: err}
@@ -35,11 +29,19 @@ func checkCommit(m *messages.Commit, o *saveload.Options) error {
 	return nil
 }
 
-func checkChange(c *messages.Change, o *saveload.Options) error {
-	if size := int64(len(c.Payload)); size > o.MaxPayloadBytes {
+// CheckPayload refuses a payload that is past the limit.
+func CheckPayload(payload []byte, o *saveload.Options) error {
+	if size := int64(len(payload)); size > o.MaxPayloadBytes {
 		return request.TooLarge(saveload.ErrTooLarge, "the payload", size, "MaxPayloadBytes", o.MaxPayloadBytes)
 	}
-	if err := checkKey(c.Key, o); err != nil {
+	return nil
+}
+
+func checkChange(c *messages.Change, o *saveload.Options) error {
+	if err := CheckPayload(c.Payload, o); err != nil {
+		return err
+	}
+	if err := CheckKey(c.Key, o); err != nil {
 		return err
 	}
 	if err := checkName("the schema's name", c.Schema, o); err != nil {
@@ -48,14 +50,16 @@ func checkChange(c *messages.Change, o *saveload.Options) error {
 	return checkName("the holder", c.Holder, o)
 }
 
-func checkErase(m *messages.Erase, o *saveload.Options) error {
+// CheckErase refuses an erase of no user, or of one who could not have saved.
+func CheckErase(m *messages.Erase, o *saveload.Options) error {
 	if err := headrules.ValidateErase(m.User); err != nil {
 		return err
 	}
-	return checkKey(m.Key(), o)
+	return CheckKey(m.Key(), o)
 }
 
-func checkKey(key saveload.Key, o *saveload.Options) error {
+// CheckKey refuses a key whose user or name is too long, or is not UTF-8.
+func CheckKey(key saveload.Key, o *saveload.Options) error {
 	if err := checkName("the user", key.User, o); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package ledger
+package settings
 
 import (
 	"cmp"
@@ -8,8 +8,8 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// WithDefaults fills in the zero options. History stays zero, which leaves each slot's own alone.
-func WithDefaults(o saveload.Options) saveload.Options {
+// SaveDefaults fills in the zero options. History stays zero, which leaves each slot's own alone.
+func SaveDefaults(o saveload.Options) saveload.Options {
 	o.Policy = cmp.Or(o.Policy, saveload.Reject)
 	o.MaxPayloadBytes = cmp.Or(o.MaxPayloadBytes, 64<<20)
 	o.MaxNameBytes = cmp.Or(o.MaxNameBytes, 1024)
@@ -23,8 +23,8 @@ func WithDefaults(o saveload.Options) saveload.Options {
 	return o
 }
 
-// CheckOptions names the first option that is out of range, in an error that matches saveload.ErrInvalid.
-func CheckOptions(o saveload.Options) error {
+// CheckSaves names the first option that is out of range, in an error that matches saveload.ErrInvalid.
+func CheckSaves(o saveload.Options) error {
 	for _, field := range []struct {
 		name  string
 		wrong bool
