@@ -83,7 +83,7 @@ func (g *guest) submit(c *engine.Context, r *relayed) {
 	switch {
 	case p.ended != nil:
 		r.Refuse(worlderr.NotRun(p.ended))
-	case refusal != nil && r.Op != wire.OpClose:
+	case refusal != nil && !r.Closes():
 		r.Refuse(worlderr.NotRun(refusal))
 	default:
 		if r.Subscriber != nil {
@@ -170,7 +170,11 @@ func (g *guest) settle(p *proxy, m received) {
 	if errors.Is(err, worlderr.ErrNotRun) && errors.Is(err, worlderr.ErrFailed) {
 		p.world.Phase.Set(messages.Phase{Ended: err}) // for World.Wait
 	}
-	r.Settle(m.Value, err, p.stamp)
+	value, err := g.codec.UnpackReply(r.Request, m.Value, err)
+	if _, joined := r.Request.(*messages.Join); joined && err == nil {
+		value = value.(uint64) | p.stamp
+	}
+	r.Answer(value, err)
 }
 
 // follow looks for the world's next opening. What is still unanswered was not run, and waits for that.
@@ -207,7 +211,7 @@ func (p *proxy) failSent(cause error) (closing bool) {
 		if r.sent {
 			delete(p.calls, id)
 			r.Refuse(unknown(cause))
-			closing = closing || r.Op == wire.OpClose
+			closing = closing || r.Closes()
 		}
 	}
 	return closing
@@ -216,7 +220,7 @@ func (p *proxy) failSent(cause error) (closing bool) {
 // expire refuses the requests that have waited too long for a node. A Close goes on waiting, as it does for the store.
 func (g *guest) expire(p *proxy, now time.Time) {
 	for id, r := range p.calls {
-		if r.Op != wire.OpClose && now.Sub(r.since) > g.local.LoadTimeout {
+		if !r.Closes() && now.Sub(r.since) > g.local.LoadTimeout {
 			delete(p.calls, id)
 			r.Refuse(worlderr.NotRun(g.overdue()))
 		}

@@ -24,9 +24,11 @@ type visitor struct {
 
 // call is a request that a world has yet to answer.
 type call struct {
-	*wire.Incoming
-	from *visitor
-	id   uint64
+	*wire.Call
+	from       *visitor
+	id         uint64
+	request    messages.Request
+	subscriber *engine.Stream[messages.Event]
 }
 
 func (h *host) serveVisitor(c *engine.Context, o *opening, v *visitor, m received) {
@@ -36,24 +38,29 @@ func (h *host) serveVisitor(c *engine.Context, o *opening, v *visitor, m receive
 	case m.Kind == wire.Unsubscribe:
 		v.endFeed(m.ID)
 		h.finishIfQuiet(o)
-	case m.Call.Op == wire.OpClose:
+	case m.Call.Closes():
 		o.dismissed = true
 		o.world.Instance.Tell(messages.Close{World: o.world, Cause: worlderr.ErrClosed})
 	case !o.closed:
-		h.pass(c, o, &call{Incoming: &wire.Incoming{Call: m.Call, Engine: c.Engine, World: o.world}, from: v, id: m.ID})
+		h.pass(c, o, &call{Call: m.Call, from: v, id: m.ID})
 	}
 }
 
 func (h *host) pass(c *engine.Context, o *opening, call *call) {
 	if call.Subscribe {
-		call.Subscriber = engine.NewStream[messages.Event](c.Engine, "an event", feedEvents)
+		call.subscriber = engine.NewStream[messages.Event](c.Engine, "an event", feedEvents)
 	}
-	call.Answered = then(c, func(value any, err error) { h.answered(c, o, call, value, err) }).Resolve
-	if err := h.codec.Pass(call.Incoming); err != nil {
+	route := messages.RouteNamed(call.Name)
+	request, err := h.codec.Unpack(call.Call, call.subscriber)
+	if err == nil {
+		err = request.Forward(c.Engine, o.world, route, then(c, func(value any, err error) { h.answered(c, o, call, value, err) }).Resolve)
+	}
+	if err != nil {
 		h.reply(o, call, nil, worlderr.NotRun(err))
 		return
 	}
-	o.calls[call] = true
+	call.request, o.calls[call] = request, true
+	route.Tell(o.world, request)
 }
 
 func (h *host) answered(c *engine.Context, o *opening, call *call, value any, err error) {
@@ -89,7 +96,7 @@ func (h *host) reply(o *opening, call *call, value any, err error) {
 	m := o.message(wire.Reply, call.id)
 	m.Failure = h.codec.Describe(err)
 	var unsent error
-	if m.Value, unsent = h.codec.PackReply(call.Op, value); unsent == nil {
+	if m.Value, unsent = h.codec.PackReply(call.request, value); unsent == nil {
 		unsent = h.send(call.from.node, m)
 	}
 	if unsent != nil {
@@ -102,26 +109,26 @@ func (h *host) reply(o *opening, call *call, value any, err error) {
 // note keeps track of what a request that succeeded has left behind.
 func (h *host) note(c *engine.Context, o *opening, call *call, value any) {
 	v := call.from
-	switch call.Op {
-	case wire.OpJoin:
+	switch m := call.request.(type) {
+	case *messages.Join:
 		session, _ := value.(uint64)
-		v.seat(c, o.world, call.User, session)
-	case wire.OpLeave, wire.OpDrop:
+		v.seat(c, o.world, m.User, session)
+	case *messages.Leave, *messages.Drop:
 		if v.sessions[call.User] == call.Session {
 			delete(v.sessions, call.User)
 		}
-	case wire.OpAssign:
-		o.spec.Options.Assigned = call.Name
+	case *messages.Assign:
+		o.spec.Options.Assigned = m.Experience
 		h.announce(o)
-	case wire.OpSetPace:
-		o.spec.Options.Pace = messages.Pace(call.Number)
+	case *messages.SetPace:
+		o.spec.Options.Pace = m.Pace
 		h.announce(o)
-	case wire.OpSetPaused:
-		o.spec.Options.Paused = call.Flag
+	case *messages.SetPaused:
+		o.spec.Options.Paused = m.Paused
 		h.announce(o)
 	}
-	if call.Subscriber != nil {
-		v.addFeed(call.id, call.Subscriber)
+	if call.subscriber != nil {
+		v.addFeed(call.id, call.subscriber)
 	}
 }
 

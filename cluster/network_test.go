@@ -99,14 +99,14 @@ func TestAnUnknownOrOversizedMessageIsAnError(t *testing.T) {
 	s := newSite(t)
 	a, b := s.pair()
 	w, client := s.open(a, b), s.dial(b, insecure.NewCredentials())
-	const packet, inbox = "google.protobuf.BytesValue", "greenroom-1"
+	const packet, inbox = "google.protobuf.BytesValue", "greenroom-2"
 	for _, c := range []struct {
 		typeName, target string
 		envelope         *remote.MessageEnvelope
 		want             string
 	}{
 		{"newer.Message", inbox, new(remote.MessageEnvelope), "unknown type of message"},
-		{packet, "greenroom-2", new(remote.MessageEnvelope), "unknown receiver"},
+		{packet, "greenroom-1", new(remote.MessageEnvelope), "unknown receiver"},
 		{packet, inbox, &remote.MessageEnvelope{MessageData: make([]byte, 5<<20)}, "the limit is"},
 		{packet, inbox, &remote.MessageEnvelope{SerializerId: 9}, "out of range"},
 	} {

@@ -1,52 +1,9 @@
 package messages
 
 import (
-	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/world/driver"
 )
-
-// Assign gives GameMode the matchmaking assignment that its world waits for.
-type Assign struct {
-	Ask[struct{}]
-	Experience string
-}
-
-// Switch asks GameMode for another experience, from the newest content. The zero URL means the same experience.
-type Switch struct {
-	Ask[struct{}]
-	URL experience.URL
-}
-
-// SetFeature asks GameMode to switch a game feature on or off.
-type SetFeature struct {
-	Ask[struct{}]
-	Name string
-	On   bool
-}
-
-// Inspect asks GameMode for its world's status.
-type Inspect struct{ Ask[Status] }
-
-// Status is a world at one instant.
-type Status struct {
-	Name string
-	Phase
-	Activity
-	Tick, Late, Skipped uint64
-	Lateness            int64
-	Stuck               bool
-	Commands            int
-}
-
-// Status reads what the world's actors have published.
-func (w *World) Status() Status {
-	return Status{
-		Name: w.Name, Phase: w.Phase.Get(), Activity: w.Activity.Get(), Commands: int(w.Permits.Used()),
-		Tick: w.Clock.Tick.Load(), Late: w.Clock.Late.Load(), Skipped: w.Clock.Skipped.Load(),
-		Lateness: w.Clock.Lateness.Load(), Stuck: w.Clock.Stuck.Load(),
-	}
-}
 
 // Admit asks GameMode for a player's profile, from whichever world has it. With Private, it only reads it.
 type Admit struct {

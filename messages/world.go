@@ -7,6 +7,7 @@ import (
 	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/measure/metrics"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // World is how to reach one opening of a world, and how to read its status without asking it. It stays the same across
@@ -22,6 +23,26 @@ type World struct {
 	Phase    engine.Cell[Phase]    // published by GameMode
 	Activity engine.Cell[Activity] // published by GameState
 	Clock    metrics.Clock
+}
+
+// Status is a world at one instant.
+type Status struct {
+	Name string
+	Phase
+	Activity
+	Tick, Late, Skipped uint64
+	Lateness            int64
+	Stuck               bool
+	Commands            int
+}
+
+// Status reads what the world's actors have published.
+func (w *World) Status() Status {
+	return Status{
+		Name: w.Name, Phase: w.Phase.Get(), Activity: w.Activity.Get(), Commands: int(w.Permits.Used()),
+		Tick: w.Clock.Tick.Load(), Late: w.Clock.Late.Load(), Skipped: w.Clock.Skipped.Load(),
+		Lateness: w.Clock.Lateness.Load(), Stuck: w.Clock.Stuck.Load(),
+	}
 }
 
 // Phase is where a world stands in its life.
@@ -86,6 +107,14 @@ type WorldOptions struct {
 	AwaitAssignment time.Duration
 }
 
+// Event is a game's event, which readers must copy, or else a reset after a restart.
+type Event struct {
+	Type  *driver.EventType
+	Value any
+	Tick  uint64
+	Reset error // why the world went back to a checkpoint
+}
+
 // NoticeKind says what a Notice reports.
 type NoticeKind uint8
 
@@ -110,9 +139,3 @@ type Notice struct {
 	Tick, Revision uint64
 	Err            error
 }
-
-// Ask is the part of a request that carries its answer.
-type Ask[T any] struct{ Reply *engine.Promise[T] }
-
-// Refuse implements engine.Request.
-func (a Ask[T]) Refuse(err error) { a.Reply.Fail(err) }

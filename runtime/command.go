@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 
@@ -66,24 +67,25 @@ func (r Reply[R]) typed(value any, err error) (R, error) {
 	return reply, r.world.explain(err)
 }
 
+// commandRoute is looked up once, since commands are the busiest path.
+var commandRoute = messages.RouteOf(new(messages.Command))
+
 func send[R any](ctx context.Context, from Sender, command any, subscriber *engine.Stream[messages.Event], options []AskOption) Reply[R] {
 	w, sender := from.from()
-	m := &messages.Command{Sender: sender, Subscriber: subscriber}
+	m := &messages.Command{Sender: sender, Subscription: messages.Subscription{Subscriber: subscriber}}
 	for _, option := range options {
-		if m.Durable = m.Durable || option.durable; option.key != "" {
-			m.Request.Key = option.key
-		}
+		m.Durable = m.Durable || option.durable
+		m.Request.Key = cmp.Or(option.key, m.Request.Key)
 	}
+	var answer *engine.Promise[any]
 	err := w.checkCommand(m, command, reflect.TypeFor[R]())
 	if err == nil {
-		m.Reply, err = permit[any](ctx, w, "a command's reply")
+		answer, err = post(ctx, w, commandRoute, m)
 	}
 	if err != nil {
-		return Reply[R]{w, engine.Failed[any](w.rt.engine, err)}
+		answer = engine.Failed[any](w.rt.engine, err)
 	}
-	reply := Reply[R]{w, m.Reply}
-	w.link.State.Tell(m)
-	return reply
+	return Reply[R]{w, answer}
 }
 
 func (w *World) checkCommand(m *messages.Command, command any, reply reflect.Type) error {

@@ -30,9 +30,7 @@ type ComponentInfo struct {
 // Contents lists the present players and the components. It is empty unless the world is running, and does not wake it.
 // It counts toward Limits.Commands.
 func (w *World) Contents(ctx context.Context) (Contents, error) {
-	d, err := limited(ctx, w, w.link.State, "a world's contents", func(ask messages.Ask[messages.Description]) any {
-		return &messages.Describe{Ask: ask}
-	})
+	d, err := askWorld(ctx, w, &messages.Describe{})
 	contents := Contents{Players: d.Players}
 	for _, c := range d.Components {
 		contents.Components = append(contents.Components, ComponentInfo{Name: c.Name, Version: c.Version, Active: c.Active})

@@ -40,9 +40,8 @@ func newSubscription(from Sender) *Subscription {
 func Subscribe(ctx context.Context, from Sender) (*Subscription, error) {
 	w, sender := from.from()
 	s := newSubscription(from)
-	if err := tell(ctx, w, w.link.State, "a subscription", func(ask messages.Ask[struct{}]) any {
-		return &messages.Subscribe{Ask: ask, Sender: sender, Subscriber: s.stream}
-	}); err != nil {
+	m := &messages.Subscribe{Sender: sender, Subscription: messages.Subscription{Subscriber: s.stream}}
+	if err := tellWorld(ctx, w, m); err != nil {
 		s.Close()
 		return nil, err
 	}

@@ -38,15 +38,14 @@ func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*
 	if err := driver.CheckName("user", user); err != nil {
 		return nil, worlderr.NotRun(err)
 	}
-	reply, err := permit[uint64](ctx, w, "a seat")
-	if err != nil {
-		return nil, err
-	}
-	join := &messages.Join{Ask: messages.Ask[uint64]{Reply: reply}, User: user}
+	join := &messages.Join{User: user}
 	for _, option := range options {
 		option.adjust(join)
 	}
-	w.link.State.Tell(join)
+	reply, err := post(ctx, w, messages.RouteOf(join), join)
+	if err != nil {
+		return nil, err
+	}
 	session, err := reply.Await(ctx)
 	if err == nil {
 		return &Player{world: w, sender: messages.Sender{User: user, Session: session}}, nil
@@ -69,9 +68,7 @@ func (p *Player) World() *World { return p.world }
 // Leave takes the player out, and returns once the profile is durable and free. On a stale handle, or in a world that has
 // closed, it does nothing.
 func (p *Player) Leave(ctx context.Context) error {
-	_, err := urgent(ctx, p.world, p.world.link.State, "a player to leave", func(ask messages.Ask[struct{}]) any {
-		return &messages.Leave{Ask: ask, Sender: p.sender}
-	})
+	err := tellWorld(ctx, p.world, &messages.Leave{Sender: p.sender})
 	if errors.Is(err, ErrNotRun) && errors.Is(err, ErrClosed) {
 		return p.world.Close(ctx) // its final checkpoint is what frees the profile
 	}
@@ -82,9 +79,7 @@ func (p *Player) Leave(ctx context.Context) error {
 // unless there is a new Join. That is world time, which stands still in a paused or sleeping world. On a stale handle, or
 // in a world that has ended, it does nothing.
 func (p *Player) Drop(ctx context.Context) error {
-	_, err := urgent(ctx, p.world, p.world.link.State, "a player to drop", func(ask messages.Ask[struct{}]) any {
-		return &messages.Drop{Ask: ask, Sender: p.sender}
-	})
+	err := tellWorld(ctx, p.world, &messages.Drop{Sender: p.sender})
 	if errors.Is(err, ErrNotRun) && ctx.Err() == nil {
 		return nil
 	}
@@ -97,9 +92,7 @@ func (p *Player) Press(ctx context.Context, key string) ([]string, error) {
 	if err := checkKey(key); err != nil {
 		return nil, err
 	}
-	return limited(ctx, p.world, p.world.link.State, "a key's commands", func(ask messages.Ask[[]string]) any {
-		return &messages.Press{Ask: ask, Sender: p.sender, Key: key}
-	})
+	return askWorld(ctx, p.world, &messages.Press{Sender: p.sender, Key: key})
 }
 
 // Keys returns the player's key for each mapping that can be remapped, by the mapping's name.
@@ -116,9 +109,7 @@ func (p *Player) Remap(ctx context.Context, mapping, key string) error {
 }
 
 func (p *Player) remap(ctx context.Context, mapping, key string) (map[string]string, error) {
-	return limited(ctx, p.world, p.world.link.State, "a player's keys", func(ask messages.Ask[map[string]string]) any {
-		return &messages.Remap{Ask: ask, Sender: p.sender, Mapping: mapping, Key: key}
-	})
+	return askWorld(ctx, p.world, &messages.Remap{Sender: p.sender, Mapping: mapping, Key: key})
 }
 
 func checkKey(key string) error {

@@ -12,7 +12,7 @@ import (
 // receiver is an actor, or what stands in for one.
 type receiver interface{ Tell(message any) }
 
-// call sends a request that no limit applies to, and waits for its answer.
+// call sends a request to an actor that all worlds share, and waits for its answer.
 func call[T any](ctx context.Context, rt *Runtime, to receiver, what string, request func(messages.Ask[T]) any) (T, error) {
 	if err := ctx.Err(); err != nil {
 		var none T
@@ -23,37 +23,45 @@ func call[T any](ctx context.Context, rt *Runtime, to receiver, what string, req
 	return reply.Await(ctx)
 }
 
-// limited sends a request that counts toward Limits.Commands, and waits for its answer.
-func limited[T any](ctx context.Context, w *World, to *engine.Ref, what string, request func(messages.Ask[T]) any) (T, error) {
-	reply, err := permit[T](ctx, w, what)
+// worldRequest is a request of [messages.Routes] whose answer is a T.
+type worldRequest[T any] interface {
+	messages.Request
+	Expect(*engine.Engine, *messages.World, *messages.Route) (*engine.Promise[T], error)
+}
+
+// askWorld sends a request to a world, and waits for its answer.
+func askWorld[T any](ctx context.Context, w *World, m worldRequest[T]) (T, error) {
+	reply, err := post(ctx, w, messages.RouteOf(m), m)
 	if err != nil {
 		var none T
 		return none, err
 	}
-	to.Tell(request(messages.Ask[T]{Reply: reply}))
 	value, err := reply.Await(ctx)
 	return value, about(w.Name(), w.explain(err))
 }
 
-func tell(ctx context.Context, w *World, to *engine.Ref, what string, request func(messages.Ask[struct{}]) any) error {
-	_, err := limited(ctx, w, to, what, request)
+// tellWorld is askWorld for requests whose answer is only an error.
+func tellWorld(ctx context.Context, w *World, m worldRequest[struct{}]) error {
+	_, err := askWorld(ctx, w, m)
 	return err
 }
 
-// urgent sends a request that gets through however busy the world is.
-func urgent[T any](ctx context.Context, w *World, to *engine.Ref, what string, request func(messages.Ask[T]) any) (T, error) {
-	value, err := call(ctx, w.rt, to, what, request)
-	return value, about(w.Name(), w.explain(err))
-}
-
-func permit[T any](ctx context.Context, w *World, what string) (*engine.Promise[T], error) {
-	if err := ctx.Err(); err != nil {
+// post sends a request to a world, and returns the promise of its answer. After an error it has sent nothing.
+func post[T any](ctx context.Context, w *World, route *messages.Route, m worldRequest[T]) (*engine.Promise[T], error) {
+	switch err := ctx.Err(); {
+	case route == nil:
+		return nil, worlderr.NotRun(fmt.Errorf("a %T has no row in messages.Routes", m))
+	case err != nil && route.Admission == messages.Urgent:
+		return nil, about(w.Name(), worlderr.NotRun(err))
+	case err != nil:
 		return nil, worlderr.NotRun(err)
 	}
-	if reply := engine.Permitted[T](w.rt.engine, what, w.link.Permits); reply != nil {
-		return reply, nil
+	reply, err := m.Expect(w.rt.engine, w.link, route)
+	if err != nil {
+		return nil, about(w.Name(), worlderr.NotRun(err))
 	}
-	return nil, about(w.Name(), worlderr.NotRun(fmt.Errorf("%w: %d requests are waiting, which is Limits.Commands", ErrOverloaded, w.link.Permits.Limit())))
+	route.Tell(w.link, m)
+	return reply, nil
 }
 
 // explain replaces the engine's refusal for an actor that is gone with the reason why it is.

@@ -107,7 +107,7 @@ func statusOf(s messages.Status) Status {
 
 // Status describes the world, also while it loads, sleeps or is stuck.
 func (w *World) Status(ctx context.Context) (Status, error) {
-	status, err := urgent(ctx, w, w.link.Mode, "a world's status", func(ask messages.Ask[messages.Status]) any { return &messages.Inspect{Ask: ask} })
+	status, err := askWorld(ctx, w, &messages.Inspect{})
 	if err != nil {
 		return Status{}, err
 	}

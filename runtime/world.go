@@ -30,9 +30,7 @@ func (w *World) Wait(ctx context.Context) error {
 
 // Assign gives a world that was opened with [AwaitAssignment] its experience.
 func (w *World) Assign(ctx context.Context, experience string) error {
-	return tell(ctx, w, w.link.Mode, "an assignment", func(ask messages.Ask[struct{}]) any {
-		return &messages.Assign{Ask: ask, Experience: experience}
-	})
+	return tellWorld(ctx, w, &messages.Assign{Experience: experience})
 }
 
 // Switch moves the running world to the experience that url chooses, from the newest content. url is as for Open; with no
@@ -48,15 +46,13 @@ func (w *World) Switch(ctx context.Context, url string) error {
 			return about(w.Name(), err)
 		}
 	}
-	return tell(ctx, w, w.link.Mode, "a switch", func(ask messages.Ask[struct{}]) any { return &messages.Switch{Ask: ask, URL: parsed} })
+	return tellWorld(ctx, w, &messages.Switch{URL: parsed})
 }
 
 // SetFeature switches a game feature on, with those that it needs, or off. That is saved with the world, and lasts until a
 // Switch to a URL. A feature that another active one needs cannot be switched off.
 func (w *World) SetFeature(ctx context.Context, name string, on bool) error {
-	return tell(ctx, w, w.link.Mode, "a feature", func(ask messages.Ask[struct{}]) any {
-		return &messages.SetFeature{Ask: ask, Name: name, On: on}
-	})
+	return tellWorld(ctx, w, &messages.SetFeature{Name: name, On: on})
 }
 
 // Pause stops the world's clock. It still serves commands.
@@ -66,7 +62,7 @@ func (w *World) Pause(ctx context.Context) error { return w.setPaused(ctx, true)
 func (w *World) Unpause(ctx context.Context) error { return w.setPaused(ctx, false) }
 
 func (w *World) setPaused(ctx context.Context, paused bool) error {
-	return tell(ctx, w, w.link.State, "a pause", func(ask messages.Ask[struct{}]) any { return &messages.SetPaused{Ask: ask, Paused: paused} })
+	return tellWorld(ctx, w, &messages.SetPaused{Paused: paused})
 }
 
 // SetPace changes what makes the world tick.
@@ -75,7 +71,7 @@ func (w *World) SetPace(ctx context.Context, pace Pace) error {
 	if err := pace.adjust(&options); err != nil {
 		return err
 	}
-	return tell(ctx, w, w.link.State, "a pace", func(ask messages.Ask[struct{}]) any { return &messages.SetPace{Ask: ask, Pace: options.Pace} })
+	return tellWorld(ctx, w, &messages.SetPace{Pace: options.Pace})
 }
 
 // Step runs ticks at full speed in a world that is [Stepped] or paused, and returns the number of the last.
@@ -83,13 +79,13 @@ func (w *World) Step(ctx context.Context, ticks int) (uint64, error) {
 	if err := invalidUnless(ticks >= 0, "%d ticks", ticks); err != nil {
 		return 0, worlderr.NotRun(err)
 	}
-	return limited(ctx, w, w.link.State, "ticks", func(ask messages.Ask[uint64]) any { return &messages.Step{Ask: ask, Ticks: ticks} })
+	return askWorld(ctx, w, &messages.Step{Ticks: ticks})
 }
 
 // Save returns once the world's present state and its players' profiles are durable, with the checkpoint's revision. The
 // world ticks on meanwhile. A checkpoint that fails is also tried again in the background.
 func (w *World) Save(ctx context.Context) (uint64, error) {
-	return urgent(ctx, w, w.link.State, "a checkpoint", func(ask messages.Ask[uint64]) any { return &messages.Save{Ask: ask} })
+	return askWorld(ctx, w, &messages.Save{})
 }
 
 // Forget removes a user from the world, runs the components' Forget hooks, and returns once that is durable. Erasing a user
@@ -98,10 +94,7 @@ func (w *World) Forget(ctx context.Context, user string) error {
 	if err := driver.CheckName("user", user); err != nil {
 		return about(w.Name(), err)
 	}
-	_, err := urgent(ctx, w, w.link.State, "a world to forget a user", func(ask messages.Ask[struct{}]) any {
-		return &messages.Forget{Ask: ask, User: user}
-	})
-	return err
+	return tellWorld(ctx, w, &messages.Forget{User: user})
 }
 
 // Close takes the final checkpoint, releases the world and its players' profiles, and tears the experience down. If it

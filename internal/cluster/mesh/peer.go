@@ -13,8 +13,9 @@ import (
 	"github.com/greenroom/greenroom/internal/cluster/link"
 )
 
-// inboxName holds the version of the protocol. Nodes of different versions refuse each other's messages.
-const inboxName = "greenroom-1"
+// inboxName holds the version of the protocol. Nodes of different versions refuse each other's messages, and log
+// both versions. Raise it whenever a node of the last release would misread something in package wire.
+const inboxName = "greenroom-2"
 
 // peer is another member.
 type peer struct {

@@ -75,17 +75,12 @@ func (c Codec) packStatus(s messages.Status) ([]byte, error) {
 }
 
 func (c Codec) unpackStatus(data []byte) (messages.Status, error) {
-	packed, err := plain[status](data)
+	var packed status
+	err := decoding.Unmarshal(data, &packed)
 	s := packed.Rest
 	s.Err, s.Ended, s.SaveErr = c.Revive(packed.Err), c.Revive(packed.Ended), c.Revive(packed.SaveErr)
 	if err == nil {
 		s.Choice.URL, err = experience.ParseURL(packed.URL)
 	}
 	return s, err
-}
-
-// plain decodes a value that holds none of the game's types.
-func plain[T any](data []byte) (value T, err error) {
-	err = decoding.Unmarshal(data, &value)
-	return value, err
 }
