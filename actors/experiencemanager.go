@@ -18,7 +18,7 @@ import (
 type experienceManager struct {
 	*env
 	world  *messages.World
-	holder uint64 // in lease ids
+	holder uint64 // names this world in the ids of its leases
 
 	machine  loading.Machine
 	progress messages.Progress
@@ -77,7 +77,7 @@ func (x *experienceManager) waitingFor() string {
 
 func (x *experienceManager) done(c *engine.Context, result loading.Result) {
 	if x.job != nil {
-		if result.Err == worlderr.ErrTimeout { //nolint:errorlint // only giveUp's bare one lacks its subject
+		if result.Err == worlderr.ErrTimeout { //nolint:errorlint // giveUp returns it bare, without saying what timed out
 			result.Err = fmt.Errorf("%s: %w", x.job.what, result.Err)
 		}
 		x.job.end()
@@ -135,21 +135,21 @@ func (x *experienceManager) start(c *engine.Context) {
 	case loading.Prepare:
 		x.prepare(c, e)
 	case loading.Dispose:
-		b := newBackstage(c, x.Runtime)
+		tools := newJobTools(c, x.Runtime)
 		x.job = startSlowJob(c, "undoing "+e.Action.Label(), x.TeardownTimeout, engine.Answer(c, plain),
-			func(ctx context.Context) (struct{}, error) { return struct{}{}, disposeAction(ctx, b, e.Action) }, nil)
+			func(ctx context.Context) (struct{}, error) { return struct{}{}, disposeAction(ctx, tools, e.Action) }, nil)
 	}
 }
 
 func (x *experienceManager) prepare(c *engine.Context, p loading.Prepare) {
-	b, step := newBackstage(c, x.Runtime), x.steps
+	tools, step := newJobTools(c, x.Runtime), x.steps
 	what := (&driver.Action{Def: p.Def}).Label()
 	x.report(what, 0, 0)
 	reply := engine.Answer(c, func(a *driver.Action, err error) any { return stepDone{step, loading.Result{Action: a, Err: err}} })
 	x.job = startSlowJob(c, what, x.LoadTimeout, reply,
-		func(ctx context.Context) (*driver.Action, error) { return prepareAction(ctx, b, p) },
+		func(ctx context.Context) (*driver.Action, error) { return prepareAction(ctx, tools, p) },
 		func(late *driver.Action) error {
-			return b.cleanUp(func(ctx context.Context) error { return disposeAction(ctx, b, late) })
+			return tools.cleanUp(func(ctx context.Context) error { return disposeAction(ctx, tools, late) })
 		})
 }
 
@@ -189,22 +189,22 @@ func (x *experienceManager) abandon() {
 	}
 }
 
-func prepareAction(ctx context.Context, b backstage, p loading.Prepare) (*driver.Action, error) {
-	action, err := b.game.NewAction(p.Def)
+func prepareAction(ctx context.Context, tools jobTools, p loading.Prepare) (*driver.Action, error) {
+	action, err := tools.game.NewAction(p.Def)
 	if err != nil {
 		return nil, err
 	}
 	one := []*driver.Action{action}
-	if err := registering().raise(ctx, b, one); err != nil {
+	if err := registering().raise(ctx, tools, one); err != nil {
 		return nil, err
 	}
-	if err := loadingWith(p.Assets).raise(ctx, b, one); err != nil {
-		return nil, errors.Join(err, b.cleanUp(func(ctx context.Context) error { return registering().lower(ctx, b, one) }))
+	if err := loadingWith(p.Assets).raise(ctx, tools, one); err != nil {
+		return nil, errors.Join(err, tools.cleanUp(func(ctx context.Context) error { return registering().lower(ctx, tools, one) }))
 	}
 	return action, nil
 }
 
-func disposeAction(ctx context.Context, b backstage, action *driver.Action) error {
+func disposeAction(ctx context.Context, tools jobTools, action *driver.Action) error {
 	one := []*driver.Action{action}
-	return errors.Join(loadingWith(nil).lower(ctx, b, one), registering().lower(ctx, b, one))
+	return errors.Join(loadingWith(nil).lower(ctx, tools, one), registering().lower(ctx, tools, one))
 }

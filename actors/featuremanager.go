@@ -11,7 +11,8 @@ import (
 	"github.com/greenroom/greenroom/messages"
 )
 
-// featureManager carries out the library's effects. It holds a lease of its own for the newest content's initial states.
+// featureManager loads the features and assets that all worlds share, by carrying out the effects of a loading.Library.
+// It holds a lease of its own, which keeps the newest content's features in their initial states.
 type featureManager struct {
 	cfg       *settings.Runtime
 	library   loading.Library
@@ -19,13 +20,13 @@ type featureManager struct {
 	acquiring map[loading.LeaseID]*messages.Acquire
 	releasing map[loading.LeaseID]*engine.Promise[struct{}]
 
-	// stragglers holds, by a feature's Registered item, the abandoned jobs that may still be using its actions.
-	stragglers map[loading.Item][]*slowJob
+	// abandonedJobs holds, by a feature's Registered item, the jobs that ran out of time and may still use its actions.
+	abandonedJobs map[loading.Item][]*slowJob
 
-	own      uint64 // the last of its own leases; their Holder is 0
-	adopting map[loading.LeaseID]*messages.Adopt
-	adopted  loading.LeaseID
-	leaving  *messages.Adopt // waits for everything to be given up
+	lastOwnLease uint64 // the leases that it holds itself have the Holder 0
+	adopting     map[loading.LeaseID]*messages.Adopt
+	adopted      loading.LeaseID
+	leaving      *messages.Adopt // at shutdown; it is answered once everything is unloaded
 }
 
 type (
@@ -44,7 +45,7 @@ func newFeatureManager(cfg *settings.Runtime) *featureManager {
 	return &featureManager{
 		cfg: cfg, jobs: map[loading.Item]*slowJob{}, acquiring: map[loading.LeaseID]*messages.Acquire{},
 		releasing: map[loading.LeaseID]*engine.Promise[struct{}]{}, adopting: map[loading.LeaseID]*messages.Adopt{},
-		stragglers: map[loading.Item][]*slowJob{},
+		abandonedJobs: map[loading.Item][]*slowJob{},
 	}
 }
 
@@ -63,7 +64,8 @@ func (f *featureManager) Receive(c *engine.Context, message any) {
 		f.endJob(m.item)
 		f.carryOut(c, f.library.Raised(m.item, m.value, m.err))
 	case itemLowered:
-		if f.endJob(m.item); m.err != nil {
+		f.endJob(m.item)
+		if m.err != nil {
 			c.Log().Warn("teardown went on past a failure", "of", m.item.String(), "error", m.err)
 		}
 		f.carryOut(c, f.library.Lowered(m.item))
@@ -91,8 +93,8 @@ func (f *featureManager) adopt(c *engine.Context, m *messages.Adopt) {
 	case f.leaving != nil:
 		m.Refuse(engine.ErrStopped)
 	case m.Edition != nil:
-		f.own++
-		lease := loading.LeaseID{Number: f.own}
+		f.lastOwnLease++
+		lease := loading.LeaseID{Number: f.lastOwnLease}
 		f.adopting[lease] = m
 		f.carryOut(c, f.library.Acquire(lease, m.Edition.InitialItems(), false))
 	default:
@@ -108,7 +110,7 @@ func (f *featureManager) adopt(c *engine.Context, m *messages.Adopt) {
 func (f *featureManager) finishAdopting(c *engine.Context, lease loading.LeaseID, err error) {
 	m := f.adopting[lease]
 	delete(f.adopting, lease)
-	overtaken := m != nil && lease.Number < f.adopted.Number // counts as adopted, and then replaced
+	overtaken := m != nil && lease.Number < f.adopted.Number // newer content came first, so this succeeds and is not kept
 	keep := err == nil && !overtaken
 	if keep {
 		lease, f.adopted = f.adopted, lease

@@ -13,13 +13,13 @@ import (
 )
 
 func (f *featureManager) raise(c *engine.Context, r loading.Raise) []loading.LibraryEffect {
-	b := newBackstage(c, f.cfg)
-	stragglers := f.stragglersOf(r.Item)
+	tools := newJobTools(c, f.cfg)
+	abandoned := f.abandonedJobsOf(r.Item)
 	work := func(ctx context.Context) (loading.Value, error) {
-		if err := outlast(ctx, stragglers); err != nil {
+		if err := waitForJobs(ctx, abandoned); err != nil {
 			return loading.Value{}, err
 		}
-		return raiseItem(ctx, b, r)
+		return raiseItem(ctx, tools, r)
 	}
 	if !runsGameCode(r.Item) {
 		value, err := work(context.Background())
@@ -27,7 +27,9 @@ func (f *featureManager) raise(c *engine.Context, r loading.Raise) []loading.Lib
 	}
 	reply := engine.Answer(c, func(value loading.Value, err error) any { return itemRaised{r.Item, value, err} })
 	f.jobs[r.Item] = startSlowJob(c, r.Item.String(), f.cfg.LoadTimeout, reply, work, func(late loading.Value) error {
-		return b.cleanUp(func(ctx context.Context) error { return lowerItem(ctx, b, loading.Lower{Item: r.Item, Value: late}) })
+		return tools.cleanUp(func(ctx context.Context) error {
+			return lowerItem(ctx, tools, loading.Lower{Item: r.Item, Value: late})
+		})
 	})
 	return nil
 }
@@ -36,24 +38,24 @@ func (f *featureManager) lower(c *engine.Context, l loading.Lower) []loading.Lib
 	if _, closes := l.Value.Asset.(io.Closer); !closes && (l.Item.Feature == nil || !runsGameCode(l.Item)) {
 		return f.library.Lowered(l.Item)
 	}
-	b := newBackstage(c, f.cfg)
-	stragglers := f.stragglersOf(l.Item)
+	tools := newJobTools(c, f.cfg)
+	abandoned := f.abandonedJobsOf(l.Item)
 	if l.Item.Level == experience.Registered {
-		delete(f.stragglers, l.Item)
+		delete(f.abandonedJobs, l.Item)
 	}
-	if len(stragglers) > 0 {
-		// Nobody waits a second time for what has run out of time once.
+	if len(abandoned) > 0 {
+		// These jobs have run out of time once already, so the teardown goes on, and this part follows when they return.
 		c.Go("undoing "+l.Item.String(), func() {
-			_ = outlast(context.Background(), stragglers) // only its context can fail it
-			if err := b.cleanUp(func(ctx context.Context) error { return lowerItem(ctx, b, l) }); err != nil {
-				b.engine.Log().Warn("teardown went on past a failure", "of", l.Item.String(), "error", err)
+			_ = waitForJobs(context.Background(), abandoned) // only its context can fail it
+			if err := tools.cleanUp(func(ctx context.Context) error { return lowerItem(ctx, tools, l) }); err != nil {
+				tools.engine.Log().Warn("teardown went on past a failure", "of", l.Item.String(), "error", err)
 			}
 		})
 		return f.library.Lowered(l.Item)
 	}
 	reply := engine.Answer(c, func(_ struct{}, err error) any { return itemLowered{l.Item, err} })
 	f.jobs[l.Item] = startSlowJob(c, "undoing "+l.Item.String(), f.cfg.TeardownTimeout, reply,
-		func(ctx context.Context) (struct{}, error) { return struct{}{}, lowerItem(ctx, b, l) }, nil)
+		func(ctx context.Context) (struct{}, error) { return struct{}{}, lowerItem(ctx, tools, l) }, nil)
 	return nil
 }
 
@@ -63,17 +65,17 @@ func (f *featureManager) endJob(item loading.Item) {
 	delete(f.jobs, item)
 	if job.abandoned && item.Level == experience.Loaded {
 		item.Level = experience.Registered
-		f.stragglers[item] = append(f.stragglersOf(item), job)
+		f.abandonedJobs[item] = append(f.abandonedJobsOf(item), job)
 	}
 }
 
-// stragglersOf returns the jobs that must return before the next phase of a feature's actions may begin.
-func (f *featureManager) stragglersOf(item loading.Item) []*slowJob {
+// abandonedJobsOf returns the jobs that must return before the next phase of a feature's actions may begin.
+func (f *featureManager) abandonedJobsOf(item loading.Item) []*slowJob {
 	item.Level = experience.Registered
-	return slices.DeleteFunc(slices.Clone(f.stragglers[item]), func(job *slowJob) bool { return job.over.Done() })
+	return slices.DeleteFunc(slices.Clone(f.abandonedJobs[item]), func(job *slowJob) bool { return job.over.Done() })
 }
 
-func outlast(ctx context.Context, jobs []*slowJob) error {
+func waitForJobs(ctx context.Context, jobs []*slowJob) error {
 	for _, job := range jobs {
 		if _, err := job.over.Wait(ctx); err != nil {
 			return fmt.Errorf("an earlier attempt has not returned: %w", err)
@@ -86,33 +88,33 @@ func runsGameCode(item loading.Item) bool {
 	return item.Feature == nil || slices.ContainsFunc(item.Feature.Actions, func(a experience.Action) bool { return a.Stock == nil })
 }
 
-func raiseItem(ctx context.Context, b backstage, r loading.Raise) (value loading.Value, err error) {
+func raiseItem(ctx context.Context, tools jobTools, r loading.Raise) (value loading.Value, err error) {
 	switch {
 	case r.Item.Feature == nil:
-		value.Asset, err = readAsset(ctx, b.game, r.Item)
+		value.Asset, err = readAsset(ctx, tools.game, r.Item)
 		return value, err
 	case r.Item.Level == experience.Loaded:
 		value.Actions = r.Given.Actions
-		return value, loadingWith(driver.Assets{r.Given.Assets}).raise(ctx, b, value.Actions)
+		return value, loadingWith(driver.Assets{r.Given.Assets}).raise(ctx, tools, value.Actions)
 	}
 	for i := range r.Item.Feature.Actions {
-		action, err := b.game.NewAction(&r.Item.Feature.Actions[i])
+		action, err := tools.game.NewAction(&r.Item.Feature.Actions[i])
 		if err != nil {
 			return value, err
 		}
 		value.Actions = append(value.Actions, action)
 	}
-	return value, registering().raise(ctx, b, value.Actions)
+	return value, registering().raise(ctx, tools, value.Actions)
 }
 
-func lowerItem(ctx context.Context, b backstage, l loading.Lower) error {
+func lowerItem(ctx context.Context, tools jobTools, l loading.Lower) error {
 	if closer, ok := l.Value.Asset.(io.Closer); ok {
 		return closer.Close()
 	}
 	if l.Item.Level == experience.Loaded {
-		return loadingWith(nil).lower(ctx, b, l.Value.Actions)
+		return loadingWith(nil).lower(ctx, tools, l.Value.Actions)
 	}
-	return registering().lower(ctx, b, l.Value.Actions)
+	return registering().lower(ctx, tools, l.Value.Actions)
 }
 
 func readAsset(ctx context.Context, game *driver.Game, item loading.Item) (any, error) {

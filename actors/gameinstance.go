@@ -30,10 +30,10 @@ type openWorld struct {
 	*messages.World
 	number    uint64
 	reachable *engine.Promise[*messages.World] // GameMode resolves it once it has its children
-	tentative bool                             // its opening may fail where another's would not
+	tentative bool                             // it was opened only to resume, which may fail where an Open that can create it would not
 	closing   bool
-	reopens   []*messages.Open // wait for it to end
-	turn      uint64           // GameState's, at the watchdog's last round
+	reopens   []*messages.Open // came while it was closing, and are served once it has ended
+	turn      uint64           // the turn that GameState was in at the watchdog's last round
 }
 
 type watchdogRound struct{}
@@ -184,7 +184,8 @@ func (g *gameInstance) findStuck(c *engine.Context) {
 		}
 		turn := w.State.Turn()
 		isStuck := turn != 0 && turn == w.turn
-		if w.turn = turn; w.Clock.Stuck.Swap(isStuck) != isStuck && isStuck {
+		w.turn = turn
+		if wasStuck := w.Clock.Stuck.Swap(isStuck); isStuck && !wasStuck {
 			stuck = append(stuck, w)
 		}
 	}

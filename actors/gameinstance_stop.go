@@ -19,7 +19,7 @@ type shutdown struct {
 	failure error // of a worker
 	lost    []saveload.Key
 	named   map[saveload.Key]bool
-	reason  error // why the first of lost was
+	reason  error // why the first of the lost keys is not durable
 }
 
 type (

@@ -12,20 +12,20 @@ import (
 	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
-// backstage is what the jobs that run the game's actions and loaders need.
-type backstage struct {
-	engine *engine.Engine
-	game   *driver.Game
-	grace  time.Duration
+// jobTools holds what the jobs that run the game's actions and loaders need.
+type jobTools struct {
+	engine          *engine.Engine
+	game            *driver.Game
+	teardownTimeout time.Duration
 }
 
-func newBackstage(c *engine.Context, cfg *settings.Runtime) backstage {
-	return backstage{engine: c.Engine, game: cfg.Game, grace: cfg.TeardownTimeout}
+func newJobTools(c *engine.Context, cfg *settings.Runtime) jobTools {
+	return jobTools{engine: c.Engine, game: cfg.Game, teardownTimeout: cfg.TeardownTimeout}
 }
 
 // cleanUp gives undo a context of its own, since that of the job has failed or ended.
-func (b backstage) cleanUp(undo func(context.Context) error) error {
-	ctx, cancel := b.engine.WithTimeout(context.Background(), b.grace)
+func (tools jobTools) cleanUp(undo func(context.Context) error) error {
+	ctx, cancel := tools.engine.WithTimeout(context.Background(), tools.teardownTimeout)
 	defer cancel()
 	return undo(ctx)
 }
@@ -45,17 +45,17 @@ func loadingWith(assets driver.Assets) phasePair {
 }
 
 // raise runs the phase on each action. If one fails, or ctx ends, it undoes the earlier ones.
-func (p phasePair) raise(ctx context.Context, b backstage, actions []*driver.Action) error {
+func (p phasePair) raise(ctx context.Context, tools jobTools, actions []*driver.Action) error {
 	for i, action := range actions {
 		if action.Phases == nil {
 			continue
 		}
 		err := ctx.Err()
 		if err == nil {
-			err = catchLogged(b.engine, action.Label(), func() error { return p.up(action.Phases, ctx) })
+			err = catchLogged(tools.engine, action.Label(), func() error { return p.up(action.Phases, ctx) })
 		}
 		if err != nil {
-			undoErr := b.cleanUp(func(ctx context.Context) error { return p.lower(ctx, b, actions[:i]) })
+			undoErr := tools.cleanUp(func(ctx context.Context) error { return p.lower(ctx, tools, actions[:i]) })
 			return errors.Join(fmt.Errorf("%s %s: %w", p.name, action.Label(), err), undoErr)
 		}
 	}
@@ -63,12 +63,12 @@ func (p phasePair) raise(ctx context.Context, b backstage, actions []*driver.Act
 }
 
 // lower undoes the phase on each action, last first, whatever fails.
-func (p phasePair) lower(ctx context.Context, b backstage, actions []*driver.Action) (errs error) {
+func (p phasePair) lower(ctx context.Context, tools jobTools, actions []*driver.Action) (errs error) {
 	for _, action := range slices.Backward(actions) {
 		if action.Phases == nil {
 			continue
 		}
-		if err := catchLogged(b.engine, action.Label(), func() error { return p.down(action.Phases, ctx) }); err != nil {
+		if err := catchLogged(tools.engine, action.Label(), func() error { return p.down(action.Phases, ctx) }); err != nil {
 			errs = errors.Join(errs, fmt.Errorf("undoing the %s of %s: %w", p.name, action.Label(), err))
 		}
 	}

@@ -175,7 +175,7 @@ func (l *slotLoad) anySlot(random *rand.Rand) int {
 	return rank
 }
 
-// slotToSave gives a client every slot whose number leaves the client's as the remainder, unless slots are shared.
+// slotToSave picks a client's next slot. Unless slots are shared, slot s belongs to client s modulo the number of clients.
 func (l *slotLoad) slotToSave(random *rand.Rand, client int) int {
 	if l.policy != 0 {
 		return l.anySlot(random)

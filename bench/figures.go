@@ -50,7 +50,8 @@ func (r Result) slowestInterval() float64 {
 	for _, sample := range r.Timeline {
 		rates = append(rates, sample.PerSecond)
 	}
-	if slices.Sort(rates); len(rates) == 0 || rates[0] == 0 {
+	slices.Sort(rates)
+	if len(rates) == 0 || rates[0] == 0 {
 		return 0
 	}
 	return rates[0] / rates[len(rates)/2]

@@ -40,7 +40,8 @@ func Require(text string) (Requirement, error) {
 			continue
 		}
 		var err error
-		if q.bound, err = f.unit.parse(parts[4]); err != nil {
+		q.bound, err = f.unit.parse(parts[4])
+		if err != nil {
 			return Requirement{}, fmt.Errorf("the requirement %q: %w", text, err)
 		}
 		return q, nil

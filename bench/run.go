@@ -52,7 +52,8 @@ func variantsOf(r run) (variants []run) {
 	case HotSlot:
 		asked := r.Policy
 		for _, r.Policy = range []saveload.Policy{saveload.Reject, saveload.Queue, saveload.Latest} {
-			if r.variant = r.Policy.String(); asked == 0 || asked == r.Policy {
+			r.variant = r.Policy.String()
+			if asked == 0 || asked == r.Policy {
 				variants = append(variants, r)
 			}
 		}
@@ -76,7 +77,8 @@ type workload interface {
 }
 
 func runOnce(ctx context.Context, r run) (report Report, err error) {
-	if r.subject, err = newSubject(r.Target); err != nil {
+	r.subject, err = newSubject(r.Target)
+	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, r.subject.remove(ctx)) }()
@@ -99,7 +101,8 @@ func runOnce(ctx context.Context, r run) (report Report, err error) {
 	r.tell("verifying", Sample{})
 	problem := w.verify(ctx)
 	for i := range report {
-		if report[i].Verified = problem == nil; problem != nil {
+		report[i].Verified = problem == nil
+		if problem != nil {
 			report[i].Err = errors.Join(fmt.Errorf("reading back: %w", problem), report[i].Err)
 		}
 	}
@@ -190,7 +193,8 @@ func (r *run) sample(began time.Time, tallies []*tally) (finish func() (timeline
 	}
 	stop := every(min(max(r.Duration/20, 10*time.Millisecond), time.Second), take)
 	return func() ([][]Sample, int64) {
-		if stop(); last == 0 {
+		stop()
+		if last == 0 {
 			take()
 		}
 		return timelines, max(peak, benchhost.Memory())

@@ -39,7 +39,8 @@ func (t *tally) add(err error, latencies ...time.Duration) {
 	case errors.Is(err, saveload.ErrSaveInFlight) || errors.Is(err, saveload.ErrOverloaded):
 		t.refused++
 	default:
-		if t.failed++; t.firstFailure == nil {
+		t.failed++
+		if t.firstFailure == nil {
 			t.firstFailure = err
 		}
 	}
@@ -106,7 +107,8 @@ func (n *notes) add(err error, began, ended time.Duration) {
 		n.tally.add(err)
 		return
 	}
-	if n.latencies = append(n.latencies, ended-began); len(n.latencies) == mostLatencies || ended-n.flushed > longest {
+	n.latencies = append(n.latencies, ended-began)
+	if len(n.latencies) == mostLatencies || ended-n.flushed > longest {
 		n.flush()
 		n.flushed = ended
 	}

@@ -122,7 +122,8 @@ func (c Config) settle() (s mesh.Config, err error) {
 		Name: cmp.Or(c.Name, "default"), Etcd: c.Etcd, EtcdTLS: c.EtcdTLS, TLS: c.TLS, Advertise: c.Advertise,
 		Lease: cmp.Or(c.Lease, 5*time.Second),
 	}
-	if s.Host, s.Port, err = splitAddress(cmp.Or(c.Listen, "127.0.0.1:0")); err != nil {
+	s.Host, s.Port, err = splitAddress(cmp.Or(c.Listen, "127.0.0.1:0"))
+	if err != nil {
 		return s, fmt.Errorf("the address to Listen on: %w", err)
 	}
 	switch {

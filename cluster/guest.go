@@ -19,12 +19,12 @@ const (
 // guest stands between this node's handles and their worlds' hosts. It keeps one proxy for each world.
 type guest struct {
 	*node
-	proxies  map[string]*proxy
-	searches map[uint64]*search
-	errands  map[uint64]*errand
-	lastID   uint64
-	timer    *engine.Timer
-	eviction error
+	proxies      map[string]*proxy
+	searches     map[uint64]*search
+	peerRequests map[uint64]*peerRequest
+	lastID       uint64
+	timer        *engine.Timer
+	eviction     error
 }
 
 // search is an Open that looks for its world's node: for a caller, or for a proxy whose world has moved.
@@ -42,7 +42,7 @@ type search struct {
 type searchesDue struct{}
 
 func newGuest(n *node) *guest {
-	return &guest{node: n, proxies: map[string]*proxy{}, searches: map[uint64]*search{}, errands: map[uint64]*errand{}}
+	return &guest{node: n, proxies: map[string]*proxy{}, searches: map[uint64]*search{}, peerRequests: map[uint64]*peerRequest{}}
 }
 
 func (g *guest) nextID() uint64 {
@@ -61,7 +61,7 @@ func (g *guest) Receive(c *engine.Context, message any) {
 	case *messages.Open:
 		spec := wire.Spec{URL: m.URL.String(), Options: m.Options}
 		g.ask(c, &search{name: m.Name, spec: spec, caller: m, deadline: c.Now().Add(g.local.LoadTimeout)})
-	case *errand:
+	case *peerRequest:
 		g.dispatch(m)
 	case searchesDue:
 		g.reviewSearches(c)
@@ -90,9 +90,9 @@ func (g *guest) hear(c *engine.Context, m received) {
 	case wire.Attach, wire.Elsewhere, wire.Refused:
 		g.found(c, m)
 	case wire.Done:
-		if e := g.errands[m.ID]; e != nil {
-			delete(g.errands, m.ID)
-			e.Reply.Resolve(m.Abandoned, g.codec.Revive(m.Failure))
+		if r := g.peerRequests[m.ID]; r != nil {
+			delete(g.peerRequests, m.ID)
+			r.Reply.Resolve(m.Abandoned, g.codec.Revive(m.Failure))
 		}
 	default:
 		if p := g.proxies[m.World]; p != nil && p.opening == m.Opening {
@@ -101,13 +101,13 @@ func (g *guest) hear(c *engine.Context, m received) {
 	}
 }
 
-func (g *guest) dispatch(e *errand) {
-	e.message.ID = g.nextID()
-	if err := g.send(e.to, e.message); err != nil {
-		e.Refuse(err)
+func (g *guest) dispatch(r *peerRequest) {
+	r.message.ID = g.nextID()
+	if err := g.send(r.to, r.message); err != nil {
+		r.Refuse(err)
 		return
 	}
-	g.errands[e.message.ID] = e
+	g.peerRequests[r.message.ID] = r
 }
 
 // ask puts a search to the node on which its world belongs now.
@@ -132,7 +132,8 @@ func (g *guest) postpone(c *engine.Context, s *search) {
 }
 
 func (g *guest) keep(id uint64, s *search) {
-	if g.searches[id] = s; !g.timer.Armed() {
+	g.searches[id] = s
+	if !g.timer.Armed() {
 		g.timer.Reset(firstSearchDelay)
 	}
 }
@@ -184,7 +185,7 @@ func (g *guest) found(c *engine.Context, m received) {
 	}
 	switch err := g.codec.Revive(m.Failure); {
 	case s == nil:
-	case m.Kind == wire.Elsewhere || s.proxy != nil && passing(err):
+	case m.Kind == wire.Elsewhere || s.proxy != nil && temporary(err):
 		g.postpone(c, s)
 	default:
 		g.giveUp(s, err)
@@ -215,10 +216,10 @@ func (g *guest) attach(c *engine.Context, s *search, m received) {
 }
 
 func (g *guest) lose(c *engine.Context, node string) {
-	for id, e := range g.errands {
-		if e.to == node {
-			delete(g.errands, id)
-			e.Refuse(ErrUnreachable)
+	for id, r := range g.peerRequests {
+		if r.to == node {
+			delete(g.peerRequests, id)
+			r.Refuse(ErrUnreachable)
 		}
 	}
 	for _, s := range g.searches {
@@ -244,9 +245,9 @@ func (g *guest) abandon(cause error) {
 	for _, s := range g.searches {
 		g.giveUp(s, cause)
 	}
-	for _, e := range g.errands {
-		e.Refuse(cause)
+	for _, r := range g.peerRequests {
+		r.Refuse(cause)
 	}
 	clear(g.searches)
-	clear(g.errands)
+	clear(g.peerRequests)
 }

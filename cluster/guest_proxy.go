@@ -141,7 +141,7 @@ func (g *guest) hearAbout(c *engine.Context, p *proxy, m received) {
 		g.cutOff(c, p)
 	case wire.Ended:
 		cause := g.codec.Revive(m.Failure)
-		if m.Moved || p.world.Opened.Done() && passing(cause) {
+		if m.Moved || p.world.Opened.Done() && temporary(cause) {
 			g.follow(c, p)
 		} else {
 			g.end(p, cause, g.codec.Revive(m.Unsaved))
@@ -149,8 +149,8 @@ func (g *guest) hearAbout(c *engine.Context, p *proxy, m received) {
 	}
 }
 
-// passing reports whether a world that could not be opened again for this cause is worth another try.
-func passing(cause error) bool {
+// temporary reports whether a world that could not be opened again for this cause is worth another try.
+func temporary(cause error) bool {
 	return !errors.Is(cause, worlderr.ErrFailed) && slices.ContainsFunc(
 		[]error{saveload.ErrUnavailable, saveload.ErrFull, engine.ErrOutcomeUnknown, engine.ErrOverloaded, worlderr.ErrTimeout},
 		func(err error) bool { return errors.Is(cause, err) })
@@ -187,7 +187,8 @@ func (g *guest) follow(c *engine.Context, p *proxy) {
 	}
 	p.node, p.opening = "", 0
 	p.search = &search{name: p.world.Name, spec: p.spec, proxy: p, attempts: p.failures}
-	if p.failures++; p.failures == 1 {
+	p.failures++
+	if p.failures == 1 {
 		g.ask(c, p.search)
 	} else {
 		g.postpone(c, p.search)

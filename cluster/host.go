@@ -38,9 +38,9 @@ type opening struct {
 
 	loaded, closed bool
 	saved          bool // the store has a checkpoint, and spec resumes from it
-	dismissed      bool // a handle has closed it, so it does not go on elsewhere
+	closeAsked     bool // a handle has closed it, so it does not go on elsewhere
 	unsaved        error
-	ended          *wire.Message // if this is only the record of a Close
+	ended          *wire.Message // set if the world has gone, and this only remembers that a handle closed it
 }
 
 // step is the rest of a host's work on something, to be done in its own turn.
@@ -65,7 +65,7 @@ func (h *host) Receive(c *engine.Context, message any) {
 		m()
 	case nodeLost:
 		for _, o := range h.openings {
-			h.dismissVisitor(o, m.node)
+			h.cutOffVisitor(o, m.node)
 			h.place(o)
 		}
 	case evicted:
@@ -94,7 +94,7 @@ func (h *host) serve(c *engine.Context, m received) {
 			h.serveVisitor(c, o, o.visitors[m.from], m)
 		}
 	default:
-		h.serveErrand(c, m)
+		h.servePeer(c, m)
 	}
 }
 
@@ -120,7 +120,7 @@ func (h *host) open(c *engine.Context, name string, spec wire.Spec, follow bool,
 	}
 	reply := then(c, func(world *messages.World, err error) {
 		if !follow {
-			h.unwant(name)
+			h.endWantedOpen(name)
 		}
 		switch closing := h.closing(name); {
 		case err != nil:
@@ -189,7 +189,8 @@ func (h *host) attach(o *opening, node string, id uint64) {
 	if o.visitors[node] == nil {
 		o.visitors[node] = &visitor{node: node}
 	}
-	if h.postSpec(o, node, wire.Attach, id); o.loaded {
+	h.postSpec(o, node, wire.Attach, id)
+	if o.loaded {
 		h.postSpec(o, node, wire.Loaded, 0)
 	}
 }
@@ -248,7 +249,7 @@ func (h *host) finishIfQuiet(o *opening) {
 
 func (h *host) finish(o *opening) {
 	cause := cmp.Or(o.world.Phase.Get().Ended, engine.ErrStopped)
-	if o.dismissed && (moving(cause) || passing(cause)) {
+	if o.closeAsked && (moving(cause) || temporary(cause)) {
 		cause = worlderr.ErrClosed
 	}
 	m := o.message(wire.Ended, 0)
@@ -257,7 +258,8 @@ func (h *host) finish(o *opening) {
 		h.post(node, m)
 	}
 	o.visitors = nil
-	if delete(h.openings, o.id); h.byName[o.world.Name] == o {
+	delete(h.openings, o.id)
+	if h.byName[o.world.Name] == o {
 		delete(h.byName, o.world.Name)
 		h.recordClosing(o, m)
 	}

@@ -39,7 +39,7 @@ func (h *host) serveVisitor(c *engine.Context, o *opening, v *visitor, m receive
 		v.endFeed(m.ID)
 		h.finishIfQuiet(o)
 	case m.Call.Closes():
-		o.dismissed = true
+		o.closeAsked = true
 		o.world.Instance.Tell(messages.Close{World: o.world, Cause: worlderr.ErrClosed})
 	case !o.closed:
 		h.pass(c, o, &call{Call: m.Call, from: v, id: m.ID})
@@ -66,19 +66,20 @@ func (h *host) pass(c *engine.Context, o *opening, call *call) {
 func (h *host) answered(c *engine.Context, o *opening, call *call, value any, err error) {
 	delete(o.calls, call)
 	if err == nil {
-		h.note(c, o, call, value)
+		h.recordSuccess(c, o, call, value)
 	}
-	if !o.leftToEnded(err) {
+	if !o.answeredByEnded(err) {
 		h.reply(o, call, value, err)
 	}
 	if v := call.from; o.visitors[v.node] != v {
-		v.sendHome(o.world)
+		v.disconnect(o.world)
 	}
 	h.finishIfQuiet(o)
 }
 
-// leftToEnded reports whether err only says that the world went before it got to a request.
-func (o *opening) leftToEnded(err error) bool {
+// answeredByEnded reports whether err only says that the world ended before it got to a request. Such a request gets no
+// Reply, since the opening's Ended tells its guest to send it to the next owner.
+func (o *opening) answeredByEnded(err error) bool {
 	ended := o.world.Phase.Get().Ended
 	switch {
 	case err == nil || ended == nil:
@@ -96,7 +97,8 @@ func (h *host) reply(o *opening, call *call, value any, err error) {
 	m := o.message(wire.Reply, call.id)
 	m.Failure = h.codec.Describe(err)
 	var unsent error
-	if m.Value, unsent = h.codec.PackReply(call.request, value); unsent == nil {
+	m.Value, unsent = h.codec.PackReply(call.request, value)
+	if unsent == nil {
 		unsent = h.send(call.from.node, m)
 	}
 	if unsent != nil {
@@ -106,13 +108,13 @@ func (h *host) reply(o *opening, call *call, value any, err error) {
 	}
 }
 
-// note keeps track of what a request that succeeded has left behind.
-func (h *host) note(c *engine.Context, o *opening, call *call, value any) {
+// recordSuccess keeps track of what a request that succeeded has left behind.
+func (h *host) recordSuccess(c *engine.Context, o *opening, call *call, value any) {
 	v := call.from
 	switch m := call.request.(type) {
 	case *messages.Join:
 		session, _ := value.(uint64)
-		v.seat(c, o.world, m.User, session)
+		v.addSession(c, o.world, m.User, session)
 	case *messages.Leave, *messages.Drop:
 		if v.sessions[call.User] == call.Session {
 			delete(v.sessions, call.User)
@@ -132,11 +134,12 @@ func (h *host) note(c *engine.Context, o *opening, call *call, value any) {
 	}
 }
 
-func (v *visitor) seat(c *engine.Context, world *messages.World, user string, session uint64) {
+func (v *visitor) addSession(c *engine.Context, world *messages.World, user string, session uint64) {
 	if v.sessions == nil {
 		v.sessions = map[string]uint64{}
 	}
-	if v.sessions[user] = session; len(v.sessions) < 2*v.kept+spareSessions {
+	v.sessions[user] = session
+	if len(v.sessions) < 2*v.kept+spareSessions {
 		return
 	}
 	// Players who were kicked, or have moved on, left without a word to the host.
@@ -154,18 +157,18 @@ func (v *visitor) seat(c *engine.Context, world *messages.World, user string, se
 	})}})
 }
 
-func (h *host) dismissVisitor(o *opening, node string) {
+func (h *host) cutOffVisitor(o *opening, node string) {
 	if v := o.visitors[node]; v != nil {
 		delete(o.visitors, node)
 		// An Attach that was posted after the link broke, and before this host heard of that, has bound the node again.
 		h.post(node, o.message(wire.CutOff, 0))
-		v.sendHome(o.world)
+		v.disconnect(o.world)
 		h.finishIfQuiet(o)
 	}
 }
 
-// sendHome ends what a lost node had in a world. Its players' connections have gone with it, so they drop.
-func (v *visitor) sendHome(world *messages.World) {
+// disconnect ends what a lost node had in a world. Its players' connections have gone with it, so they drop.
+func (v *visitor) disconnect(world *messages.World) {
 	v.endFeeds()
 	for user, session := range v.sessions {
 		world.State.Tell(&messages.Drop{Sender: messages.Sender{User: user, Session: session}})

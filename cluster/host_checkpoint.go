@@ -17,7 +17,8 @@ func (h *host) awaitCheckpoint(c *engine.Context, o *opening) {
 		if err != nil && o.world.Phase.Get().Ended != nil {
 			return
 		}
-		if o.loaded = true; !h.resumeIfSaved(o) {
+		o.loaded = true
+		if !h.resumeIfSaved(o) {
 			h.announce(o)
 			h.awaitRevision(c, o)
 		}

@@ -28,15 +28,16 @@ func newClosings() closings {
 	return closings{closed: map[string]closedWorld{}, wanted: map[string]int{}}
 }
 
-func (c *closings) unwant(name string) {
-	if c.wanted[name]--; c.wanted[name] == 0 {
+func (c *closings) endWantedOpen(name string) {
+	c.wanted[name]--
+	if c.wanted[name] == 0 {
 		delete(c.wanted, name)
 	}
 }
 
 // closedByHandle includes a handle from Lookup, whose Close does not pass the host.
 func (o *opening) closedByHandle() bool {
-	return o.dismissed || errors.Is(o.world.Phase.Get().Ended, worlderr.ErrClosed)
+	return o.closeAsked || errors.Is(o.world.Phase.Get().Ended, worlderr.ErrClosed)
 }
 
 // closing returns a world's newest opening, if a handle has closed that.

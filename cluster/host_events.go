@@ -56,7 +56,8 @@ func (h *host) fetch(c *engine.Context, o *opening, v *visitor, id uint64) {
 	f.fetching = true
 	codec := h.codec
 	engine.Job("events of "+o.world.Name, then(c, func(events []wire.Event, end error) {
-		if f.fetching = false; v.feeds[id] == f {
+		f.fetching = false
+		if v.feeds[id] == f {
 			h.sendEvents(o, v, id, events, end)
 		}
 	}), func() ([]wire.Event, error) { return f.next(codec) })

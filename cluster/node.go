@@ -17,13 +17,15 @@ import (
 
 const (
 	shards = 16
-	// farewellWait is how long a node that has stopped its worlds waits for their last events to be fetched.
-	farewellWait = 500 * time.Millisecond
+	// lastEventsWait is how long a node that has stopped its worlds waits for their last events to be fetched.
+	lastEventsWait = 500 * time.Millisecond
 )
 
 // node joins a runtime to a mesh. A request goes from a handle through its relay to a guest on the same node, from there
 // to the host on the world's node, and on to the world. It is encoded even if that is the same node, so that nothing works
 // in one placement and fails in another.
+//
+// A world's owner is the node that it belongs on, and its heir is the node that would own it if the owner went.
 //
 // The worlds are shared out by name between several guests and hosts, which are actors.
 type node struct {
@@ -133,7 +135,7 @@ func (n *node) Drain() { n.mesh.Leave() }
 // Close implements settings.Peers.
 func (n *node) Close() error {
 	e := n.local.Engine
-	ctx, cancel := e.WithTimeout(context.Background(), farewellWait)
+	ctx, cancel := e.WithTimeout(context.Background(), lastEventsWait)
 	defer cancel()
 	for _, actors := range [][shards]*engine.Ref{n.hosts, n.guests} {
 		for _, ref := range actors {

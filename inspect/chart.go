@@ -67,7 +67,8 @@ func draw(title, unit string, kept []sample, measure func(from, to sample) float
 	c := chart{Title: title, Latest: "–"}
 	values, top := make([]float64, len(kept)), 1.0
 	for i := 1; i < len(kept); i++ {
-		if values[i] = measure(kept[i-1], kept[i]); values[i] > top {
+		values[i] = measure(kept[i-1], kept[i])
+		if values[i] > top {
 			top = roundUp(values[i])
 		}
 	}
@@ -76,7 +77,8 @@ func draw(title, unit string, kept []sample, measure func(from, to sample) float
 	}
 	var path strings.Builder
 	for i := 1; i < len(kept); i++ {
-		if c.Latest = "–"; !math.IsNaN(values[i]) {
+		c.Latest = "–"
+		if !math.IsNaN(values[i]) {
 			c.Latest = fmt.Sprintf("%.1f%s", values[i], unit)
 			fmt.Fprintf(&path, "M%.1f %dV%.1fH%.1fV%[2]dZ", x(kept[i-1])+2, chartHeight, chartHeight*(1-values[i]/top), x(kept[i]))
 		}

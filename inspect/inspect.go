@@ -82,7 +82,7 @@ func (in *inspector) view(ctx context.Context, query url.Values) (page, error) {
 	}
 }
 
-// problem is the page for an error. One that may pass keeps asking.
-func problem(err error, mayPass bool) page {
-	return page{template: "problem", Title: "Not available", Live: mayPass, Data: err}
+// problem is the page for an error. If the error may be temporary, the page keeps refreshing.
+func problem(err error, temporary bool) page {
+	return page{template: "problem", Title: "Not available", Live: temporary, Data: err}
 }

@@ -24,7 +24,8 @@ func (in *inspector) slots(ctx context.Context, query url.Values) (page, error) 
 		v.Pager.First = "?" + first.Encode()
 	}
 	var err error
-	if v.Rows, err = saveload.List(ctx, in.rt.Saves(), list); err != nil {
+	v.Rows, err = saveload.List(ctx, in.rt.Saves(), list)
+	if err != nil {
 		return page{}, err
 	}
 	if len(v.Rows) > pageRows {
@@ -46,10 +47,12 @@ type slotView struct {
 
 func (in *inspector) slot(ctx context.Context, query url.Values) (_ page, err error) {
 	v := slotView{Slot: saveload.Slot{User: query.Get("user"), Name: query.Get("name")}}
-	if v.History, err = saveload.History(ctx, in.rt.Saves(), v.Slot); err != nil {
+	v.History, err = saveload.History(ctx, in.rt.Saves(), v.Slot)
+	if err != nil {
 		return page{}, err
 	}
-	if v.Shown, err = pick(v.History, query); err != nil {
+	v.Shown, err = pick(v.History, query)
+	if err != nil {
 		return page{}, err
 	}
 	v.Payload = in.read(ctx, v.Slot, v.Shown)

@@ -27,7 +27,8 @@ func (in *inspector) stored(ctx context.Context, query url.Values) (page, error)
 		if more = len(v.Rows) == pageRows; more {
 			break
 		}
-		if skip--; skip < 0 {
+		skip--
+		if skip < 0 {
 			v.Rows = append(v.Rows, listing)
 		}
 	}
@@ -48,7 +49,8 @@ func (in *inspector) checkpoint(ctx context.Context, query url.Values) (page, er
 	if err != nil {
 		return page{}, err
 	}
-	if v.Info, err = pick(revisions, query); err != nil {
+	v.Info, err = pick(revisions, query)
+	if err != nil {
 		return page{}, err
 	}
 	stored, err := in.rt.StoredContents(ctx, v.Name, v.Info.Revision)

@@ -58,7 +58,8 @@ func (in *inspector) world(ctx context.Context, name string) (page, error) {
 		forRevisions, cancel = context.WithTimeout(ctx, partTimeout)
 		defer cancel()
 	}
-	switch v.Revisions, err = in.rt.Revisions(forRevisions, name); {
+	v.Revisions, err = in.rt.Revisions(forRevisions, name)
+	switch {
 	case err != nil && w == nil:
 		return page{}, err
 	case !errors.Is(err, saveload.ErrNotFound):

@@ -40,7 +40,8 @@ func (in *inspector) worlds(ctx context.Context, query url.Values) (page, error)
 	if orders[v.Sort] == nil {
 		return page{}, fmt.Errorf("%w: worlds cannot be sorted by %q", saveload.ErrInvalid, v.Sort)
 	}
-	if v.Stats, err = in.rt.Stats(ctx); err != nil {
+	v.Stats, err = in.rt.Stats(ctx)
+	if err != nil {
 		return page{}, err
 	}
 	v.Charts = chartsOf(in.saves.add(sample{at: time.Now(), saves: v.Stats.SavesCommitted, took: v.Stats.SaveTime}))

@@ -93,8 +93,8 @@ type Limits struct {
 	Background int
 	// Outbox bounds one world's unconfirmed commands to others. Default: 4,096.
 	Outbox int
-	// IdempotencyKeys is how many keys a world remembers. It forgets the oldest, but a sender that has half of
-	// them makes room from its own. Default: 4,096.
+	// IdempotencyKeys is how many keys a world remembers. When it has no room, it forgets the oldest. If one sender holds
+	// half of the keys, that sender's own oldest goes first, so that it cannot push out everyone else's. Default: 4,096.
 	IdempotencyKeys int
 	// CatchUp is the most ticks that a late world runs at once; it skips the rest. Default: 5.
 	CatchUp int
@@ -166,10 +166,12 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 	if c.Sources.Development {
 		s.Sources.Developer = c.Sources.Developer
 	}
-	if s.Worlds, err = withOptions(s.Worlds, c.Worlds); err != nil {
+	s.Worlds, err = withOptions(s.Worlds, c.Worlds)
+	if err != nil {
 		return nil, err
 	}
-	if s.Game, err = (*driver.Registry)(cmp.Or(c.Registry, world.NewRegistry())).Compile(); err != nil {
+	s.Game, err = (*driver.Registry)(cmp.Or(c.Registry, world.NewRegistry())).Compile()
+	if err != nil {
 		return nil, fmt.Errorf("%w: the registry: %w", saveload.ErrInvalid, err)
 	}
 	return s, nil

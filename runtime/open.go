@@ -66,11 +66,13 @@ func (rt *Runtime) checkOpen(name, url string, options []WorldOption) (open *mes
 		return nil, about(name, invalidUnless(false, "the runtime has no content; set Config.Content"))
 	}
 	open = &messages.Open{Name: name, Options: rt.cfg.Worlds}
-	open.Options.TickRate, open.Options.MaxPlayers = 0, 0 // a checkpoint's come before the defaults
-	if open.Options, err = withOptions(open.Options, options); err != nil {
+	open.Options.TickRate, open.Options.MaxPlayers = 0, 0 // so that a checkpoint's values win over the defaults
+	open.Options, err = withOptions(open.Options, options)
+	if err != nil {
 		return nil, about(name, err)
 	}
-	if open.URL, err = parseTravel(edition.Content, url, false); err != nil {
+	open.URL, err = parseTravel(edition.Content, url, false)
+	if err != nil {
 		return nil, about(name, err)
 	}
 	sources := rt.cfg.Sources

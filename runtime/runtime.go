@@ -36,8 +36,8 @@ type Runtime struct {
 
 	started *engine.Promise[actors.Tree]
 	tree    actors.Tree
-	stopped *engine.Promise[struct{}] // the actors have
-	closed  *engine.Promise[struct{}] // and so has everything else
+	stopped *engine.Promise[struct{}] // resolves when the actors have ended
+	closed  *engine.Promise[struct{}] // resolves when everything else has ended too
 }
 
 // Start checks the configuration, the registry and the content, and only then opens the store. ctx bounds the start
@@ -57,7 +57,8 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 	log := cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	rt.engine = engine.Open(ctx, log)
 	rt.started = engine.NewPromise[actors.Tree](rt.engine, "the runtime to start")
-	if s.Metrics, err = metrics.New(cfg.MeterProvider, rt.depths); err != nil {
+	s.Metrics, err = metrics.New(cfg.MeterProvider, rt.depths)
+	if err != nil {
 		return nil, fmt.Errorf("the meter provider: %w", err)
 	}
 	if s.Store == nil {
@@ -83,7 +84,7 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 	return rt, nil
 }
 
-// copiesRecords goes by the very type, since a store that wraps the default one might keep what it is given.
+// copiesRecords looks at the exact type, since a store that wraps the default one might keep what it is given.
 func copiesRecords(store saveload.Store) bool {
 	if counting, is := store.(metrics.CountingStore); is {
 		store = counting.Store

@@ -60,7 +60,8 @@ func (rt *Runtime) readProfile(ctx context.Context, user string) (profile driver
 
 func (rt *Runtime) writeWorld(ctx context.Context, name string, c *driver.Checkpoint, change messages.Change) (revision uint64, err error) {
 	change.Key, change.Schema, change.Version = driver.WorldKey(name), driver.CheckpointSchema, driver.FormatVersion
-	if change.Payload, err = c.Encode(); err != nil {
+	change.Payload, err = c.Encode()
+	if err != nil {
 		return 0, about(name, err)
 	}
 	return rt.commit(ctx, change)

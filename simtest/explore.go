@@ -62,7 +62,8 @@ func Explore(scenario func(*Sim), opts ...Option) (Report, error) {
 	for x.counting = true; x.report.Runs < x.seeds && x.report.Failure == nil; {
 		seed := x.first + uint64(x.report.Runs)
 		x.report.Runs++
-		if x.report.Failure = x.threaded(seed); x.report.Failure != nil {
+		x.report.Failure = x.threaded(seed)
+		if x.report.Failure != nil {
 			x.report.Failure.Seed = seed
 		}
 	}

@@ -99,7 +99,8 @@ func ratesOf(seed uint64) (oneIn [len(faultKinds)]int) {
 func (s *Sim) Faults(allowed Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.allowed = allowed; allowed&StoreDown == 0 {
+	s.allowed = allowed
+	if allowed&StoreDown == 0 {
 		s.downUntil = 0
 	}
 	if allowed&StoreFull == 0 {

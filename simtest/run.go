@@ -89,13 +89,15 @@ func Run(t testing.TB, scenario func(*Sim), options ...Option) Report {
 
 func fromEnvironment(o *options) (err error) {
 	if text := os.Getenv("SIMTEST_SEED"); text != "" {
-		if o.first, err = strconv.ParseUint(text, 10, 64); err != nil {
+		o.first, err = strconv.ParseUint(text, 10, 64)
+		if err != nil {
 			return fmt.Errorf("SIMTEST_SEED is %q, and must be a whole number", text)
 		}
 		o.seeds = 1
 	}
 	if text := os.Getenv("SIMTEST_SEEDS"); text != "" {
-		if o.seeds, err = strconv.Atoi(text); err != nil || o.seeds < 1 {
+		o.seeds, err = strconv.Atoi(text)
+		if err != nil || o.seeds < 1 {
 			return fmt.Errorf("SIMTEST_SEEDS is %q, and must be a number from 1 up", text)
 		}
 	}

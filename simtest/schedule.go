@@ -76,7 +76,8 @@ func readSchedule(path string) (*schedule, error) {
 	for i, c := range file.Choices {
 		stream := simtape.Stream{Kind: c.Kind, Of: c.Task}
 		missing := max(0, min(c.Index, maxChoices)+1-len(tape[stream]))
-		if room -= missing; c.Index < 0 || c.Value < 0 || c.Value > math.MaxInt/2 || room < 0 {
+		room -= missing
+		if c.Index < 0 || c.Value < 0 || c.Value > math.MaxInt/2 || room < 0 {
 			return nil, fmt.Errorf("%s: choice %d has index %d and value %d, which no run makes", path, i+1, c.Index, c.Value)
 		}
 		tape[stream] = append(tape[stream], make([]int, missing)...)

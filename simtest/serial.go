@@ -117,7 +117,8 @@ func (s *Sim) schedule() {
 		return s.disturb(on, task)
 	}
 	s.core.OnStep = func(step engine.Step) {
-		if s.steps++; s.trace != nil {
+		s.steps++
+		if s.trace != nil {
 			s.trace.begin(on, step)
 		}
 		if on != nil {
@@ -157,7 +158,8 @@ func (s *Sim) disturb(p *process, task *engine.Task) time.Duration {
 }
 
 func (s *Sim) interject(p *process, task *engine.Task, event string) {
-	if s.steps++; s.trace != nil {
+	s.steps++
+	if s.trace != nil {
 		s.trace.add(s.core.Elapsed(), p, task, event)
 	}
 }

@@ -80,7 +80,8 @@ func (v *Server) process() (p *process, isNew bool) {
 	defer v.sim.mu.Unlock()
 	if isNew = v.current == nil; isNew {
 		v.current = &process{name: v.name, server: v, started: engine.NewPromise[*runtime.Runtime](v.sim.clients, "a server to start")}
-		if v.starts++; v.starts > 1 {
+		v.starts++
+		if v.starts > 1 {
 			v.current.name = fmt.Sprintf("%s (start %d)", v.name, v.starts)
 			v.sim.reach("server started again")
 		}

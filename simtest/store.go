@@ -66,7 +66,8 @@ func (st *store) landed(txn saveload.Txn, heads []saveload.Head) {
 	for i := range txn.Writes {
 		w := &txn.Writes[i]
 		before := st.heads[w.Key]
-		if st.heads[w.Key] = heads[i]; s.core != nil {
+		st.heads[w.Key] = heads[i]
+		if s.core != nil {
 			s.checks.Landed(w, before, heads[i])
 		}
 		if s.trace != nil {

@@ -116,7 +116,8 @@ func (i instantSaves) Read(slot saveload.Slot, revision uint64, err error) *save
 	if err == nil {
 		stored, err = i.sim.store.Load(context.Background(), key, revision)
 	}
-	if loaded.Info = stored.Info; err == nil {
+	loaded.Info = stored.Info
+	if err == nil {
 		_, _, loaded.Value, err = record.Open(key, stored.Data, math.MaxInt32)
 	}
 	op := engine.NewPromise[saveload.Loaded[[]byte]](i.sim.clients, "a load")

@@ -39,15 +39,15 @@ func (x *explorer) threaded(seed uint64) *Failure {
 		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // a Builder takes every write
 		s.fail(checkEnds, fmt.Sprintf("still running after %v:\n%s", threadsTimeout, &stacks))
 	}
-	s.windUp()
+	s.waitForAll()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.over = true
 	return s.failure
 }
 
-// windUp waits for all that the run started to end, after a failure too.
-func (s *Sim) windUp() {
+// waitForAll waits for all that the run started to end, after a failure too.
+func (s *Sim) waitForAll() {
 	left := func() (census engine.Census) {
 		s.mu.Lock()
 		defer s.mu.Unlock()

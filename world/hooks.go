@@ -35,39 +35,39 @@ func refuse[H any](f *hookFinder, calledOn driver.Scope) {
 }
 
 type (
-	initer[O Owner]    interface{ Init(O) }
-	starter[O Owner]   interface{ Start(O) error }
-	ticker[O Owner]    interface{ Tick(O) }
-	stopper[O Owner]   interface{ Stop(O) }
-	changer            interface{ Changed() bool }
-	snapshotter[T any] interface{ Snapshot() *T }
-	admitter           interface{ Admit(*Player) error }
-	greeter            interface{ Joined(*Player) }
-	usher              interface{ Leaving(*Player) }
-	mourner            interface{ Left(*World, string) }
-	forgetter          interface{ Forget(*World, string) }
-	advancer           interface{ Advance(*Player, InitState) bool }
+	initHook[O Owner]   interface{ Init(O) }
+	startHook[O Owner]  interface{ Start(O) error }
+	tickHook[O Owner]   interface{ Tick(O) }
+	stopHook[O Owner]   interface{ Stop(O) }
+	changedHook         interface{ Changed() bool }
+	snapshotHook[T any] interface{ Snapshot() *T }
+	admitHook           interface{ Admit(*Player) error }
+	joinedHook          interface{ Joined(*Player) }
+	leavingHook         interface{ Leaving(*Player) }
+	leftHook            interface{ Left(*World, string) }
+	forgetHook          interface{ Forget(*World, string) }
+	advanceHook         interface{ Advance(*Player, InitState) bool }
 )
 
 func commonHooks[T any, O Owner](f *hookFinder) (h driver.Hooks) {
-	if has[initer[O]](f) {
-		h.Init = func(c any, o driver.Owner) { c.(initer[O]).Init(ownerAs[O](o)) }
+	if has[initHook[O]](f) {
+		h.Init = func(c any, o driver.Owner) { c.(initHook[O]).Init(ownerAs[O](o)) }
 	}
-	if has[starter[O]](f) {
-		h.Start = func(c any, o driver.Owner) error { return c.(starter[O]).Start(ownerAs[O](o)) }
+	if has[startHook[O]](f) {
+		h.Start = func(c any, o driver.Owner) error { return c.(startHook[O]).Start(ownerAs[O](o)) }
 	}
-	if has[ticker[O]](f) {
-		h.Tick = func(c any, o driver.Owner) { c.(ticker[O]).Tick(ownerAs[O](o)) }
+	if has[tickHook[O]](f) {
+		h.Tick = func(c any, o driver.Owner) { c.(tickHook[O]).Tick(ownerAs[O](o)) }
 	}
-	if has[stopper[O]](f) {
-		h.Stop = func(c any, o driver.Owner) { c.(stopper[O]).Stop(ownerAs[O](o)) }
+	if has[stopHook[O]](f) {
+		h.Stop = func(c any, o driver.Owner) { c.(stopHook[O]).Stop(ownerAs[O](o)) }
 	}
-	if has[changer](f) {
-		h.Changed = func(c any) bool { return c.(changer).Changed() }
+	if has[changedHook](f) {
+		h.Changed = func(c any) bool { return c.(changedHook).Changed() }
 	}
-	if has[snapshotter[T]](f) {
+	if has[snapshotHook[T]](f) {
 		h.Snapshot = func(c any) any {
-			snapshot := c.(snapshotter[T]).Snapshot()
+			snapshot := c.(snapshotHook[T]).Snapshot()
 			if snapshot == nil || snapshot == c.(*T) && reflect.TypeFor[T]().Size() > 0 {
 				panic(fmt.Sprintf("the Snapshot of %T must return a copy", c))
 			}
@@ -79,37 +79,37 @@ func commonHooks[T any, O Owner](f *hookFinder) (h driver.Hooks) {
 
 func worldHooks[T any](f *hookFinder) driver.Hooks {
 	h := commonHooks[T, *World](f)
-	refuse[advancer](f, driver.ScopePawn)
-	if has[admitter](f) {
-		h.Admit = func(c any, p *driver.Player) error { return c.(admitter).Admit((*Player)(p)) }
+	refuse[advanceHook](f, driver.ScopePawn)
+	if has[admitHook](f) {
+		h.Admit = func(c any, p *driver.Player) error { return c.(admitHook).Admit((*Player)(p)) }
 	}
-	if has[greeter](f) {
-		h.Joined = func(c any, p *driver.Player) { c.(greeter).Joined((*Player)(p)) }
+	if has[joinedHook](f) {
+		h.Joined = func(c any, p *driver.Player) { c.(joinedHook).Joined((*Player)(p)) }
 	}
-	if has[usher](f) {
-		h.Leaving = func(c any, p *driver.Player) { c.(usher).Leaving((*Player)(p)) }
+	if has[leavingHook](f) {
+		h.Leaving = func(c any, p *driver.Player) { c.(leavingHook).Leaving((*Player)(p)) }
 	}
-	if has[mourner](f) {
-		h.Left = func(c any, w *driver.World, user string) { c.(mourner).Left((*World)(w), user) }
+	if has[leftHook](f) {
+		h.Left = func(c any, w *driver.World, user string) { c.(leftHook).Left((*World)(w), user) }
 	}
-	if has[forgetter](f) {
-		h.Forget = func(c any, w *driver.World, user string) { c.(forgetter).Forget((*World)(w), user) }
+	if has[forgetHook](f) {
+		h.Forget = func(c any, w *driver.World, user string) { c.(forgetHook).Forget((*World)(w), user) }
 	}
 	return h
 }
 
 func playerHooks[T any](f *hookFinder) driver.Hooks {
 	h := commonHooks[T, *Player](f)
-	refuse[admitter](f, driver.ScopeWorld)
-	refuse[greeter](f, driver.ScopeWorld)
-	refuse[usher](f, driver.ScopeWorld)
-	refuse[mourner](f, driver.ScopeWorld)
-	refuse[forgetter](f, driver.ScopeWorld)
+	refuse[admitHook](f, driver.ScopeWorld)
+	refuse[joinedHook](f, driver.ScopeWorld)
+	refuse[leavingHook](f, driver.ScopeWorld)
+	refuse[leftHook](f, driver.ScopeWorld)
+	refuse[forgetHook](f, driver.ScopeWorld)
 	if f.scope != driver.ScopePawn {
-		refuse[advancer](f, driver.ScopePawn)
-	} else if has[advancer](f) {
+		refuse[advanceHook](f, driver.ScopePawn)
+	} else if has[advanceHook](f) {
 		h.Advance = func(c any, p *driver.Player, to driver.InitState) bool {
-			return c.(advancer).Advance((*Player)(p), InitState(to))
+			return c.(advanceHook).Advance((*Player)(p), InitState(to))
 		}
 	}
 	return h

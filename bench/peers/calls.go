@@ -30,7 +30,8 @@ func gameOf[T any](options ...world.ComponentOption) runtime.Config {
 
 // withRuntime runs body on a runtime with the default store in a scratch folder.
 func (s *session) withRuntime(ctx context.Context, cfg runtime.Config, body func(*runtime.Runtime) ([]float64, error)) (_ []float64, err error) {
-	if cfg.DataDir, err = os.MkdirTemp(s.base.Target.Dir, ".greenroom-bench-"); err != nil {
+	cfg.DataDir, err = os.MkdirTemp(s.base.Target.Dir, ".greenroom-bench-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(cfg.DataDir)) }()

@@ -18,19 +18,19 @@ import (
 
 var bucket = []byte("saves")
 
-type boltKeeper struct {
-	grouper
+type boltStore struct {
+	groupCommitter
 	db *bbolt.DB
 }
 
-func openBolt(dir string, _ bench.Config) (keeper, error) {
+func openBolt(dir string, _ bench.Config) (rivalStore, error) {
 	db, err := bbolt.Open(filepath.Join(dir, "saves.db"), 0o600, &bbolt.Options{
 		NoFreelistSync: true, FreelistType: bbolt.FreelistMapType, InitialMmapSize: 1 << 30, NoStatistics: true,
 	})
 	if err != nil {
 		return nil, err
 	}
-	k := &boltKeeper{db: db}
+	k := &boltStore{db: db}
 	k.commit = func(pairs []pair) error {
 		return db.Update(func(tx *bbolt.Tx) error {
 			saves, err := tx.CreateBucketIfNotExists(bucket)
@@ -43,7 +43,7 @@ func openBolt(dir string, _ bench.Config) (keeper, error) {
 	return k, nil
 }
 
-func (k *boltKeeper) get(key string, use func([]byte, bool) error) error {
+func (k *boltStore) get(key string, use func([]byte, bool) error) error {
 	return k.db.View(func(tx *bbolt.Tx) error {
 		value := tx.Bucket(bucket).Get([]byte(key))
 		if value == nil {
@@ -53,15 +53,15 @@ func (k *boltKeeper) get(key string, use func([]byte, bool) error) error {
 	})
 }
 
-func (k *boltKeeper) Close() error { return k.db.Close() }
+func (k *boltStore) Close() error { return k.db.Close() }
 
-type sqliteKeeper struct {
-	grouper
+type sqliteStore struct {
+	groupCommitter
 	writer, readers *sql.DB
 	upsert, query   *sql.Stmt
 }
 
-func openSQLite(dir string, _ bench.Config) (_ keeper, err error) {
+func openSQLite(dir string, _ bench.Config) (_ rivalStore, err error) {
 	path, err := filepath.Abs(filepath.Join(dir, "saves.db"))
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func openSQLite(dir string, _ bench.Config) (_ keeper, err error) {
 		db.SetMaxIdleConns(connections)
 		return db
 	}
-	k := &sqliteKeeper{writer: pool(1), readers: pool(2 * runtime.GOMAXPROCS(0))}
+	k := &sqliteStore{writer: pool(1), readers: pool(2 * runtime.GOMAXPROCS(0))}
 	k.commit = k.write
 	if _, err = k.writer.Exec(`CREATE TABLE IF NOT EXISTS saves (key TEXT PRIMARY KEY, value BLOB NOT NULL)`); err == nil {
 		k.upsert, err = k.writer.Prepare(`INSERT INTO saves VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value`)
@@ -90,7 +90,7 @@ func openSQLite(dir string, _ bench.Config) (_ keeper, err error) {
 	return k, nil
 }
 
-func (k *sqliteKeeper) write(pairs []pair) error {
+func (k *sqliteStore) write(pairs []pair) error {
 	tx, err := k.writer.Begin()
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (k *sqliteKeeper) write(pairs []pair) error {
 	return tx.Commit()
 }
 
-func (k *sqliteKeeper) get(key string, use func([]byte, bool) error) error {
+func (k *sqliteStore) get(key string, use func([]byte, bool) error) error {
 	var value []byte
 	if err := k.query.QueryRow(key).Scan(&value); err != nil {
 		return err
@@ -112,25 +112,25 @@ func (k *sqliteKeeper) get(key string, use func([]byte, bool) error) error {
 	return use(value, true)
 }
 
-func (k *sqliteKeeper) Close() error { return errors.Join(k.readers.Close(), k.writer.Close()) }
+func (k *sqliteStore) Close() error { return errors.Join(k.readers.Close(), k.writer.Close()) }
 
-// pebbleKeeper needs no grouper, since Pebble groups its own syncs.
-type pebbleKeeper struct{ *pebble.DB }
+// pebbleStore needs no groupCommitter, since Pebble groups its own syncs.
+type pebbleStore struct{ *pebble.DB }
 
 type quietLogger struct{ pebble.Logger }
 
 func (quietLogger) Infof(string, ...any) {}
 
-func openPebble(dir string, _ bench.Config) (keeper, error) {
+func openPebble(dir string, _ bench.Config) (rivalStore, error) {
 	db, err := pebble.Open(dir, &pebble.Options{CacheSize: memoryBudget, Logger: quietLogger{pebble.DefaultLogger}})
-	return pebbleKeeper{db}, err
+	return pebbleStore{db}, err
 }
 
-func (k pebbleKeeper) put(key string, value []byte) error {
+func (k pebbleStore) put(key string, value []byte) error {
 	return k.Set([]byte(key), value, pebble.Sync)
 }
 
-func (k pebbleKeeper) get(key string, use func([]byte, bool) error) error {
+func (k pebbleStore) get(key string, use func([]byte, bool) error) error {
 	value, closer, err := k.Get([]byte(key))
 	if err != nil {
 		return err

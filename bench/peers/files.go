@@ -19,7 +19,7 @@ type files struct {
 	filling bool
 }
 
-func openFiles(dir string, cfg bench.Config) (keeper, error) {
+func openFiles(dir string, cfg bench.Config) (rivalStore, error) {
 	folder, err := os.Open(dir)
 	return files{folder, cfg.Workload == bench.Load}, err
 }
@@ -55,11 +55,11 @@ func (f files) Close() error { return f.folder.Close() }
 
 // serial is files with one save at a time, as a game engine's save system has.
 type serial struct {
-	keeper
+	rivalStore
 	turn chan struct{} // a channel serves its waiters in order
 }
 
-func openSerial(dir string, cfg bench.Config) (keeper, error) {
+func openSerial(dir string, cfg bench.Config) (rivalStore, error) {
 	k, err := openFiles(dir, cfg)
 	return serial{k, make(chan struct{}, 1)}, err
 }
@@ -67,13 +67,13 @@ func openSerial(dir string, cfg bench.Config) (keeper, error) {
 func (s serial) put(key string, value []byte) error {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
-	return s.keeper.put(key, value)
+	return s.rivalStore.put(key, value)
 }
 
 // disk is the least that a durable save can cost: it goes round a file whose blocks exist, so that a sync writes no
 // metadata. Its index is in memory, so it is a limit and not a store.
 type disk struct {
-	grouper
+	groupCommitter
 	file      vfs.File
 	cellBytes int
 	buffer    []byte
@@ -84,7 +84,7 @@ type disk struct {
 	next  int
 }
 
-func openDisk(dir string, cfg bench.Config) (keeper, error) {
+func openDisk(dir string, cfg bench.Config) (rivalStore, error) {
 	const cellsPerSlot = 8 // so that a write seldom has to step over a live cell
 	file, err := vfs.Default.OpenReadWrite(filepath.Join(dir, "ring"), vfs.WriteCategoryUnspecified)
 	if err != nil {

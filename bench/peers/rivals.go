@@ -14,8 +14,8 @@ import (
 // memoryBudget is that of greenroom's default store. The system's page cache is free to all.
 const memoryBudget = 128 << 20
 
-// keeper is a rival store. None keeps revisions or history, or checks a revision, as greenroom does.
-type keeper interface {
+// rivalStore is a store that greenroom is compared with. None keeps revisions or history, or checks a revision, as greenroom does.
+type rivalStore interface {
 	put(key string, value []byte) error
 	// get passes the value to use. The bytes are use's to keep only if owned.
 	get(key string, use func(value []byte, owned bool) error) error
@@ -25,7 +25,7 @@ type keeper interface {
 type rival struct {
 	name, label, durability string
 	compresses              bool
-	open                    func(dir string, cfg bench.Config) (keeper, error)
+	open                    func(dir string, cfg bench.Config) (rivalStore, error)
 }
 
 var rivals = []rival{
@@ -69,7 +69,7 @@ func minLZ(into, payload []byte) []byte {
 }
 
 type direct struct {
-	keeper
+	rivalStore
 	compress compressor // or nil
 }
 
@@ -105,9 +105,9 @@ type pair struct {
 	value []byte
 }
 
-// grouper commits whatever is waiting as one group, with no timer. The first to wait does the work, so a lone
+// groupCommitter commits whatever is waiting as one group, with no timer. The first to wait does the work, so a lone
 // caller pays for no hand-over.
-type grouper struct {
+type groupCommitter struct {
 	commit func([]pair) error
 
 	committing sync.Mutex
@@ -121,7 +121,7 @@ type group struct {
 	err   error
 }
 
-func (g *grouper) put(key string, value []byte) error {
+func (g *groupCommitter) put(key string, value []byte) error {
 	g.mu.Lock()
 	mine, leads := g.open, g.open == nil
 	if leads {

@@ -119,7 +119,8 @@ func (s *session) tickers(ctx context.Context, rt *runtime.Runtime, source *benc
 				case <-stop:
 					return
 				}
-				if state.Tick(nil); state.Ticks%ticksPerSave == 0 {
+				state.Tick(nil)
+				if state.Ticks%ticksPerSave == 0 {
 					saveload.Raw.SaveAsync(rt.Saves(), slot, state.Payload)
 				}
 			}

@@ -32,7 +32,8 @@ func listen(address string) (*admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.listener, err = net.Listen("tcp", address); err != nil {
+	a.listener, err = net.Listen("tcp", address)
+	if err != nil {
 		return nil, fmt.Errorf("--inspect: %w", err)
 	}
 	a.meters = metric.NewMeterProvider(metric.WithReader(reader))

@@ -90,7 +90,8 @@ func runColony(ctx context.Context, rt *runtime.Runtime, name string, festive bo
 	}
 	bots := make([]*runtime.Player, o.players)
 	for i := range bots {
-		if bots[i], err = w.Join(ctx, fmt.Sprintf("%s-miner-%d", name, i+1)); err != nil {
+		bots[i], err = w.Join(ctx, fmt.Sprintf("%s-miner-%d", name, i+1))
+		if err != nil {
 			return err
 		}
 	}

@@ -76,7 +76,8 @@ func readYields(_ context.Context, _ string, file io.Reader) ([]int, error) {
 	}
 	yields := make([]int, len(rows)-1)
 	for i, row := range rows[1:] {
-		if yields[i], err = strconv.Atoi(row[1]); err != nil {
+		yields[i], err = strconv.Atoi(row[1])
+		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+2, err)
 		}
 	}

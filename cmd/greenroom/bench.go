@@ -181,7 +181,8 @@ func (o *benchOptions) settle(cmd *cobra.Command, workload bench.Workload) (requ
 		}
 		requirements = append(requirements, requirement)
 	}
-	if c.Target, err = benchTarget(o.store); err != nil {
+	c.Target, err = benchTarget(o.store)
+	if err != nil {
 		return nil, err
 	}
 	if o.payloads != "" {

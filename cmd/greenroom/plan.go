@@ -49,7 +49,8 @@ pawn data, and its features, assets and actions in order.`,
 		Example: "  greenroom plan content L_Valley\n  greenroom plan content 'L_Valley?Experience=B_Mining' --json",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if sources.URL, err = experience.ParseURL(args[1]); err != nil {
+			sources.URL, err = experience.ParseURL(args[1])
+			if err != nil {
 				return err
 			}
 			content, err := experience.Load(os.DirFS(args[0]), nil)

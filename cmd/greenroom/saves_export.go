@@ -95,7 +95,8 @@ func (e *exporter) run(ctx context.Context, dir string, space saveload.Space) (e
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if e.root, err = os.OpenRoot(dir); err != nil {
+	e.root, err = os.OpenRoot(dir)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, e.root.Close()) }()

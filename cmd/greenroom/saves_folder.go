@@ -39,7 +39,8 @@ func (f *importFolder) survey(cmd *cobra.Command, user string) error {
 	case cmd.Flags().Changed("user"):
 		return usageErrorf("--user is for plain folders, and this one's %s names its users", manifestName)
 	default:
-		if f.entries, err = parseManifest(data); err != nil {
+		f.entries, err = parseManifest(data)
+		if err != nil {
 			return fmt.Errorf("%s: %w", manifestName, err)
 		}
 		f.noticeUnlisted(cmd, files)

@@ -33,7 +33,8 @@ import that was interrupted can be run again. A missing store is created.`,
   greenroom saves import out --store other`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if im.folder.root, err = os.OpenRoot(args[0]); err != nil {
+			im.folder.root, err = os.OpenRoot(args[0])
+			if err != nil {
 				return err
 			}
 			defer func() { _ = im.folder.root.Close() }()

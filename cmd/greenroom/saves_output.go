@@ -92,7 +92,8 @@ func (o *savesOptions) newRevisionTable(cmd *cobra.Command) *revisionTable {
 }
 
 func (t *revisionTable) add(r revisionJSON) error {
-	if t.rows++; t.json {
+	t.rows++
+	if t.json {
 		return writeJSONLine(t.out, r)
 	}
 	if t.rows == 1 {

@@ -91,7 +91,8 @@ func (o *savesOptions) lsCommand() *cobra.Command {
   greenroom saves ls --space worlds --store data`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if q.AllUsers = len(args) == 0; !q.AllUsers {
+			q.AllUsers = len(args) == 0
+			if !q.AllUsers {
 				q.User = args[0]
 			}
 			if err := o.space.checkQuery(q); err != nil {

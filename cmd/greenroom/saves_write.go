@@ -35,7 +35,8 @@ func (o *savesOptions) putCommand() *cobra.Command {
 			if err := checkAlone(key, force); err != nil {
 				return err
 			}
-			if saved.payload, err = readFileArgument(cmd.Context(), cmd.InOrStdin(), file, maxBytes); err != nil {
+			saved.payload, err = readFileArgument(cmd.Context(), cmd.InOrStdin(), file, maxBytes)
+			if err != nil {
 				return err
 			}
 			return o.withKey(cmd, args, storeCreate, func(ctx context.Context, store saveload.Store, key saveload.Key) error {

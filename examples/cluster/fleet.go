@@ -114,7 +114,8 @@ func (f *fleet) freeze(ctx context.Context) error {
 	if err := await(ctx, "the node to stop by itself", recoveryLimit, n.hasExited); err != nil {
 		return err
 	}
-	if <-n.read; !n.evicted {
+	<-n.read
+	if !n.evicted {
 		return fmt.Errorf("the node stopped without saying that it was evicted: %v", n.cmd.ProcessState)
 	}
 	return nil

@@ -36,7 +36,8 @@ func main() {
 	} else {
 		err = prove(ctx, *rounds)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "cluster:", err)
 		os.Exit(1)
 	}
@@ -50,7 +51,8 @@ func prove(ctx context.Context, rounds int) (err error) {
 	f := &fleet{servers: s}
 	defer func() {
 		f.killAll()
-		if s.stop(); err == nil || ctx.Err() != nil {
+		s.stop()
+		if err == nil || ctx.Err() != nil {
 			err = errors.Join(err, os.RemoveAll(s.dir))
 		} else {
 			err = fmt.Errorf("%w (the logs are in %s)", err, s.dir)

@@ -4,5 +4,5 @@ package main
 
 import "syscall"
 
-// dieWithParent has no means outside Linux.
+// dieWithParent does nothing, since only Linux offers it.
 func dieWithParent(syscall.Signal) *syscall.SysProcAttr { return new(syscall.SysProcAttr) }

@@ -42,7 +42,8 @@ func startServers(ctx context.Context) (*servers, error) {
 		return nil, err
 	}
 	s := &servers{postgresBin: filepath.Dir(initdb), postgresPort: ports[0], etcdAddress: "127.0.0.1:" + ports[1]}
-	if s.dir, err = os.MkdirTemp("", "greenroom-cluster"); err != nil {
+	s.dir, err = os.MkdirTemp("", "greenroom-cluster")
+	if err != nil {
 		return nil, err
 	}
 	if err = errors.Join(s.startEtcd(ports[2]), s.createPostgres()); err == nil {
@@ -115,7 +116,8 @@ func (s *servers) createPostgres() error {
 
 func (s *servers) startPostgres(ctx context.Context) (err error) {
 	cmd := exec.Command(filepath.Join(s.postgresBin, "postgres"), "-D", "postgres", "-h", "127.0.0.1", "-p", s.postgresPort, "-k", "")
-	if s.postgres, err = s.start("postgres", cmd, unprivileged()); err != nil {
+	s.postgres, err = s.start("postgres", cmd, unprivileged())
+	if err != nil {
 		return err
 	}
 	return await(ctx, "PostgreSQL to start", processWait, func() bool {

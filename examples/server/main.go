@@ -57,7 +57,8 @@ func serve(ctx context.Context, listener net.Listener, config runtime.Config) er
 	afterwards := context.WithoutCancel(ctx)
 	towns := map[string]*runtime.World{}
 	for _, name := range []string{"north", "south"} {
-		if towns[name], err = rt.Open(ctx, name, "B_Market"); err != nil {
+		towns[name], err = rt.Open(ctx, name, "B_Market")
+		if err != nil {
 			return errors.Join(err, rt.Stop(afterwards))
 		}
 	}

@@ -58,7 +58,8 @@ func (r *registry) join(member *cluster.Cluster, endpoints []string, security *t
 	if err != nil {
 		return err
 	}
-	if r.client = clientOf(r.provider); r.client == nil {
+	r.client = clientOf(r.provider)
+	if r.client == nil {
 		return errors.New("this version of Proto.Actor's provider is not supported")
 	}
 	r.client.Watcher = watcher{r.client.Watcher, r}

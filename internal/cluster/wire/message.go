@@ -1,4 +1,7 @@
-// Package wire is what nodes say to each other, and turns a handle's requests, replies and errors into that and back.
+// Package wire is what nodes say to each other. All of it is a [Message], in CBOR.
+//
+// A handle's request crosses as a [Call]: the name of its row in messages.Routes, and its own struct. An error crosses as
+// a [Failure], which keeps what errors.Is and errors.As find in it. A [Codec] converts each of these, and back.
 package wire
 
 import (
@@ -19,7 +22,7 @@ const (
 	Request                 // answered by Reply, or else by Ended
 	More                    // asks for a subscription's next Events
 	Unsubscribe
-	Deliver // this and the next three are errands, answered by Done
+	Deliver // this and the next three come from a runtime and not from a handle, and are answered by Done
 	Evict
 	Release // asks for the world to be closed, so that the sender can claim it
 	Forget

@@ -53,7 +53,8 @@ func (c Codec) UnpackEvent(packed Event) (e messages.Event, err error) {
 	if packed.Reset != nil {
 		return e, nil
 	}
-	if e.Type = c.Game.EventNamed(packed.Name); e.Type == nil {
+	e.Type = c.Game.EventNamed(packed.Name)
+	if e.Type == nil {
 		return e, fmt.Errorf("%w: this node has no event %.64q", saveload.ErrWrongSchema, packed.Name)
 	}
 	e.Value, err = unpack(e.Type.GoType, packed.Value)

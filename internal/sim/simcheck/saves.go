@@ -89,7 +89,8 @@ func (c *Checker) Landed(w *saveload.Write, before, after saveload.Head) {
 	}
 	if v.present {
 		var err error
-		if _, _, v.payload, err = record.Open(w.Key, w.Record.Data, math.MaxInt32); err != nil {
+		_, _, v.payload, err = record.Open(w.Key, w.Record.Data, math.MaxInt32)
+		if err != nil {
 			c.failf(NothingLost, "revision %d of %v cannot be read: %v", v.revision, w.Key, err)
 		} else if !h.spend(v.payload) {
 			c.failf(Linearizable, "revision %d of %v is a save that was refused, or that has landed before", v.revision, w.Key)
@@ -133,7 +134,8 @@ func (n *Node) started(e messages.CommitStarted) {
 	for i := range e.Changes {
 		c := &e.Changes[i]
 		s := n.slot(c.Key)
-		if s.inFlight++; s.inFlight > 1 {
+		s.inFlight++
+		if s.inFlight > 1 {
 			n.crowded = append(n.crowded, c.Key)
 		}
 		if c.Kind == saveload.WritePut {

@@ -82,7 +82,8 @@ func (w *world) repeats(m *messages.Command) bool {
 	}
 	key := [3]string{w.name, m.User, m.Request.Key}
 	seen := w.keysSeen[key]
-	if w.keysSeen[key] = true; seen {
+	w.keysSeen[key] = true
+	if seen {
 		w.Reach("command sent again under its key")
 	}
 	return seen
@@ -113,7 +114,8 @@ func (n *Node) watchClose(link *messages.World, err error) {
 		if err == nil && w.durableAt < w.changedAt {
 			w.failf(NothingLost, "world %s closed as durable, and no checkpoint holds its last command", w.name)
 		}
-		if w.changedAt, w.state, w.life = 0, loading.Unloaded, nil; err != nil {
+		w.changedAt, w.state, w.life = 0, loading.Unloaded, nil
+		if err != nil {
 			w.Reach("world closed unsaved")
 		}
 	})

@@ -53,7 +53,7 @@ func costOf(tape Tape, steps int) cost {
 	return c
 }
 
-// streams has the order last, since little of it matters once the rest is small.
+// streams puts the choices of the next task last, since few of them matter once the other streams are small.
 func (t Tape) streams() []Stream {
 	isOrder := func(s Stream) int {
 		if s.Kind == Order {
@@ -141,7 +141,8 @@ func (s *shrinker) dropAndShift(numbers Stream, at int) {
 			}
 			one := maps.Clone(without)
 			one[stream], all[stream] = values[shift:], values[shift:]
-			if shifted++; s.accept(one) {
+			shifted++
+			if s.accept(one) {
 				return
 			}
 		}

@@ -87,7 +87,8 @@ func (t Tape) trimmed() Tape {
 		for len(values) > 0 && values[len(values)-1] == 0 {
 			values = values[:len(values)-1]
 		}
-		if t[stream] = values; len(values) == 0 {
+		t[stream] = values
+		if len(values) == 0 {
 			delete(t, stream)
 		}
 	}

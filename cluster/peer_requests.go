@@ -12,17 +12,17 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// errand is what one runtime asks of another, with no handle. Each is safe to repeat, so whoever needs it asks again
-// after a failure. The answer says whether a claim is abandoned.
-type errand struct {
+// peerRequest is a request that one runtime makes of another for its own needs, and not for a handle. Each is safe to
+// repeat, so whoever needs it asks again after a failure. The answer says whether a claim is abandoned.
+type peerRequest struct {
 	messages.Ask[bool]
 	to      string
 	message *wire.Message
 }
 
-func (n *node) errand(to string, m *wire.Message) *engine.Promise[bool] {
+func (n *node) askPeer(to string, m *wire.Message) *engine.Promise[bool] {
 	reply := engine.NewPromise[bool](n.local.Engine, "another node")
-	n.guests[n.shard(m.World)].Tell(&errand{messages.Ask[bool]{Reply: reply}, to, m})
+	n.guests[n.shard(m.World)].Tell(&peerRequest{messages.Ask[bool]{Reply: reply}, to, m})
 	return reply
 }
 
@@ -34,7 +34,7 @@ func (n *node) Deliver(m *messages.Deliver) {
 // deliver sends letters that do not fit in one message in halves, one after the other.
 func (n *node) deliver(m *messages.Deliver, letters []driver.Letter, done func(error)) {
 	message := &wire.Message{Kind: wire.Deliver, World: m.To, Name: m.From, Letters: letters}
-	n.errand(n.mesh.Owner(m.To), message).OnResolve(func(_ bool, err error) {
+	n.askPeer(n.mesh.Owner(m.To), message).OnResolve(func(_ bool, err error) {
 		if len(letters) < 2 || !errors.Is(err, saveload.ErrTooLarge) {
 			done(err)
 			return
@@ -66,7 +66,7 @@ func (n *node) askHolder(ctx context.Context, node string, m *wire.Message) (aba
 	if n.mesh.Departed(ctx, node) {
 		return true
 	}
-	reply := n.errand(node, m)
+	reply := n.askPeer(node, m)
 	abandoned, err := reply.Wait(ctx)
 	handingOver := m.Kind == wire.Release || n.mesh.Draining(node)
 	if handingOver && !reply.Done() && errors.Is(err, context.DeadlineExceeded) {
@@ -82,7 +82,7 @@ func (n *node) Forget(ctx context.Context, user string) (errs error) {
 	peers := n.mesh.Peers()
 	replies := make([]*engine.Promise[bool], len(peers))
 	for i, peer := range peers {
-		replies[i] = n.errand(peer, &wire.Message{Kind: wire.Forget, Name: user})
+		replies[i] = n.askPeer(peer, &wire.Message{Kind: wire.Forget, Name: user})
 	}
 	for i, reply := range replies {
 		if _, err := reply.Wait(ctx); err != nil {
@@ -92,10 +92,10 @@ func (n *node) Forget(ctx context.Context, user string) (errs error) {
 	return errs
 }
 
-// serveErrand does another node's errand.
-func (h *host) serveErrand(c *engine.Context, m received) {
+// servePeer serves a peerRequest from another node.
+func (h *host) servePeer(c *engine.Context, m received) {
 	n, e := h.node, c.Engine
-	done := engine.NewPromise[bool](e, "an errand")
+	done := engine.NewPromise[bool](e, "another node's request")
 	done.OnResolve(func(abandoned bool, err error) {
 		n.post(m.from, &wire.Message{Kind: wire.Done, World: m.World, ID: m.ID, Abandoned: abandoned, Failure: n.codec.Describe(err)})
 	})
