@@ -3,60 +3,41 @@ package actors
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/life"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
 )
 
-// stage is where GameMode stands. One life of a world goes from reading to running, and every life ends by winding down.
-type stage uint8
-
-const (
-	reading     stage = iota // a job claims the world, or rereads its checkpoint
-	matchmaking              // it waits for an assignment
-	starting                 // GameState takes the checkpoint, and then the experience loads
-	running                  // it ticks; a switch may be under way
-	windingDown              // GameState halts, and then the experience is torn down
-	backingOff               // it waits to restart
-	asleep
-	failed // for good, until it is closed
-)
-
-// gameMode picks a world's experience, fetches its players' profiles, and decides what follows each of its lives.
+// gameMode picks a world's experience, fetches its players' profiles, and carries out what the world's life asks for.
 type gameMode struct {
 	*env
-	entry   *openWorld
+	c       *engine.Context
+	entry   *openWorld // until it has started
 	world   *messages.World
 	manager *engine.Ref
-	url     experience.URL
-	options messages.WorldOptions
 	jobs    context.Context //nolint:containedctx // it ends the claims that wait when the world does
 	endJobs context.CancelFunc
 
-	stage   stage
-	phase   messages.Phase
-	timer   *engine.Timer
-	stored  storedWorld
-	origin  uint64
-	first   *firstChoice
-	goal    loading.Goal // what is loaded, or being loaded
-	loads   uint64
-	changes []engine.Request // switches that wait their turn
-	change  *change
-	lives
+	life     life.Life
+	phase    messages.Phase // as published
+	timer    *engine.Timer  // for an assignment or a restart
+	stored   storedWorld
+	chooser  experienceChooser
+	switches []engine.Request // wait their turn
+	change   *change          // the switch that is under way
 }
 
-// firstChoice is how the world was opened. It holds until a checkpoint says otherwise.
-type firstChoice struct {
-	choice   experience.Choice
-	revision uint64
+// change is a switch of the experience or of a feature.
+type change struct {
+	goal  loading.Goal
+	reply *engine.Promise[struct{}]
 }
 
 type (
@@ -67,10 +48,14 @@ type (
 	assignmentOverdue struct{}
 	lifeBegun         struct{ err error }
 	experienceLoaded  struct{ err error }
+	halted            struct{ err error }
+	tornDown          struct{}
+	restartDue        struct{}
 )
 
 func newGameMode(env *env, entry *openWorld, m *messages.Open) *gameMode {
-	g := &gameMode{env: env, entry: entry, world: entry.World, url: m.URL, options: m.Options}
+	g := &gameMode{env: env, entry: entry, world: entry.World, life: life.Life{MaxRestarts: env.MaxRestarts}}
+	g.chooser = experienceChooser{env: env, world: m.Name, url: m.URL, options: m.Options}
 	g.jobs, g.endJobs = context.WithCancel(context.Background())
 	return g
 }
@@ -80,164 +65,259 @@ func (g *gameMode) Receive(c *engine.Context, message any) {
 	case engine.Started:
 		g.start(c)
 	case worldRead:
-		g.read(c, m)
+		g.read(m)
 	case *messages.Assign:
-		g.assign(c, m)
+		g.assign(m)
 	case assignmentOverdue:
-		g.fail(c, fmt.Errorf("%w after %v, waiting for a matchmaking assignment", worlderr.ErrTimeout, g.options.AwaitAssignment))
+		g.fail(fmt.Errorf("%w after %v, waiting for a matchmaking assignment", worlderr.ErrTimeout, g.chooser.options.AwaitAssignment))
 	case lifeBegun:
-		g.load(c, m.err)
+		g.begun(m.err)
 	case experienceLoaded:
-		g.loaded(c, m.err)
+		g.loaded(m.err)
 	case messages.Progress:
-		g.progress(c, m)
+		g.progress(m)
 	case *messages.Switch, *messages.SetFeature:
-		g.queueChange(c, m.(engine.Request))
+		g.queueSwitch(m.(engine.Request))
 	case *messages.Admit:
-		k, ctx := g.claimant(c), g.jobs
+		k, ctx := g.claimant(), g.jobs
 		engine.Job("admit "+m.User, m.Reply, func() (messages.Admitted, error) { return k.admit(ctx, m.User, m.Private) })
 	case *messages.Inspect:
 		m.Reply.Resolve(g.world.Status(), nil)
-	default:
-		g.receiveLife(c, message)
+	case messages.Broken:
+		g.fail(m.Cause)
+	case messages.Idle:
+		g.carryOut(g.life.Idle())
+	case messages.Wake:
+		g.carryOut(g.life.Wake())
+	case messages.Shutdown:
+		g.carryOut(g.life.Close(m.Cause))
+	case halted:
+		g.carryOut(g.life.Halted(m.err != nil))
+	case tornDown:
+		g.world.State.Tell(messages.Discard{})
+		g.phase.Waiting = ""
+		g.carryOut(g.life.TornDown())
+	case restartDue:
+		g.carryOut(g.life.Restart())
+	case engine.Terminated:
+		g.refuseAll(fmt.Errorf("%w: %s: %w", worlderr.ErrFailed, m.Child.Name(), cmp.Or(m.Cause, engine.ErrStopped)))
+		c.Self().Stop()
+	case engine.Stopping:
+		g.refuseAll(cmp.Or(m.Cause, engine.ErrStopped))
+		if g.change != nil {
+			g.change.reply.Fail(fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, g.phase.Ended))
+		}
+	}
+}
+
+func (g *gameMode) carryOut(effects []life.Effect) {
+	for _, e := range effects {
+		switch e.Kind {
+		case life.Reread:
+			k, ctx, epoch := g.claimant(), g.jobs, g.stored.epoch
+			g.startReading(func() (storedWorld, error) { return k.reread(ctx, epoch) })
+		case life.AwaitAssignment:
+			g.phase.Waiting = "a matchmaking assignment"
+			g.timer = g.c.After(g.chooser.options.AwaitAssignment, assignmentOverdue{})
+			g.announce(messages.NoticeState, nil)
+		case life.Begin:
+			g.begin()
+		case life.TakeSwitches:
+			g.nextSwitch()
+		case life.HaltToSleep, life.HaltToRestart, life.HaltForGood:
+			g.timer.Stop()
+			g.world.State.Tell(&messages.Halt{
+				Ask:   askThen(g.c, func(_ struct{}, err error) any { return halted{err} }),
+				Sleep: e.Kind == life.HaltToSleep, Final: g.phase.Ended, Epoch: g.stored.epoch,
+			})
+		case life.TearDown:
+			g.manager.Tell(&messages.Teardown{Ask: askThen(g.c, func(struct{}, error) any { return tornDown{} })})
+		case life.RefuseAll:
+			g.refuseAll(e.Err)
+		case life.AnnounceEnding:
+			g.GameInstance.Tell(messages.Ending{World: g.world})
+		case life.ReportFailure:
+			g.reportFailure(e.Err)
+		case life.ReportAsleep:
+			g.phase.Asleep = true
+			g.announce(messages.NoticeAsleep, nil)
+		case life.ReportGivenUp:
+			g.phase.State = loading.Failed
+			g.announce(messages.NoticeState, g.phase.Ended)
+		case life.RestartAfter:
+			g.phase.Waiting = "its restart"
+			g.phase.Restarts++
+			g.Metrics.Restarted()
+			g.publish()
+			g.timer = g.c.After(e.Delay, restartDue{})
+		case life.Stop:
+			g.c.Self().Stop()
+		}
 	}
 }
 
 func (g *gameMode) start(c *engine.Context) {
-	name := g.world.Name
-	g.world.Mode = c.Self()
-	g.world.State = c.Spawn("GameState "+name, newGameState(g.env, g.world, g.options))
-	g.manager = c.Spawn("ExperienceManager "+name, &experienceManager{env: g.env, world: g.world, holder: g.entry.number})
-	g.goal.Edition, g.origin = g.Edition.Get(), c.Random()
-	if !g.options.Seeded {
-		g.options.Seed = c.Random()
-	}
-	k, ctx, options := g.claimant(c), g.jobs, g.options
-	g.startReading(c, func() (storedWorld, error) { return k.claimWorld(ctx, options) })
-	g.entry.reachable.Resolve(g.world, nil)
-	g.entry = nil
+	name, entry := g.world.Name, take(&g.entry)
+	g.c, g.world.Mode = c, c.Self()
+	g.world.State = c.Spawn("GameState "+name, newGameState(g.env, g.world, g.chooser.options))
+	g.manager = c.Spawn("ExperienceManager "+name, &experienceManager{env: g.env, world: g.world, holder: entry.number})
+	g.chooser.start(c)
+	k, ctx, options := g.claimant(), g.jobs, g.chooser.options
+	g.startReading(func() (storedWorld, error) { return k.claimWorld(ctx, options) })
+	entry.reachable.Resolve(g.world, nil)
 }
 
-func (g *gameMode) claimant(c *engine.Context) claimant {
-	return claimant{env: g.env, engine: c.Engine, world: g.world.Name}
+func (g *gameMode) claimant() claimant {
+	return claimant{env: g.env, engine: g.c.Engine, world: g.world.Name}
 }
 
-func (g *gameMode) startReading(c *engine.Context, read func() (storedWorld, error)) {
-	g.stage, g.phase.Waiting, g.phase.Asleep = reading, "its claim and checkpoint", false
+func (g *gameMode) startReading(read func() (storedWorld, error)) {
+	g.phase.Waiting, g.phase.Asleep = "its claim and checkpoint", false
 	g.publish()
-	engine.Job("read "+g.world.Name, engine.Answer(c, func(stored storedWorld, err error) any { return worldRead{stored, err} }), read)
+	engine.Job("read "+g.world.Name, engine.Answer(g.c, func(stored storedWorld, err error) any { return worldRead{stored, err} }), read)
 }
 
-func (g *gameMode) read(c *engine.Context, m worldRead) {
+func (g *gameMode) read(m worldRead) {
 	g.stored = m.stored
-	choosing := g.first == nil && (m.stored.checkpoint == nil || g.options.Rechoose)
-	switch {
-	case g.final != nil:
-		g.windDown(c, false)
-	case m.err != nil:
-		g.fail(c, m.err)
-	case choosing && g.options.AwaitAssignment > 0 && g.options.Assigned == "":
-		g.stage, g.phase.Waiting = matchmaking, "a matchmaking assignment"
-		g.timer = c.After(g.options.AwaitAssignment, assignmentOverdue{})
-		g.announce(messages.NoticeState, nil)
-	default:
-		g.begin(c)
-	}
-}
-
-func (g *gameMode) assign(c *engine.Context, m *messages.Assign) {
-	_, err := g.goal.Edition.Content.Plan(m.Experience)
-	if err == nil && (g.first != nil || g.stage > matchmaking || g.options.AwaitAssignment == 0) {
-		err = fmt.Errorf("%w: the world is not waiting for an assignment; use Switch", worlderr.ErrNotRun)
-	}
-	if m.Reply.Resolve(struct{}{}, err); err != nil {
+	if m.err != nil && g.life.State() == life.Reading {
+		g.fail(m.err)
 		return
 	}
-	g.options.Assigned = m.Experience
-	if g.stage == matchmaking {
+	g.carryOut(g.life.Read(g.chooser.awaitsAssignment(m.stored.checkpoint)))
+}
+
+func (g *gameMode) assign(m *messages.Assign) {
+	err := g.chooser.assign(m.Experience, g.life.State() <= life.Matchmaking)
+	m.Reply.Resolve(struct{}{}, err)
+	if err == nil && g.life.State() == life.Matchmaking {
 		g.timer.Stop()
-		g.begin(c)
+		g.carryOut(g.life.Read(false))
 	}
 }
 
 // begin hands the checkpoint to GameState.
-func (g *gameMode) begin(c *engine.Context) {
-	checkpoint := g.stored.checkpoint
-	if g.stored.checkpoint = nil; checkpoint == nil {
-		checkpoint = driver.NewCheckpoint(g.options.Seed, g.origin)
-	}
-	choice, err := g.choose(checkpoint)
-	if err == nil {
-		overrides := checkpoint.Features
-		if choice.Source != experience.SourceCheckpoint {
-			overrides = nil
-		}
-		var restored []string
-		if g.goal.Experience, restored, err = g.goal.Edition.Resume(choice, overrides); len(restored) > 0 {
-			c.Log().Warn("features that were switched off are on again, since the content needs them", "world", g.world.Name, "features", restored)
-		}
-	}
+func (g *gameMode) begin() {
+	checkpoint, choice, err := g.chooser.choose(g.c.Log(), take(&g.stored.checkpoint), g.stored.revision)
 	if err != nil {
-		g.fail(c, err)
+		g.fail(err)
 		return
 	}
-	c.Log().Info("chose an experience", "world", g.world.Name, "experience", choice.Experience, "source", string(choice.Source))
-	checkpoint.TickRate = cmp.Or(g.options.TickRate, checkpoint.TickRate, g.Worlds.TickRate)
-	checkpoint.MaxPlayers = cmp.Or(g.options.MaxPlayers, choice.MaxPlayers, checkpoint.MaxPlayers, g.Worlds.MaxPlayers)
-	g.stage = starting
 	g.describe()
 	g.world.State.Tell(&messages.Begin{
-		Ask:        askThen(c, func(_ struct{}, err error) any { return lifeBegun{err} }),
+		Ask:        askThen(g.c, func(_ struct{}, err error) any { return lifeBegun{err} }),
 		Checkpoint: checkpoint, Choice: choice, Epoch: g.stored.epoch, Revision: g.stored.revision, SavedAt: g.stored.savedAt,
 	})
 }
 
-func (g *gameMode) choose(checkpoint *driver.Checkpoint) (choice experience.Choice, err error) {
-	if g.first != nil && g.first.revision == g.stored.revision {
-		return g.first.choice, nil
-	}
-	sources := g.Sources
-	sources.URL, sources.Matchmaking = g.url, g.options.Assigned
-	if g.first != nil || !g.options.Rechoose {
-		sources.Checkpoint = checkpoint.Experience
-	}
-	if g.first != nil || g.url.String() == "" {
-		if sources.URL, err = experience.ParseURL(checkpoint.URL); err != nil {
-			return choice, err
-		}
-	}
-	if choice, err = g.goal.Edition.Content.Choose(sources); err == nil && g.first == nil {
-		g.first = &firstChoice{choice: choice, revision: g.stored.revision}
-	}
-	return choice, err
-}
-
-func (g *gameMode) load(c *engine.Context, err error) {
+func (g *gameMode) begun(err error) {
 	switch {
-	case g.stage != starting:
+	case g.life.State() != life.Loading:
 	case err != nil:
-		g.fail(c, err)
+		g.fail(err)
 	default:
-		g.askManager(c, g.goal)
+		g.askManager(g.chooser.goal)
 	}
 }
 
-func (g *gameMode) loaded(c *engine.Context, err error) {
+func (g *gameMode) askManager(goal loading.Goal) {
+	if !goal.FeaturesOnly {
+		goal.Chaos = g.chooser.chaosDelay()
+	}
+	g.manager.Tell(&messages.LoadExperience{Ask: askThen(g.c, func(_ struct{}, err error) any { return experienceLoaded{err} }), Goal: goal})
+}
+
+func (g *gameMode) loaded(err error) {
 	switch {
 	case g.change != nil:
-		g.endChange(c, err)
-	case g.stage != starting:
+		g.endSwitch(err)
+	case g.life.State() != life.Loading:
+		return
 	case err != nil:
-		g.fail(c, err)
+		g.fail(err)
+		return
 	default:
-		g.stage, g.phase.Err, g.runningSince, g.woken = running, nil, c.Now(), false
+		g.phase.Err = nil
 		g.publish()
 		g.world.Opened.Resolve(struct{}{}, nil)
-		g.nextChange(c)
+	}
+	g.carryOut(g.life.Loaded(g.c.Now()))
+}
+
+func (g *gameMode) queueSwitch(m engine.Request) {
+	if g.phase.Ended != nil {
+		m.Refuse(g.phase.Ended)
+		return
+	}
+	g.switches = append(g.switches, m)
+	g.carryOut(g.life.Wake())
+	g.nextSwitch()
+}
+
+func (g *gameMode) nextSwitch() {
+	for g.life.State() == life.Running && len(g.switches) > 0 {
+		var next change
+		var err error
+		switch m := g.switches[0].(type) {
+		case *messages.Switch:
+			next.reply = m.Reply
+			next.goal, err = g.chooser.switchGoal(m.URL)
+		case *messages.SetFeature:
+			next.reply = m.Reply
+			next.goal, err = g.chooser.featureGoal(m.Name, m.On)
+		}
+		g.switches = g.switches[1:]
+		if err != nil {
+			next.reply.Fail(err)
+			continue
+		}
+		g.change = &next
+		g.life.Switch()
+		g.askManager(next.goal)
 	}
 }
 
-func (g *gameMode) progress(c *engine.Context, p messages.Progress) {
+func (g *gameMode) endSwitch(err error) {
+	ended := take(&g.change)
+	g.phase.Switching = false
+	if g.life.State() == life.Switching {
+		g.phase.State, g.phase.Waiting, g.phase.Done, g.phase.Total = loading.Loaded, "", 0, 0
+	}
+	if errors.Is(err, loading.ErrInterrupted) {
+		err = worlderr.NotRun(cmp.Or(g.phase.Ended, g.phase.Err, err))
+	}
+	if err == nil {
+		g.chooser.goal = loading.Goal{Edition: ended.goal.Edition, Experience: ended.goal.Experience}
+		g.describe()
+		g.announce(messages.NoticeSwitched, nil)
+	} else {
+		g.c.Log().Warn("a switch failed", "world", g.world.Name, "error", err)
+		g.publish()
+	}
+	ended.reply.Resolve(struct{}{}, err)
+}
+
+func (g *gameMode) fail(cause error) { g.carryOut(g.life.Fail(cause, g.c.Now())) }
+
+// reportFailure keeps quiet about a world that was only looked for, and does not exist.
+func (g *gameMode) reportFailure(cause error) {
+	g.phase.Err = cause
+	if g.world.Opened.Done() || !errors.Is(cause, saveload.ErrNotFound) {
+		g.c.Log().Error("a world failed", "world", g.world.Name, "error", cause, "restarting", g.phase.Ended == nil)
+		g.announce(messages.NoticeFailed, cause)
+	}
+}
+
+// refuseAll makes the world refuse all that comes from now on. The first cause stays.
+func (g *gameMode) refuseAll(cause error) {
+	g.phase.Ended = cmp.Or(g.phase.Ended, cause)
+	g.publish()
+	g.endJobs()
+	for _, waiting := range take(&g.switches) {
+		waiting.Refuse(g.phase.Ended)
+	}
+}
+
+func (g *gameMode) progress(p messages.Progress) {
 	if p.State == loading.Unloaded && (g.phase.State == loading.Unloaded || g.phase.State == loading.Failed) {
 		return
 	}
@@ -245,8 +325,8 @@ func (g *gameMode) progress(c *engine.Context, p messages.Progress) {
 		if p.State == loading.Loading {
 			g.phase.Timeline = nil
 		}
-		// Clipped, since readers hold the published slice. The cap keeps toggling features from growing it.
-		g.phase.Timeline = append(slices.Clip(g.phase.Timeline[:min(len(g.phase.Timeline), 8)]), messages.Mark{State: p.State, At: c.Now()})
+		// Readers hold the published slice, so it is clipped. The cap keeps toggling features from growing it.
+		g.phase.Timeline = append(slices.Clip(g.phase.Timeline[:min(len(g.phase.Timeline), 8)]), messages.Mark{State: p.State, At: g.c.Now()})
 	}
 	g.phase.State, g.phase.Switching = p.State, p.Switching
 	g.phase.Waiting, g.phase.Done, g.phase.Total = p.Waiting, p.Done, p.Total
@@ -255,7 +335,7 @@ func (g *gameMode) progress(c *engine.Context, p messages.Progress) {
 
 // describe publishes the goal as the world's experience.
 func (g *gameMode) describe() {
-	x := g.goal.Experience
+	x := g.chooser.goal.Experience
 	g.phase.Choice, g.phase.Content, g.phase.Features = x.Choice, x.Content.Version(), nil
 	for _, feature := range x.Features.Features {
 		g.phase.Features = append(g.phase.Features, feature.Name)
@@ -268,9 +348,4 @@ func (g *gameMode) publish() { g.world.Phase.Set(g.phase) }
 func (g *gameMode) announce(kind messages.NoticeKind, err error) {
 	g.publish()
 	g.Notices.Publish(noticeOf(g.world, kind, err))
-}
-
-// backOff doubles from first up to a limit.
-func backOff(attempt int, first, limit time.Duration) time.Duration {
-	return min(first<<min(attempt, 16), limit)
 }

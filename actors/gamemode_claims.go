@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,13 +106,11 @@ func (k claimant) admit(ctx context.Context, user string, private bool) (admitte
 	if err != nil {
 		return admitted, err
 	}
-	if err = state.Err; err == nil {
-		admitted.Profile, err = driver.DecodeProfile(state.Info, state.Payload)
-	}
-	if err != nil {
+	profile, err := driver.DecodeProfile(state.Info, state.Payload)
+	if err = cmp.Or(state.Err, err); err != nil {
 		return admitted, &saveload.Error{Key: key, Err: err}
 	}
-	admitted.Stored, err = admitted.Profile.Encode()
+	admitted.Stored, err = profile.Encode()
 	return admitted, err
 }
 

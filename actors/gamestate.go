@@ -2,230 +2,374 @@ package actors
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 
+	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/checkpointing"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/life"
+	"github.com/greenroom/greenroom/internal/world/roster"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
 )
+
+var errNotIdle = errors.New("the world is in use again")
 
 // gameState owns a world's data, and is the only place where game code touches it.
 //
 // The actor outlasts the world's lives: a panic or a sleep drops the driver, and keeps the mailbox, the players' sessions
 // and the subscribers. That is why handles stay valid and commands stay in order.
+//
+// It routes each message to one of its parts, and carries out what the driver and the phase ask for.
 type gameState struct {
 	*env
-	link    *messages.World
-	options messages.WorldOptions
-	host    driver.Host
+	c        *engine.Context
+	link     *messages.World
+	options  messages.WorldOptions
+	activity messages.Activity // as published
+	host     driver.Host
 
-	world    *driver.World   // nil between lives
-	life     context.Context //nolint:containedctx // it ends the life's background work
-	endLife  context.CancelFunc
-	ended    bool // the world may only be torn down
-	live     bool // it takes requests and ticks
-	held     []engine.Request
-	refusal  error // of every request, once the world is ending for good
-	failure  error // what ended the last life, until the next has loaded
-	activity messages.Activity
-	changed  bool // activity has yet to be published
+	phase   life.Phase
+	world   *driver.World    // nil once an ended life has been torn down
+	held    []engine.Request // wait for the world to serve
+	swap    *messages.Apply  // waits in the phase SwitchHeld
+	halt    *messages.Halt   // waits for the phase Down
+	refusal error            // of every request, once the world is ending for good
+	failure error            // what ended the last life, until the next has loaded
 
-	worldClock
-	roster
-	checkpoints
-	postOffice
+	clock    worldClock
+	commands commandDesk
+	players  playerDesk
+	saver    checkpointer
+	mail     mailer
 	audience audience
-	twins    []*messages.Command // wait for the command that has their idempotency key
-	lateWork []workDone          // ended while the world was not live
 }
 
 func newGameState(env *env, link *messages.World, options messages.WorldOptions) *gameState {
-	s := &gameState{env: env, link: link, options: options}
-	s.activity.Pace, s.activity.Paused, s.changed = options.Pace, options.Paused, true
+	s := &gameState{env: env, link: link, options: options, activity: messages.Activity{Pace: options.Pace, Paused: options.Paused}}
+	s.clock.state, s.commands.state, s.players.state, s.saver.state, s.mail.state = s, s, s, s, s
+	s.publish()
 	return s
 }
 
 func (s *gameState) Receive(c *engine.Context, message any) {
-	s.receive(c, message)
-	s.proceed(c)
-	s.publish()
-}
-
-func (s *gameState) publish() {
-	if s.changed {
-		s.changed = false
-		s.link.Activity.Set(s.activity)
-	}
-}
-
-func (s *gameState) receive(c *engine.Context, message any) {
 	switch m := message.(type) {
 	case tickDue:
-		s.tick(c)
+		s.clock.tick()
+	case *messages.Command:
+		s.request(m)
 	case engine.Started:
 		s.start(c)
 	case *messages.Begin:
-		s.begin(c, m)
+		s.begin(m)
 	case *messages.Apply:
-		s.apply(c, m)
+		s.load(m)
 	case *messages.Halt:
-		s.beginHalt(c, m)
+		s.beginHalt(m)
 	case messages.Discard:
 		s.world = nil
-	case profileFetched:
-		s.fetched(c, m)
-	case claimReleased:
-		s.released(c, m.member)
-	case checkpointEnded:
-		s.checkpointEnded(c, m)
-	case checkpointDue:
-		s.autosave(m)
-	case workDone:
-		s.finishWork(c, m)
-	case lettersAnswered:
-		s.lettersAnswered(c, m)
-	case mailDue:
-		s.sendMail(c)
 	case idleCheck:
-		s.checkIdle()
+		s.clock.checkIdle()
+	case workDone:
+		s.commands.finishWork(m)
+	case profileFetched:
+		s.players.fetched(m)
+	case profileReleased:
+		s.players.roster.Released(m.user)
+	case worldReleased:
+		s.saver.releasing = false
+	case checkpointDue:
+		s.saver.due(m)
+	case checkpointEnded:
+		s.saver.ended(m)
+	case mailDue:
+		s.mail.retry()
+	case lettersAnswered:
+		s.mail.answered(m)
 	case engine.Stopping:
-		s.abandon(c, m.Cause)
+		s.abandon(m.Cause)
 	case engine.Request:
-		s.request(c, m)
+		s.request(m)
+	}
+	s.players.carryOut()
+	s.saver.startIfDue()
+	if s.halt != nil {
+		s.continueHalt()
 	}
 }
 
 func (s *gameState) start(c *engine.Context) {
+	s.c, s.clock.ticker = c, c.NewTimer(tickDue{})
 	s.host = driver.Host{Name: s.link.Name, Game: s.Game, Limits: s.Limits, Log: c.Log(), Saves: s.Tree.Saves}
 	if c.Observed() {
 		s.host.Observe = c.Observe
 	}
-	s.ticker = c.NewTimer(tickDue{})
 }
 
+// publish shows the activity to whoever reads the world's status. It comes before any reply that depends on it.
+func (s *gameState) publish() { s.link.Activity.Set(s.activity) }
+
 // request serves what needs no running world, and holds the rest until there is one.
-func (s *gameState) request(c *engine.Context, request engine.Request) {
+func (s *gameState) request(request engine.Request) {
 	switch m := request.(type) {
 	case *messages.Describe:
 		m.Reply.Resolve(s.describe(), nil)
 		return
 	case *messages.Evict:
-		if s.evictAtOnce(c, m) {
+		if s.players.evictWithoutWorld(m) {
 			return
 		}
 	case *messages.Join:
-		if s.world != nil && !s.ended && s.halt == nil {
-			s.join(c, m)
+		if s.phase.Admits() {
+			s.clock.markUsed()
+			s.players.join(m)
 			return
 		}
 	}
 	switch {
 	case s.refusal != nil:
 		request.Refuse(worlderr.NotRun(s.refusal))
-	case s.live:
-		s.used = true
-		s.serve(c, request)
+	case s.phase.Serves():
+		s.clock.markUsed()
+		s.serve(request)
 	default:
-		if s.held = append(s.held, request); len(s.held) == 1 {
+		s.held = append(s.held, request)
+		if len(s.held) == 1 {
 			s.link.Mode.Tell(messages.Wake{})
 		}
 	}
 }
 
-func (s *gameState) serve(c *engine.Context, request engine.Request) {
+// serve has a case for each request that needs a running world.
+func (s *gameState) serve(request engine.Request) {
 	switch m := request.(type) {
 	case *messages.Command:
-		s.command(c, m)
+		s.commands.run(m)
+	case *messages.Press:
+		s.commands.press(m)
 	case *messages.Subscribe:
 		m.Reply.Resolve(struct{}{}, s.subscribe(m.Sender, m.Subscriber))
-	case *messages.Press:
-		s.press(c, m)
 	case *messages.Remap:
-		s.remap(m)
+		s.players.remap(m)
 	case *messages.Leave:
-		s.leave(c, m)
+		s.players.leave(m)
 	case *messages.Drop:
-		s.drop(m)
+		s.players.drop(m)
 	case *messages.Evict:
-		s.evict(c, m)
+		s.players.showOut(m.User, roster.ErrMovedOn, m)
 	case *messages.Forget:
-		s.forget(c, m)
+		s.applyDurably(driver.Forget{User: m.User}, m.Ask)
 	case *messages.Deliver:
-		s.receiveLetters(c, m)
+		s.applyDurably(driver.Receive{From: m.From, Letters: m.Letters}, m.Ask)
 	case *messages.Save:
-		s.whenDurable(m.Reply.Resolve)
+		s.saver.await(m.Reply.Resolve)
+	case *messages.Step:
+		s.clock.step(m)
+	case *messages.SetPace:
+		s.clock.set(m.Pace, s.activity.Paused, m.Ask)
+	case *messages.SetPaused:
+		s.clock.set(s.activity.Pace, m.Paused, m.Ask)
 	default:
-		s.controlClock(c, request)
+		request.Refuse(worlderr.NotRun(fmt.Errorf("%w: GameState has no case for a %T", saveload.ErrInvalid, request)))
 	}
 }
 
-// replay gives the held requests another turn, in order.
-func (s *gameState) replay(c *engine.Context) {
+// serveHeld gives the held requests another turn, in order.
+func (s *gameState) serveHeld() {
 	held := s.held
 	s.held = nil
 	for _, request := range held {
-		s.request(c, request)
+		s.request(request)
 	}
 }
 
-// play runs game code and carries out its effects. If it panics, the life ends, request is told, and play returns false.
-func (s *gameState) play(c *engine.Context, request engine.Request, code func()) bool {
-	if panicked := s.runGameCode(code); panicked != nil {
-		c.LogPanic("game code panicked", panicked, "world", s.link.Name)
-		s.breakLife(c, panicked)
-		if request != nil {
-			request.Refuse(s.unknown())
-		}
-		return false
+// apply gives the world an input, and carries out its effects. After a panic the life has ended, and the outcome's Err
+// says that the input's fate is unknown.
+func (s *gameState) apply(input driver.Input) driver.Outcome {
+	outcome := s.world.Apply(input)
+	if outcome.Panic != nil {
+		s.panicked(outcome.Panic)
+		outcome.Err = s.unknown()
+	} else if outcome.Effects != nil {
+		s.carryOut(outcome.Effects)
 	}
-	if effects := s.world.Effects(); effects != nil {
-		s.carryOut(c, effects)
-	}
-	return true
+	return outcome
 }
 
-func (s *gameState) runGameCode(code func()) (panicked *engine.PanicError) {
-	defer func() {
-		if value := recover(); value != nil {
-			panicked = engine.Recovered(value)
-		}
-	}()
-	code()
-	if s.host.Observe != nil {
-		s.host.Observe(driver.Played{World: s.world})
+// applyDurably answers a request once its input is in a checkpoint.
+func (s *gameState) applyDurably(input driver.Input, ask messages.Ask[struct{}]) {
+	if err := s.apply(input).Err; err != nil {
+		ask.Refuse(err)
+		return
 	}
-	return nil
+	s.saver.await(func(_ uint64, err error) { ask.Reply.Resolve(struct{}{}, err) })
 }
 
-func (s *gameState) carryOut(c *engine.Context, effects *driver.Effects) {
+func (s *gameState) carryOut(effects *driver.Effects) {
 	for _, panicked := range effects.Panics {
-		c.LogPanic("game code panicked in a teardown", panicked, "world", s.link.Name)
+		s.c.LogPanic("game code panicked in a teardown", panicked, "world", s.link.Name)
 	}
-	if s.ended {
+	if !s.phase.Alive() {
 		return
 	}
 	for _, event := range effects.Events {
 		s.audience.tell(event.User, messages.Event{Type: event.Type, Value: event.Value, Tick: event.Tick})
 	}
-	for _, departure := range effects.Departures {
-		s.departed(departure)
-	}
 	if players := len(s.world.Players()); players != s.activity.Players {
-		s.activity.Players, s.changed = players, true
+		s.activity.Players = players
 		s.publish()
 	}
-	for _, arrival := range effects.Arrivals {
-		s.arrived(c, arrival)
-	}
-	for _, answer := range effects.Answers {
-		s.answer(answer)
-	}
 	for _, work := range effects.Work {
-		s.startWork(c, work)
+		s.commands.startWork(work)
 	}
+	s.players.moved(effects.Departures, effects.Arrivals)
+	for _, answer := range effects.Answers {
+		s.commands.answer(answer.Request.Origin.(*messages.Command), answer.Reply, answer.Err)
+	}
+}
+
+func (s *gameState) subscribe(sender messages.Sender, stream *eventStream) error {
+	if err := s.players.roster.Check(sender); err != nil {
+		return err
+	}
+	return s.audience.add(sender.User, stream, s.MaxSubscribers)
+}
+
+func (s *gameState) describe() (d messages.Description) {
+	if s.phase.Serves() {
+		d.Components = s.world.Describe()
+		for _, p := range s.world.Players() {
+			d.Players = append(d.Players, p.User())
+		}
+	}
+	return d
+}
+
+// on moves the phase on, and takes the steps that it asks for.
+func (s *gameState) on(event life.Event) {
+	for _, step := range s.phase.On(event) {
+		switch step {
+		case life.StartServing:
+			s.activity.Unsaved = true
+			s.publish()
+			s.clock.start()
+			s.saver.startAutosave()
+			s.mail.retry()
+			s.commands.finishLateWork()
+			s.serveHeld()
+		case life.StopServing:
+			s.clock.stop()
+			s.saver.autosaveTimer.Stop()
+			s.mail.timer.Stop()
+		case life.ApplySwitch:
+			s.load(take(&s.swap))
+		case life.RefuseSwitch:
+			take(&s.swap).Refuse(cmp.Or(s.refusal, s.unknown()))
+		case life.SaveLast:
+			s.saver.wantIf(s.refusal != nil || s.saver.behind())
+		case life.EndLife:
+			unknown := s.unknown()
+			s.commands.endLife(unknown)
+			s.clock.endLife(unknown)
+			s.saver.endLife(unknown)
+			s.mail.endLife()
+			s.players.roster.LifeEnded(unknown)
+			s.activity.Players = 0
+			s.publish()
+		case life.AnswerHalt:
+			take(&s.halt).Reply.Resolve(struct{}{}, nil)
+		case life.RefuseHalt:
+			take(&s.halt).Refuse(s.activity.SaveErr)
+		}
+	}
+}
+
+// take returns what a field holds, and clears the field.
+func take[T any](field *T) T {
+	value := *field
+	*field = *new(T)
+	return value
+}
+
+func (s *gameState) begin(m *messages.Begin) {
+	s.activity.TickRate, s.activity.SavedTick = m.Checkpoint.TickRate, m.Checkpoint.Tick
+	s.activity.Revision, s.activity.SavedAt = m.Revision, m.SavedAt
+	s.publish()
+	s.link.Clock.Tick.Store(m.Checkpoint.Tick)
+	s.saver.epoch, s.mail.outbox.Durable = m.Epoch, m.Checkpoint.Mail.Last
+	// Waiting commands are decoded here, perhaps by the game's own unmarshalers.
+	err := catchLogged(s.c.Engine, "world "+s.link.Name, func() (err error) {
+		s.world, err = driver.New(&s.host, m.Checkpoint, m.Choice)
+		return err
+	})
+	if err == nil {
+		s.on(life.Begun)
+		s.serveHeld()
+	}
+	m.Reply.Resolve(struct{}{}, err)
+}
+
+// load makes a setup active: a step of the first load, a switch, or a step of the teardown.
+func (s *gameState) load(m *messages.Apply) {
+	switching := s.phase.Serves() && !m.Undo
+	switch {
+	case m.Undo:
+		s.on(life.Broke) // if the life has not ended yet, its first load has failed
+	case switching && s.saver.schedule.InFlight():
+		s.swap = m
+		s.on(life.SwitchAsked)
+		return
+	case switching && s.saver.behind():
+		s.saver.start() // should the switch panic, the world goes back to this instant
+	}
+	if s.world == nil || !m.Undo && !s.phase.Admits() {
+		m.Refuse(cmp.Or(s.failure, s.refusal, worlderr.ErrClosed))
+		return
+	}
+	outcome := s.apply(driver.Load{Setup: m.Setup, Waiting: s.players.roster.Waiting()})
+	if outcome.Panic != nil {
+		outcome.Err = s.failure
+	}
+	if loaded := m.Setup.Experience; outcome.Err == nil && loaded != nil && s.phase.Admits() {
+		// The store must learn of a new experience. A world that only resumed has nothing new to say.
+		s.saver.wantIf(switching || loaded.Choice.Source != experience.SourceCheckpoint)
+		if !switching {
+			s.announceLoaded()
+		}
+		s.on(life.Loaded)
+	}
+	m.Reply.Resolve(struct{}{}, outcome.Err)
+}
+
+func (s *gameState) announceLoaded() {
+	s.Notices.Publish(noticeOf(s.link, messages.NoticeLoaded, nil))
+	if failure := take(&s.failure); failure != nil {
+		s.audience.tell("", messages.Event{Tick: s.world.Ticks(), Reset: failure})
+	}
+}
+
+func (s *gameState) panicked(panicked *engine.PanicError) {
+	s.c.LogPanic("game code panicked", panicked, "world", s.link.Name)
+	s.breakLife(panicked)
+}
+
+// breakLife drops a state that must never be saved.
+func (s *gameState) breakLife(cause error) {
+	if !s.phase.Alive() {
+		return
+	}
+	s.failure = cause
+	if s.refusal != nil || errors.Is(cause, engine.ErrStopped) || errors.Is(cause, worlderr.ErrLost) {
+		s.activity.SaveErr = cause // the world stays marked as unsaved, so that Stop and Close name it
+	} else {
+		s.activity.Unsaved = false
+	}
+	s.players.roster.Blame(s.world.Entering(), s.unknown())
+	s.on(life.Broke)
+	s.link.Mode.Tell(messages.Broken{Cause: cause})
 }
 
 // unknown is the answer to a request whose life ended under it.
@@ -236,12 +380,54 @@ func (s *gameState) unknown() error {
 	return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, cmp.Or(s.failure, s.refusal, worlderr.ErrClosed))
 }
 
-func (s *gameState) describe() (d messages.Description) {
-	if s.live {
-		d.Components = s.world.Describe()
-		for _, p := range s.world.Players() {
-			d.Players = append(d.Players, p.User())
-		}
+func (s *gameState) beginHalt(m *messages.Halt) {
+	if m.Sleep && s.phase.Serves() && s.clock.inUse() {
+		m.Refuse(errNotIdle)
+		return
 	}
-	return d
+	s.halt = m
+	if m.Final != nil {
+		s.refusal, s.saver.epoch = m.Final, m.Epoch
+	}
+	if m.Sleep {
+		s.on(life.SleepAsked)
+	} else {
+		s.on(life.HaltAsked)
+	}
+	if m.Final != nil {
+		s.serveHeld()
+	}
+}
+
+// continueHalt takes a halt as far as the writes in flight allow.
+func (s *gameState) continueHalt() {
+	if s.saver.schedule.State() != checkpointing.Idle {
+		return
+	}
+	if s.phase.SavesLast() {
+		s.activity.Unsaved = false
+		s.on(life.AllSaved)
+	}
+	if s.refusal != nil {
+		s.audience.dismissAll(s.refusal)
+		s.saver.releaseWorld()
+		s.players.roster.Close(s.refusal)
+	}
+	s.players.carryOut()
+	if members := &s.players.roster; !s.saver.releasing && !members.Releasing() && (s.refusal == nil || members.Empty()) {
+		s.on(life.AllReleased)
+	}
+}
+
+// abandon is for a stop that skips the halt.
+func (s *gameState) abandon(panicked error) {
+	s.refusal = cmp.Or(s.refusal, panicked, engine.ErrStopped)
+	s.on(life.Broke)
+	s.saver.abandon(s.unknown())
+	s.serveHeld()
+	s.audience.dismissAll(s.refusal)
+	s.players.roster.Abandon(s.unknown())
+	if s.halt != nil {
+		take(&s.halt).Refuse(s.refusal)
+	}
 }

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -15,22 +16,23 @@ type audience struct {
 	byUser map[string][]*eventStream
 }
 
-// add reports whether there was room. An empty user is the host.
-func (a *audience) add(user string, stream *eventStream, limit int) bool {
+// add takes a subscription if there is room. An empty user is the host.
+func (a *audience) add(user string, stream *eventStream, limit int) error {
 	if len(a.all) >= limit || len(a.all) == cap(a.all) {
 		a.all = slices.DeleteFunc(a.all, (*eventStream).Ended)
 	}
 	if len(a.all) >= limit {
-		return false
+		return fmt.Errorf("%w: the world has %d subscribers, which is Limits.Subscribers", engine.ErrOverloaded, limit)
 	}
-	if a.all = append(a.all, stream); user == "" {
-		return true
+	a.all = append(a.all, stream)
+	if user == "" {
+		return nil
 	}
 	if a.byUser == nil {
 		a.byUser = map[string][]*eventStream{}
 	}
 	a.byUser[user] = append(slices.DeleteFunc(a.byUser[user], (*eventStream).Ended), stream)
-	return true
+	return nil
 }
 
 // tell gives an event to one user's subscriptions, or with no user to all.

@@ -5,23 +5,27 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// A world that runs flat out looks at its mailbox after each burst.
 const (
+	// A world that runs flat out looks at its mailbox after each burst of ticks.
 	maxBurstTicks = 1024
 	maxBurstTime  = time.Millisecond
+	// idleRounds is how many checks in a row must find a world unused. More checks put it to sleep closer to its time.
+	idleRounds = 4
 )
 
 // worldClock decides when a world ticks, and when it has been idle for long enough to sleep.
 type worldClock struct {
-	ticker *engine.Timer
-	due    time.Time // of the next tick in real time
-	steps  []*messages.Step
-	run    int // of the ticks that steps[0] asks for
+	state   *gameState
+	ticker  *engine.Timer
+	due     time.Time // of the next tick in real time
+	steps   []*messages.Step
+	stepped int // of the ticks that steps[0] asks for
 
 	idleTimer *engine.Timer
 	idleRound int
@@ -33,102 +37,109 @@ type (
 	idleCheck struct{}
 )
 
-// idleRounds is how many checks in a row must find a world unused. More checks put it to sleep closer to its time.
-const idleRounds = 4
-
-func (s *gameState) startClock(c *engine.Context) {
-	s.setTicker(c)
-	if s.options.SleepAfter > 0 {
-		s.idleTimer = c.After(s.options.SleepAfter/idleRounds, idleCheck{})
+func (k *worldClock) start() {
+	k.markUsed()
+	k.setTicker()
+	if s := k.state; s.options.SleepAfter > 0 {
+		k.idleTimer = s.c.After(s.options.SleepAfter/idleRounds, idleCheck{})
 	}
 }
 
-func (s *gameState) setTicker(c *engine.Context) {
-	switch {
-	case len(s.steps) > 0 || s.activity.Pace == messages.Fast && !s.activity.Paused:
-		s.ticker.Soon()
+func (k *worldClock) stop() {
+	k.ticker.Stop()
+	k.idleTimer.Stop()
+}
+
+func (k *worldClock) endLife(unknown error) {
+	for _, step := range take(&k.steps) {
+		step.Refuse(unknown)
+	}
+}
+
+func (k *worldClock) setTicker() {
+	switch s := k.state; {
+	case len(k.steps) > 0 || s.activity.Pace == messages.Fast && !s.activity.Paused:
+		k.ticker.Soon()
 	case s.activity.Pace == messages.RealTime && !s.activity.Paused:
 		// On a common grid, so that many worlds share one wake-up of the process.
-		now := c.Now()
-		s.due = now.Add(s.world.Step() - time.Duration(now.Nanosecond())%min(s.world.Step(), time.Millisecond))
-		s.ticker.At(s.due)
+		now := s.c.Now()
+		k.due = now.Add(s.world.Step() - time.Duration(now.Nanosecond())%min(s.world.Step(), time.Millisecond))
+		k.ticker.At(k.due)
 	default:
-		s.ticker.Stop()
+		k.ticker.Stop()
 	}
 }
 
-func (s *gameState) controlClock(c *engine.Context, request engine.Request) {
-	before := s.activity
-	var reply *engine.Promise[struct{}]
-	switch m := request.(type) {
-	case *messages.SetPace:
-		s.activity.Pace, reply = m.Pace, m.Reply
-	case *messages.SetPaused:
-		s.activity.Paused, reply = m.Paused, m.Reply
-	case *messages.Step:
-		if s.activity.Pace != messages.Stepped && !s.activity.Paused {
-			m.Refuse(worlderr.NotRun(fmt.Errorf("%w: only a paused or a stepped world can be stepped", saveload.ErrInvalid)))
-			return
-		}
-		if len(s.steps) == 0 {
-			s.run = 0
-		}
-		s.steps = append(s.steps, m)
-		s.ticker.Soon()
+func (k *worldClock) set(pace messages.Pace, paused bool, ask messages.Ask[struct{}]) {
+	if activity := &k.state.activity; activity.Pace != pace || activity.Paused != paused {
+		activity.Pace, activity.Paused = pace, paused
+		k.state.publish()
+		k.setTicker()
 	}
-	if s.activity.Pace != before.Pace || s.activity.Paused != before.Paused {
-		s.changed = true
-		s.publish()
-		s.setTicker(c)
-	}
-	reply.Resolve(struct{}{}, nil)
+	ask.Reply.Resolve(struct{}{}, nil)
 }
 
-func (s *gameState) tick(c *engine.Context) {
-	if len(s.steps) > 0 || s.activity.Pace == messages.Fast {
-		s.burst(c)
+func (k *worldClock) step(m *messages.Step) {
+	if activity := &k.state.activity; activity.Pace != messages.Stepped && !activity.Paused {
+		m.Refuse(worlderr.NotRun(fmt.Errorf("%w: only a paused or a stepped world can be stepped", saveload.ErrInvalid)))
 		return
 	}
-	step, late := s.world.Step(), c.Now().Sub(s.due)
+	if len(k.steps) == 0 {
+		k.stepped = 0
+	}
+	k.steps = append(k.steps, m)
+	k.ticker.Soon()
+}
+
+func (k *worldClock) tick() {
+	s := k.state
+	if len(k.steps) > 0 || s.activity.Pace == messages.Fast {
+		k.burst()
+		return
+	}
+	step, late := s.world.Step(), s.c.Now().Sub(k.due)
 	owed := int(late/step) + 1
 	if skipped := owed - s.MaxCatchUp; skipped > 0 {
 		s.link.Clock.Skipped.Add(uint64(skipped))
 	}
 	for i := range min(owed, s.MaxCatchUp) {
-		if !s.tickOnce(c, late-time.Duration(i)*step) {
+		if !k.tickOnce(late - time.Duration(i)*step) {
 			return
 		}
 	}
-	s.due = s.due.Add(time.Duration(owed) * step)
-	s.ticker.At(s.due)
+	k.due = k.due.Add(time.Duration(owed) * step)
+	k.ticker.At(k.due)
 }
 
-func (s *gameState) burst(c *engine.Context) {
-	began := c.Now()
-	for range maxBurstTicks {
-		if len(s.steps) > 0 && s.run == s.steps[0].Ticks {
-			break
-		}
-		if !s.tickOnce(c, 0) {
+func (k *worldClock) burst() {
+	s := k.state
+	began := s.c.Now()
+	stepDone := func() bool { return len(k.steps) > 0 && k.stepped == k.steps[0].Ticks }
+	for ticks := 0; ticks < maxBurstTicks && !stepDone(); ticks++ {
+		if !k.tickOnce(0) {
 			return
 		}
-		if s.run++; c.Now().Sub(began) >= maxBurstTime {
+		k.stepped++
+		if s.c.Now().Sub(began) >= maxBurstTime {
 			break
 		}
 	}
-	if len(s.steps) > 0 && s.run == s.steps[0].Ticks {
-		s.steps[0].Reply.Resolve(s.world.Ticks(), nil)
-		s.steps, s.run = s.steps[1:], 0
+	if stepDone() {
+		k.steps[0].Reply.Resolve(s.world.Ticks(), nil)
+		k.steps, k.stepped = k.steps[1:], 0
 	}
-	s.setTicker(c)
+	k.setTicker()
 }
 
-func (s *gameState) tickOnce(c *engine.Context, late time.Duration) bool {
+// tickOnce reports whether the world is still serving afterwards.
+func (k *worldClock) tickOnce(late time.Duration) bool {
+	s := k.state
 	var began time.Time
 	if s.Metrics.TimesTicks() {
-		began = c.Now()
+		began = s.c.Now()
 	}
-	if !s.play(c, nil, s.world.Tick) {
+	s.apply(driver.Tick{})
+	if !s.phase.Serves() {
 		return false
 	}
 	s.link.Clock.Tick.Store(s.world.Ticks())
@@ -137,21 +148,26 @@ func (s *gameState) tickOnce(c *engine.Context, late time.Duration) bool {
 		s.link.Clock.Late.Add(1)
 	}
 	if s.Metrics.TimesTicks() {
-		s.Metrics.TickTimed(c.Now().Sub(began), late)
+		s.Metrics.TickTimed(s.c.Now().Sub(began), late)
 	}
 	return true
 }
 
-func (s *gameState) checkIdle() {
-	s.idleRound++
-	if s.used || !s.quiet() {
-		s.used, s.idleRound = false, 0
-	}
-	if s.idleRound >= idleRounds {
-		s.idleRound = 0
-		s.link.Mode.Tell(messages.Idle{})
-	}
-	s.idleTimer.Reset(s.options.SleepAfter / idleRounds)
+func (k *worldClock) markUsed() { k.used = true }
+
+// inUse reports whether the world has had a request since the last idleCheck, or has something under way.
+func (k *worldClock) inUse() bool {
+	return k.used || k.state.world.Busy() || len(k.steps) > 0 || !k.state.players.roster.Settled()
 }
 
-func (s *gameState) quiet() bool { return !s.world.Busy() && len(s.steps) == 0 && !s.inTransit() }
+func (k *worldClock) checkIdle() {
+	k.idleRound++
+	if k.inUse() {
+		k.used, k.idleRound = false, 0
+	}
+	if k.idleRound >= idleRounds {
+		k.idleRound = 0
+		k.state.link.Mode.Tell(messages.Idle{})
+	}
+	k.idleTimer.Reset(k.state.options.SleepAfter / idleRounds)
+}

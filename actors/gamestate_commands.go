@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -8,95 +9,104 @@ import (
 	"github.com/greenroom/greenroom/messages"
 )
 
-type workDone struct {
-	world  *driver.World
-	work   *driver.Work
-	result any
-	err    error
+// commandDesk runs a world's commands and their background work, and answers them.
+type commandDesk struct {
+	state    *gameState
+	retries  []*messages.Command // wait for the unfinished command that has their idempotency key
+	lateWork []workDone          // ended while the world was not serving
+	work     context.Context     //nolint:containedctx // it ends the life's background work
+	endWork  context.CancelFunc
 }
 
-func (s *gameState) command(c *engine.Context, m *messages.Command) {
-	if err := s.checkSender(m.Sender); err != nil {
+type workDone struct {
+	world *driver.World
+	input driver.WorkDone
+}
+
+func (d *commandDesk) run(m *messages.Command) {
+	s := d.state
+	if err := s.players.roster.Check(m.Sender); err != nil {
 		m.Refuse(err)
 		return
 	}
 	m.Request.User, m.Request.Origin = m.User, m
 	if s.world.Pending(&m.Request) {
-		s.twins = append(s.twins, m)
+		d.retries = append(d.retries, m)
 		return
 	}
-	var answer driver.Answer
-	var done bool
-	if s.play(c, m, func() { answer, done = s.world.Run(&m.Request) }) && done {
-		s.answer(answer)
+	if outcome := s.apply(&m.Request); !outcome.Deferred {
+		d.answer(m, outcome.Reply, outcome.Err)
 	}
 }
 
-func (s *gameState) answer(a driver.Answer) {
-	m := a.Request.Origin.(*messages.Command)
-	if a.Err == nil && m.Subscriber != nil {
-		a.Err = s.subscribe(m.Sender, m.Subscriber)
+func (d *commandDesk) answer(m *messages.Command, reply any, err error) {
+	if err == nil && m.Subscriber != nil {
+		err = d.state.subscribe(m.Sender, m.Subscriber)
 	}
-	if a.Err != nil || !m.Durable {
-		m.Reply.Resolve(a.Reply, a.Err)
+	if err != nil || !m.Durable {
+		m.Reply.Resolve(reply, err)
 		return
 	}
-	s.whenDurable(func(_ uint64, err error) {
+	d.state.saver.await(func(_ uint64, err error) {
 		if err != nil {
 			m.Refuse(fmt.Errorf("%w: the command ran, but is not durable: %w", engine.ErrOutcomeUnknown, err))
 			return
 		}
-		m.Reply.Resolve(a.Reply, nil)
+		m.Reply.Resolve(reply, nil)
 	})
 }
 
-func (s *gameState) startWork(c *engine.Context, work *driver.Work) {
-	world, ctx := s.world, s.life
-	reply := engine.Answer(c, func(result any, err error) any { return workDone{world, work, result, err} })
-	engine.Job("work of "+s.link.Name, reply, func() (any, error) { return work.Run(ctx) })
+func (d *commandDesk) press(m *messages.Press) {
+	if err := d.state.players.roster.Check(m.Sender); err != nil {
+		m.Refuse(err)
+		return
+	}
+	outcome := d.state.apply(driver.Press{User: m.User, Key: m.Key})
+	ran, _ := outcome.Reply.([]string)
+	m.Reply.Resolve(ran, outcome.Err)
 }
 
-func (s *gameState) finishWork(c *engine.Context, m workDone) {
-	switch {
-	case m.world != s.world || s.ended:
-	case !s.live:
-		s.lateWork = append(s.lateWork, m)
-	case s.play(c, nil, func() { s.world.Finish(m.work, m.result, m.err) }):
-		twins := s.twins
-		s.twins = nil
-		for _, twin := range twins {
-			s.request(c, twin)
+func (d *commandDesk) startWork(work *driver.Work) {
+	if d.work == nil {
+		d.work, d.endWork = context.WithCancel(context.Background())
+	}
+	world, ctx := d.state.world, d.work
+	reply := engine.Answer(d.state.c, func(result any, err error) any {
+		return workDone{world, driver.WorkDone{Work: work, Result: result, Err: err}}
+	})
+	engine.Job("work of "+d.state.link.Name, reply, func() (any, error) { return work.Run(ctx) })
+}
+
+func (d *commandDesk) finishWork(m workDone) {
+	switch s := d.state; {
+	case m.world != s.world || !s.phase.Alive():
+	case !s.phase.Serves():
+		d.lateWork = append(d.lateWork, m)
+	default:
+		s.apply(m.input)
+		for _, retry := range take(&d.retries) {
+			s.request(retry)
 		}
 	}
 }
 
-func (s *gameState) press(c *engine.Context, m *messages.Press) {
-	var ran []string
-	err := s.checkSender(m.Sender)
-	if err == nil {
-		s.play(c, m, func() { ran, err = s.world.Press(m.User, m.Key) })
+func (d *commandDesk) finishLateWork() {
+	for _, done := range take(&d.lateWork) {
+		d.finishWork(done)
 	}
-	m.Reply.Resolve(ran, err)
 }
 
-func (s *gameState) remap(m *messages.Remap) {
-	err := s.checkSender(m.Sender)
-	if err == nil && m.Mapping != "" {
-		err = s.world.Player(m.User).Remap(m.Mapping, m.Key)
+func (d *commandDesk) endLife(unknown error) {
+	if d.work != nil {
+		d.endWork()
 	}
-	if err != nil {
-		m.Refuse(err)
-		return
+	for _, request := range d.state.world.End() {
+		if command, ok := request.Origin.(*messages.Command); ok {
+			command.Refuse(unknown)
+		}
 	}
-	m.Reply.Resolve(s.world.Player(m.User).Keys(), nil)
-}
-
-func (s *gameState) subscribe(sender messages.Sender, stream *engine.Stream[messages.Event]) error {
-	if err := s.checkSender(sender); err != nil {
-		return err
+	for _, retry := range d.retries {
+		retry.Refuse(unknown)
 	}
-	if !s.audience.add(sender.User, stream, s.MaxSubscribers) {
-		return fmt.Errorf("%w: the world has %d subscribers, which is Limits.Subscribers", engine.ErrOverloaded, s.MaxSubscribers)
-	}
-	return nil
+	*d = commandDesk{state: d.state}
 }

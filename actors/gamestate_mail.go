@@ -2,105 +2,75 @@ package actors
 
 import (
 	"errors"
-	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/outbox"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
 
-const (
-	firstMailRetry    = 100 * time.Millisecond
-	maxMailRetry      = 10 * time.Second
-	maxLettersAtATime = 256
-)
-
-// postOffice sends a world's letters once they are durable, one batch at a time to each receiver.
-type postOffice struct {
-	durableLetter uint64
-	sending       map[string]bool // false while the receiver waits for a retry
-	mailTimer     *engine.Timer
-	mailFailures  int
+// mailer takes the letters that the outbox lets go to their receivers.
+type mailer struct {
+	state  *gameState
+	outbox outbox.Outbox
+	timer  *engine.Timer
 }
 
 type (
 	mailDue         struct{}
 	lettersAnswered struct {
 		world *driver.World
-		to    string
-		upTo  uint64
-		err   error
+		driver.Delivered
+		err error
 	}
 )
 
-// sendMail sends to each receiver that has nothing on its way and is not waiting for a retry.
-func (s *gameState) sendMail(c *engine.Context) {
-	if !s.live {
+func (m *mailer) send() {
+	s := m.state
+	if !s.phase.Serves() {
 		return
 	}
-	var batches []*messages.Deliver
-	byReceiver := map[string]*messages.Deliver{}
-	for _, letter := range s.world.Outbox() {
-		inFlight, known := s.sending[letter.To]
-		if letter.Number > s.durableLetter || inFlight || known && s.mailTimer.Armed() {
-			continue
-		}
-		batch := byReceiver[letter.To]
-		if batch == nil {
-			batch = &messages.Deliver{From: s.link.Name, To: letter.To}
-			batches, byReceiver[letter.To] = append(batches, batch), batch
-		}
-		if len(batch.Letters) < maxLettersAtATime {
-			batch.Letters = append(batch.Letters, letter)
-		}
-	}
-	for _, batch := range batches {
-		if s.sending == nil {
-			s.sending = map[string]bool{}
-		}
-		s.sending[batch.To] = true
-		answered := lettersAnswered{world: s.world, to: batch.To, upTo: batch.Letters[len(batch.Letters)-1].Number}
-		batch.Ask = askThen(c, func(_ struct{}, err error) any {
-			answered.err = err
-			return answered
+	for _, letters := range m.outbox.Send(s.world.Outbox()) {
+		world, last := s.world, letters[len(letters)-1]
+		deliver := &messages.Deliver{From: s.link.Name, To: last.To, Letters: letters}
+		deliver.Ask = askThen(s.c, func(_ struct{}, err error) any {
+			return lettersAnswered{world, driver.Delivered{To: last.To, UpTo: last.Number}, err}
 		})
 		if peers := s.Peers.Get(); peers != nil {
-			peers.Deliver(batch)
+			peers.Deliver(deliver)
 		} else {
-			s.GameInstance.Tell(batch)
+			s.GameInstance.Tell(deliver)
 		}
 	}
 }
 
-func (s *gameState) lettersAnswered(c *engine.Context, m lettersAnswered) {
-	switch {
-	case m.world != s.world || s.ended:
-	case m.err != nil || !s.live:
-		if s.sending[m.to] = false; s.live && errors.Is(m.err, saveload.ErrNotFound) {
-			s.world.Vanished(m.to)
+func (m *mailer) retry() {
+	m.outbox.Retry()
+	m.send()
+}
+
+func (m *mailer) answered(answer lettersAnswered) {
+	switch s := m.state; {
+	case answer.world != s.world || !s.phase.Alive():
+	case !s.phase.Serves():
+		m.outbox.Failed(answer.To) // the state is being saved for the last time, and must not change
+	case answer.err != nil:
+		if errors.Is(answer.err, saveload.ErrNotFound) {
+			s.apply(driver.Vanished{To: answer.To})
 		}
-		if s.live && !s.mailTimer.Armed() {
-			c.Log().Warn("commands to another world wait in the outbox", "world", s.link.Name, "to", m.to, "error", m.err)
-			s.mailTimer = c.After(backOff(s.mailFailures, firstMailRetry, maxMailRetry), mailDue{})
-			s.mailFailures++
+		if delay := m.outbox.Failed(answer.To); delay > 0 {
+			s.c.Log().Warn("commands to another world wait in the outbox", "world", s.link.Name, "to", answer.To, "error", answer.err)
+			m.timer = s.c.After(delay, mailDue{})
 		}
 	default:
-		if delete(s.sending, m.to); len(s.sending) == 0 {
-			s.mailFailures = 0
-		}
-		s.world.Delivered(m.to, m.upTo)
-		s.sendMail(c)
+		m.outbox.Confirmed(answer.To)
+		s.apply(answer.Delivered)
+		m.send()
 	}
 }
 
-func (s *gameState) receiveLetters(c *engine.Context, m *messages.Deliver) {
-	var err error
-	switch {
-	case !s.play(c, m, func() { err = s.world.Receive(m.From, m.Letters) }):
-	case err != nil:
-		m.Refuse(err)
-	default:
-		s.whenDurable(func(_ uint64, err error) { m.Reply.Resolve(struct{}{}, err) })
-	}
-}
+// waitsForCheckpoint reports whether the world has posted a letter that is not durable yet.
+func (m *mailer) waitsForCheckpoint() bool { return m.state.world.LastLetter() > m.outbox.Durable }
+
+func (m *mailer) endLife() { m.outbox = outbox.Outbox{} }

@@ -2,7 +2,6 @@ package messages
 
 import (
 	"github.com/greenroom/greenroom/internal/content/loading"
-	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // Admit asks GameMode for a player's profile, from whichever world has it. With Private, it only reads it.
@@ -14,9 +13,8 @@ type Admit struct {
 
 // Admitted answers Admit. A claim that was made stands after an error too.
 type Admitted struct {
-	Epoch   uint64
-	Profile driver.Profile
-	Stored  []byte
+	Epoch  uint64
+	Stored []byte
 }
 
 // Progress tells GameMode that its experience has entered a state, or what it waits for in one.

@@ -35,9 +35,9 @@
 - name: tear-down-before-the-last-save
   seed: 148
   edits:
-    - file: actors/gamestate_lives.go
-      old: "s.halt, s.savingLast = m, s.live"
-      new: "s.halt, s.savingLast = m, s.live && m.Final == nil"
+    - file: internal/world/life/phase.go
+      old: "to(SavingToClose, StopServing, SaveLast)"
+      new: "to(Releasing, StopServing, EndLife)"
 
 - name: call-a-doubtful-write-refused
   seed: 82
@@ -77,15 +77,15 @@
 - name: durable-by-the-older-checkpoint
   seed: 2
   edits:
-    - file: actors/gamestate_checkpoint.go
-      old: "case s.world.Dirty() || s.wanted:"
-      new: "case s.flight == nil && (s.world.Dirty() || s.wanted):"
+    - file: internal/world/checkpointing/schedule.go
+      old: "case s.Behind(changed):"
+      new: "case s.state != Saving && s.Behind(changed):"
 
 - name: send-mail-before-it-is-durable
   seed: 11
   edits:
-    - file: actors/gamestate_mail.go
-      old: "letter.Number > s.durableLetter ||"
+    - file: internal/world/outbox/outbox.go
+      old: "letter.Number > o.Durable ||"
       new: ""
 
 - name: take-a-letter-twice
@@ -105,9 +105,9 @@
 - name: leave-with-the-older-profile
   seed: 2
   edits:
-    - file: actors/gamestate_checkpoint.go
-      old: "write.profile = *m.final"
-      new: "write.profile, _ = driver.ProfileFrom(m.stored)"
+    - file: internal/world/roster/roster.go
+      old: "profiles = append(profiles, profile)"
+      new: "if profile.Leaving { profile.Value, _ = driver.ProfileFrom(m.stored) }; profiles = append(profiles, profile)"
 
 - name: deactivate-in-forward-order
   seed: 56
@@ -126,20 +126,20 @@
 - name: drop-a-twin-command
   seed: 530
   edits:
-    - file: actors/gamestate_lives.go
-      old: "twin.Refuse(unknown)"
-      new: "_ = twin"
+    - file: actors/gamestate_commands.go
+      old: "retry.Refuse(unknown)"
+      new: "_ = retry"
 
 - name: checkpoint-in-map-order
   seed: 1818
   edits:
-    - file: actors/gamestate_checkpoint.go
-      old: "range s.inOrder()"
-      new: "range s.members"
+    - file: internal/world/roster/roster.go
+      old: "return cmp.Compare(a.number, b.number)"
+      new: "return 0"
 
 - name: stop-forgets-an-unsaved-world
   seed: 1413
   edits:
-    - file: actors/gamestate_lives.go
+    - file: actors/gamestate.go
       old: " || errors.Is(cause, engine.ErrStopped)"
       new: ""

@@ -53,8 +53,7 @@ func (w *World) Background(run func(context.Context) (any, error), then func(any
 	return nil
 }
 
-// Finish brings a job's result back into the world.
-func (w *World) Finish(work *Work, result any, err error) {
+func (w *World) finish(work *Work, result any, err error) {
 	i := slices.Index(w.work, work)
 	if i < 0 {
 		return
@@ -64,10 +63,7 @@ func (w *World) Finish(work *Work, result any, err error) {
 	w.request, w.running = work.request, work.starter
 	if work.starter.switchedAway() {
 		w.conclude(nil, fmt.Errorf("%w: the component %s was switched away during its work", engine.ErrOutcomeUnknown, work.starter.component.kind.Name))
-		w.settle()
 		return
 	}
-	reply, err := work.then(result, err)
-	w.conclude(reply, err)
-	w.settle()
+	w.conclude(work.then(result, err))
 }

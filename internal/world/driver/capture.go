@@ -36,7 +36,16 @@ type Captured struct {
 }
 
 // Capture takes the world's state. It is the only part of a checkpoint that holds the world up.
-func (w *World) Capture() (*Capture, error) {
+func (w *World) Capture() (c *Capture, outcome Outcome) {
+	defer catchPanic(&outcome)
+	c, outcome.Err = w.capture()
+	if w.host.Observe != nil {
+		w.host.Observe(Played{World: w})
+	}
+	return c, outcome
+}
+
+func (w *World) capture() (*Capture, error) {
 	c := &Capture{Checkpoint: w.captureStored(), Profiles: map[string]Profile{}}
 	var err error
 	if c.Checkpoint.Components, err = c.take(w, &w.components); err != nil {
@@ -136,9 +145,6 @@ func (c *Capture) Finish() (err error) {
 	}
 	return nil
 }
-
-// Exchanged notes that a checkpoint changed profiles with the world.
-func (w *World) Exchanged() { w.stored.Exchanges++ }
 
 // Encode returns a profile as it is stored. Equal profiles give equal bytes.
 func (p Profile) Encode() ([]byte, error) {

@@ -8,7 +8,7 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// Request is a command from outside the world.
+// Request is the [Input] of a command from outside the world.
 type Request struct {
 	Type    *CommandType
 	Command any
@@ -28,12 +28,10 @@ type Answer struct {
 	Err     error
 }
 
-// Run runs a request. If it is answered in the same turn, as most are, the answer is returned rather than left in the
-// effects.
-func (w *World) Run(r *Request) (answer Answer, done bool) {
+func (r *Request) applyTo(w *World) Outcome {
 	if r.Key != "" {
-		if answer, done = w.recall(r); done {
-			return answer, true
+		if outcome, seen := w.recall(r); seen {
+			return outcome
 		}
 	}
 	o := w.owner()
@@ -42,17 +40,17 @@ func (w *World) Run(r *Request) (answer Answer, done bool) {
 	}
 	component, err := w.receiver(r.Type, o)
 	if err != nil {
-		return Answer{Request: r, Err: worlderr.NotRun(err)}, true
+		return Outcome{Err: worlderr.NotRun(err)}
 	}
 	w.request, w.readOnly, w.dirty = r, r.Type.ReadOnly, w.dirty || !r.Type.ReadOnly
 	w.running = running{component, o.Player}
 	reply, err := r.Type.Run(component.value, o, r.Command)
 	w.readOnly = false
-	if done = w.request != nil; done {
-		answer = w.answer(reply, err)
+	if w.request == nil {
+		return Outcome{Deferred: true}
 	}
-	w.settle()
-	return answer, done
+	answer := w.answer(reply, err)
+	return Outcome{Reply: answer.Reply, Err: answer.Err}
 }
 
 // conclude leaves the running request's answer in the effects, unless background work has taken the request over.

@@ -122,7 +122,8 @@ func (c *instance) start(o Owner) (err error) {
 		if c.fresh && c.kind.Hooks.Init != nil {
 			c.kind.Hooks.Init(c.value, o)
 		}
-		if c.fresh = false; c.kind.Hooks.Start != nil {
+		c.fresh = false
+		if c.kind.Hooks.Start != nil {
 			err = c.kind.Hooks.Start(c.value, o)
 		}
 	})

@@ -15,8 +15,7 @@ type Departure struct {
 
 var errGraceOver = errors.New("the player dropped and did not come back in time")
 
-// SetConnected starts or ends a present player's grace period.
-func (w *World) SetConnected(user string, connected bool) {
+func (w *World) connect(user string, connected bool) {
 	p := w.Player(user)
 	w.dirty, p.seat.Expires = true, 0
 	if !connected {
@@ -41,27 +40,23 @@ func (w *World) expireSeats() {
 	}
 }
 
-// settle ends a turn.
+// settle ends an input: the players whom game code has kicked leave.
 func (w *World) settle() {
 	for len(w.kicked) > 0 {
 		p := w.kicked[0]
 		w.kicked = w.kicked[1:]
 		if w.seatOf(p.User()) == p {
-			w.leave(p, p.kick)
+			w.leave(p.User(), p.kick)
 		}
 	}
 	w.scratch, w.running = nil, running{}
 }
 
-// Leave takes a user's seat away, if there is one.
-func (w *World) Leave(user string, cause error) {
-	if p := w.seatOf(user); p != nil {
-		w.leave(p, cause)
-		w.settle()
+func (w *World) leave(user string, cause error) {
+	p := w.seatOf(user)
+	if p == nil {
+		return
 	}
-}
-
-func (w *World) leave(p *Player, cause error) {
 	w.dirty = true
 	if p.present {
 		for _, c := range w.components.live {
@@ -104,10 +99,10 @@ func (w *World) unseat(p *Player) {
 	}
 }
 
-// Forget removes a user from the world, and lets game code do the same.
-func (w *World) Forget(user string) {
+func (w *World) forget(user string) {
 	w.dirty = true
-	w.Leave(user, errors.New("the user was erased"))
+	w.leave(user, errors.New("the user was erased"))
+	w.settle()
 	delete(w.stored.Private, user)
 	w.stored.Replies = slices.DeleteFunc(w.stored.Replies, func(r Remembered) bool { return r.User == user })
 	delete(w.remembered, user)
@@ -121,5 +116,4 @@ func (w *World) Forget(user string) {
 			w.within(c, nil, func() { hook(c.value, w, user) })
 		}
 	}
-	w.settle()
 }

@@ -24,7 +24,7 @@ func (w *World) OnLoaded(priority Priority, fn func()) {
 	w.callbacks[priority] = append(w.callbacks[priority], fn)
 }
 
-func (w *World) finishLoading() {
+func (w *World) finishLoading(waiting []Entrant) {
 	x := w.setup.Experience
 	w.loaded, w.choice = true, x.Choice
 	w.stored.MaxPlayers = cmp.Or(x.MaxPlayers, w.stored.MaxPlayers)
@@ -36,7 +36,7 @@ func (w *World) finishLoading() {
 				p.advance()
 			}
 			w.rewind()
-			w.spawnWaiting()
+			w.seatWaiting(waiting)
 			w.savedSource = w.source
 		}
 		for _, fn := range callbacks {
@@ -45,7 +45,6 @@ func (w *World) finishLoading() {
 	}
 	w.rewind()
 	w.restoring = false
-	w.settle()
 }
 
 // rewind takes back what a restore has drawn, which must not shift the numbers of a world that never stopped.

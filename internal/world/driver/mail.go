@@ -43,14 +43,13 @@ func (w *World) LastLetter() uint64 { return w.stored.Mail.Last }
 // Outbox returns the letters that no receiver has confirmed, oldest first.
 func (w *World) Outbox() []Letter { return w.stored.Mail.Outbox }
 
-// Delivered drops the letters to one world up to a number, which the receiver has made durable.
-func (w *World) Delivered(to string, upTo uint64) {
+func (w *World) delivered(to string, upTo uint64) {
 	w.dirty = true
 	w.stored.Mail.Outbox = slices.DeleteFunc(w.stored.Mail.Outbox, func(l Letter) bool { return l.To == to && l.Number <= upTo })
 }
 
-// Vanished drops the letters that were on their way back to a world that has been deleted since.
-func (w *World) Vanished(to string) {
+// vanished drops the letters that were on their way back to a world that has been deleted since.
+func (w *World) vanished(to string) {
 	w.stored.Mail.Outbox = slices.DeleteFunc(w.stored.Mail.Outbox, func(l Letter) bool {
 		gone := l.To == to && l.Returned != nil
 		if gone {
@@ -61,10 +60,9 @@ func (w *World) Vanished(to string) {
 	})
 }
 
-// Receive applies the letters that it has not seen. A sender always begins with its oldest unconfirmed letter, so the
+// receive applies the letters that it has not seen. A sender always begins with its oldest unconfirmed letter, so the
 // last number applied is all that needs remembering.
-func (w *World) Receive(from string, letters []Letter) error {
-	defer w.settle()
+func (w *World) receive(from string, letters []Letter) error {
 	mail := &w.stored.Mail
 	for _, letter := range letters {
 		if letter.Number <= mail.Received[letter.Origin] {

@@ -149,13 +149,6 @@ func (p *Player) Press(key string) (ran []string, err error) {
 	return ran, nil
 }
 
-// Press is Player.Press as a turn of its own.
-func (w *World) Press(user, key string) ([]string, error) {
-	ran, err := w.Player(user).Press(key)
-	w.settle()
-	return ran, err
-}
-
 // remappable returns the mappings of every context that is registered with the settings, live or not.
 func (w *World) remappable() []experience.Mapping {
 	var known input.Table
@@ -190,14 +183,15 @@ func (p *Player) Keys() map[string]string {
 	return keys
 }
 
-// Remap gives a mapping another key. The mapping's own key, or none, removes the remap.
-func (p *Player) Remap(name, key string) error {
+// remap gives a mapping another key. The mapping's own key, or none, removes the remap.
+func (p *Player) remap(name, key string) error {
 	if !utf8.ValidString(key) {
 		return fmt.Errorf("%w: the key %q is not UTF-8", saveload.ErrInvalid, key)
 	}
 	var known []string
 	for _, mapping := range p.world.remappable() {
-		if known = append(known, mapping.Name); !names.Same(mapping.Name, name) {
+		known = append(known, mapping.Name)
+		if !names.Same(mapping.Name, name) {
 			continue
 		}
 		// A capture may still refer to the old map.

@@ -39,7 +39,8 @@ func (w *World) remember(r *Request, reply any) {
 	w.index(memory)
 }
 
-// forgetOneKey makes room for a sender's key. One that has half of all keys loses its own, so that it cannot push out the rest.
+// forgetOneKey forgets the oldest key. If the sender holds half of all keys, its own oldest goes first, so that it cannot
+// push out everyone else's.
 func (w *World) forgetOneKey(sender string) {
 	i, limit := 0, w.host.Limits.IdempotencyKeys
 	if 2*len(w.remembered[sender]) >= limit {
@@ -47,27 +48,27 @@ func (w *World) forgetOneKey(sender string) {
 	}
 	oldest := w.stored.Replies[i]
 	w.stored.Replies = slices.Delete(w.stored.Replies, i, i+1)
-	if delete(w.remembered[oldest.User], oldest.Key); len(w.remembered[oldest.User]) == 0 {
+	delete(w.remembered[oldest.User], oldest.Key)
+	if len(w.remembered[oldest.User]) == 0 {
 		delete(w.remembered, oldest.User)
 	}
 }
 
 // recall answers a request whose key the world has seen.
-func (w *World) recall(r *Request) (Answer, bool) {
-	answer := Answer{Request: r}
+func (w *World) recall(r *Request) (outcome Outcome, seen bool) {
 	memory := w.remembered[r.User][r.Key]
 	switch {
 	case memory == nil:
-		return answer, false
+		return outcome, false
 	case w.game.storedCommand(memory.Command) != r.Type:
-		answer.Err = worlderr.NotRun(fmt.Errorf("%w: the key %q was used for %s", saveload.ErrInvalid, r.Key, memory.Command))
+		outcome.Err = worlderr.NotRun(fmt.Errorf("%w: the key %q was used for %s", saveload.ErrInvalid, r.Key, memory.Command))
 	default:
-		answer.Reply, answer.Err = Unpack(r.Type.Reply, memory.Reply)
+		outcome.Reply, outcome.Err = Unpack(r.Type.Reply, memory.Reply)
 	}
-	return answer, true
+	return outcome, true
 }
 
-// Pending reports whether a request with the same key waits for background work. Its twin must wait too.
+// Pending reports whether a request with the same key waits for background work. A retry of it must wait too.
 func (w *World) Pending(r *Request) bool {
 	return r.Key != "" && slices.ContainsFunc(w.work, func(work *Work) bool {
 		return work.request != nil && work.request.Key == r.Key && work.request.User == r.User

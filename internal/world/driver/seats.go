@@ -18,8 +18,8 @@ type Entrant struct {
 	User     string
 	Bot      bool
 	PawnData string
-	Profile  Profile // passed over if the world has a private one
-	Dropped  bool    // as after a restart, for a player whose connection had gone before it
+	Profile  []byte // as it is stored; passed over if the world has a private one
+	Dropped  bool   // as after a restart, for a player whose connection had gone before it
 }
 
 // Arrival says how an Enter ended. A player who was refused has an unchanged profile, unless a Departure follows.
@@ -29,15 +29,13 @@ type Arrival struct {
 	Err  error
 }
 
-// restoreSeats holds each saved seat for its player. Bots come back by themselves.
+// restoreSeats holds each saved seat for its player. Bots come back by themselves, once the world has loaded.
 func (w *World) restoreSeats() {
 	for _, seat := range w.stored.Seats {
 		p := &Player{world: w, seat: seat}
 		p.pawn.dormant, p.seat.Pawn = seat.Pawn, nil
 		w.seat(p)
-		if seat.Bot {
-			w.Enter(Entrant{User: seat.User, Bot: true})
-		} else if seat.Expires == 0 {
+		if !seat.Bot && seat.Expires == 0 {
 			p.seat.Expires = w.stored.Time + w.host.Limits.Grace
 		}
 	}
@@ -97,36 +95,28 @@ func (w *World) HasRoom(user string, coming []string) error {
 	return nil
 }
 
-// Enter seats a player, once the experience has loaded. An Arrival says how it went.
-func (w *World) Enter(e Entrant) {
-	if !w.loaded {
-		w.CancelEnter(e.User, e.Bot)
-		w.waiting = append(w.waiting, e)
-		return
+// seatWaiting seats the bots of a restored checkpoint, and then the players who have waited for the world to load.
+func (w *World) seatWaiting(waiting []Entrant) {
+	for _, p := range slices.Clone(w.seats) {
+		joined := func(e Entrant) bool { return e.Bot && e.User == p.User() }
+		if w.restoring && p.Bot() && !slices.ContainsFunc(waiting, joined) {
+			w.arrive(Entrant{User: p.User(), Bot: true})
+		}
 	}
-	w.arrive(e)
-	w.settle()
-}
-
-// CancelEnter takes back an Enter that waits for the experience.
-func (w *World) CancelEnter(user string, bot bool) {
-	w.waiting = slices.DeleteFunc(w.waiting, func(e Entrant) bool { return e.User == user && e.Bot == bot })
-}
-
-func (w *World) spawnWaiting() {
-	waiting := w.waiting
-	w.waiting = nil
 	for _, e := range waiting {
 		w.arrive(e)
 	}
 }
 
 func (w *World) arrive(e Entrant) {
-	w.dirty = true
-	w.entering = e.User
-	err := w.spawn(e)
-	w.entering = ""
-	w.effects.Arrivals = append(w.effects.Arrivals, Arrival{User: e.User, Bot: e.Bot, Err: err})
+	arrival := Arrival{User: e.User, Bot: e.Bot}
+	// The host may join a bot that game code has already added, to get a handle to it.
+	if p := w.Player(e.User); p == nil || !p.Bot() || !e.Bot {
+		w.dirty, w.entering = true, e.User
+		arrival.Err = w.spawn(e)
+		w.entering = ""
+	}
+	w.effects.Arrivals = append(w.effects.Arrivals, arrival)
 }
 
 // Entering returns the user who was being seated when the world failed, or "".
@@ -166,10 +156,13 @@ func (w *World) spawn(e Entrant) error {
 // prepare builds a player apart from the world, so that a refusal leaves no trace.
 func (w *World) prepare(e Entrant) (p *Player, seated bool, err error) {
 	p = &Player{world: w, seat: Seat{User: e.User, Bot: e.Bot, PawnData: e.PawnData}, private: e.Bot || w.stored.Fork}
-	if own, ok := w.stored.Private[e.User]; ok {
-		e.Profile = own
+	profile, private := w.stored.Private[e.User]
+	if !private {
+		if profile, err = ProfileFrom(e.Profile); err != nil {
+			return nil, false, err
+		}
 	}
-	p.profile.dormant, p.remaps = maps.Clone(e.Profile.Components), e.Profile.Remaps
+	p.profile.dormant, p.remaps = maps.Clone(profile.Components), profile.Remaps
 	held := w.seatOf(e.User)
 	switch {
 	case held == nil:

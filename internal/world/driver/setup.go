@@ -60,11 +60,11 @@ type activation struct {
 	deactivate func()
 }
 
-// Apply makes the world match a setup. If it fails, the world has the setup from before.
+// load makes the world match a setup. If it fails, the world has the setup from before.
 //
 // Actions that go are deactivated before those that come are activated, so that an old one cannot undo a new one's
 // work. Components go last, so those that both setups want live through it.
-func (w *World) Apply(next Setup) error {
+func (w *World) load(next Setup, waiting []Entrant) error {
 	w.dirty = true
 	before, returned := w.setup, false
 	defer func() {
@@ -83,7 +83,7 @@ func (w *World) Apply(next Setup) error {
 		}
 	}
 	if w.setup.Experience != nil {
-		w.finishLoading()
+		w.finishLoading(waiting)
 	}
 	returned = true
 	return err

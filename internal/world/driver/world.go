@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/input"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -49,7 +48,6 @@ type World struct {
 	seats       []*Player          // present, dropped, or known only from the checkpoint
 	players     []*Player          // the present ones; replaced, never changed, so game code may range over it
 	byUser      map[string]*Player // the seats
-	waiting     []Entrant          // here before the experience had loaded
 	entering    string
 	timers      timers
 	remembered  map[string]map[string]*Remembered // by user and key
@@ -71,16 +69,6 @@ type World struct {
 	work                      []*Work   // in the background
 	kicked                    []*Player // to leave at the end of the turn
 	effects                   Effects
-}
-
-// Effects is what GameState must carry out after a turn.
-type Effects struct {
-	Events     []Event
-	Answers    []Answer
-	Work       []*Work
-	Arrivals   []Arrival
-	Departures []Departure
-	Panics     []*engine.PanicError
 }
 
 // Event is an event on its way to subscribers.
@@ -120,19 +108,8 @@ func New(host *Host, c *Checkpoint, choice experience.Choice) (*World, error) {
 	return w, nil
 }
 
-// Effects hands over what the last turn left to do. It returns nil if there is nothing.
-func (w *World) Effects() *Effects {
-	e := &w.effects
-	if len(e.Events)+len(e.Answers)+len(e.Work)+len(e.Arrivals)+len(e.Departures)+len(e.Panics) == 0 {
-		return nil
-	}
-	taken := *e
-	*e = Effects{}
-	return &taken
-}
-
-// Tick advances the world by one step: due timers, then the world's components, then each player's and its pawn's.
-func (w *World) Tick() {
+// tick advances the world by one step: due timers, then the world's components, then each player's and its pawn's.
+func (w *World) tick() {
 	w.dirty = true
 	w.stored.Tick++
 	w.stored.Time += w.exactStep()
@@ -146,7 +123,6 @@ func (w *World) Tick() {
 		}
 	}
 	w.expireSeats()
-	w.settle()
 }
 
 func (s *set) tick(o Owner) {
@@ -195,14 +171,8 @@ func (w *World) mutate(what string) {
 	}
 }
 
-// Loaded reports whether the experience has loaded.
-func (w *World) Loaded() bool { return w.loaded }
-
 // Dirty reports whether anything may have changed since the last capture.
 func (w *World) Dirty() bool { return w.dirty }
-
-// MarkDirty makes up for a capture that was not saved.
-func (w *World) MarkDirty() { w.dirty = true }
 
 // Busy reports whether background work or mail is under way.
 func (w *World) Busy() bool { return len(w.work) > 0 || len(w.stored.Mail.Outbox) > 0 }

@@ -1,0 +1,137 @@
+package actors
+
+import (
+	"errors"
+
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/roster"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// playerDesk serves the requests that bring players in and out, and carries out the roster's effects.
+type playerDesk struct {
+	state  *gameState
+	roster roster.Roster
+}
+
+type (
+	profileFetched struct {
+		user     string
+		admitted messages.Admitted
+		err      error
+	}
+	profileReleased struct{ user string }
+)
+
+func (d *playerDesk) join(m *messages.Join) {
+	world := d.state.world
+	if !d.roster.Has(m.User) {
+		if err := world.HasRoom(m.User, d.roster.Coming()); err != nil {
+			m.Refuse(err)
+			return
+		}
+	}
+	private, held := world.Private(m.User)
+	d.roster.Join(m, !m.Bot && (!private || !held))
+	d.carryOut()
+}
+
+func (d *playerDesk) fetched(m profileFetched) {
+	s, err := d.state, m.err
+	if s.refusal != nil {
+		err = worlderr.NotRun(s.refusal)
+	}
+	d.roster.Fetched(m.user, m.admitted, err)
+	if s.phase.Serves() && errors.Is(m.err, worlderr.ErrLost) {
+		s.breakLife(m.err)
+	}
+}
+
+// moved tells the roster who has left and taken a seat during one input.
+func (d *playerDesk) moved(departures []driver.Departure, arrivals []driver.Arrival) {
+	for _, departure := range departures {
+		d.state.saver.wantIf(d.roster.Departed(departure))
+	}
+	for _, arrival := range arrivals {
+		d.roster.Arrived(arrival)
+	}
+	d.carryOut()
+}
+
+func (d *playerDesk) drop(m *messages.Drop) {
+	if d.roster.Check(m.Sender) == nil {
+		d.roster.Drop(m.User)
+		d.state.apply(driver.Connection{User: m.User, Connected: false})
+		d.carryOut()
+	}
+	m.Reply.Resolve(struct{}{}, nil)
+}
+
+func (d *playerDesk) leave(m *messages.Leave) {
+	if d.roster.Check(m.Sender) != nil {
+		m.Reply.Resolve(struct{}{}, nil)
+		return
+	}
+	d.showOut(m.User, nil, m)
+}
+
+// showOut makes a present player leave. The request is answered when the profile is free, or could not be saved.
+func (d *playerDesk) showOut(user string, cause error, request engine.Request) {
+	d.roster.AwaitGone(user, request)
+	if outcome := d.state.apply(driver.Leave{User: user, Cause: cause}); outcome.Panic != nil {
+		d.roster.Expel(user, outcome.Err)
+	}
+}
+
+// evictWithoutWorld takes an eviction that needs no game code, and reports whether it did.
+func (d *playerDesk) evictWithoutWorld(m *messages.Evict) bool {
+	if !d.roster.Holds(m.User) {
+		m.Reply.Resolve(true, nil)
+		return true
+	}
+	return d.roster.Evict(m, d.state.refusal != nil)
+}
+
+func (d *playerDesk) remap(m *messages.Remap) {
+	err := d.roster.Check(m.Sender)
+	if err == nil && m.Mapping != "" {
+		err = d.state.apply(driver.Remap{User: m.User, Mapping: m.Mapping, Key: m.Key}).Err
+	}
+	if err != nil {
+		m.Refuse(err)
+		return
+	}
+	m.Reply.Resolve(d.state.world.Player(m.User).Keys(), nil)
+}
+
+// carryOut does what the roster has asked for since the last call.
+func (d *playerDesk) carryOut() {
+	s := d.state
+	for e, found := d.roster.Next(); found; e, found = d.roster.Next() {
+		user := e.User
+		switch e.Kind {
+		case roster.Fetch:
+			private, _ := s.world.Private(user)
+			fetched := func(admitted messages.Admitted, err error) any { return profileFetched{user, admitted, err} }
+			s.link.Mode.Tell(&messages.Admit{Ask: askThen(s.c, fetched), User: user, Private: private})
+		case roster.Seat:
+			if s.phase.Serves() {
+				s.apply(driver.Enter{Entrant: d.roster.Entrant(user)})
+			}
+		case roster.Reconnect:
+			s.apply(driver.Connection{User: user, Connected: true})
+		case roster.Welcome:
+			e.Request.(*messages.Join).Reply.Resolve(e.Session, nil)
+		case roster.Answer:
+			e.Request.Refuse(e.Err) // a Leave and an Evict have nothing but the error to say
+		case roster.Resubmit:
+			s.request(e.Request)
+		case roster.Dismiss:
+			s.audience.dismiss(user, e.Err)
+		case roster.Release:
+			s.saver.release(driver.ProfileKey(user), e.Epoch, profileReleased{user})
+		}
+	}
+}

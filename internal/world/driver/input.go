@@ -1,0 +1,129 @@
+package driver
+
+import (
+	"github.com/greenroom/greenroom/internal/engine"
+)
+
+// Input is something that changes a world. The types in this file and [Request] are all that there are, and
+// [World.Apply] is the only way to give one.
+type Input interface{ applyTo(w *World) Outcome }
+
+// Outcome is what came of an input.
+type Outcome struct {
+	// Reply and Err answer the input, unless it is Deferred. Then background work answers it, through Effects.Answers.
+	Reply    any
+	Err      error
+	Deferred bool
+	// Panic is set if game code panicked. The world's state is then unusable, and all that is left is to End it.
+	Panic *engine.PanicError
+	// Effects is nil if there is nothing else to do.
+	Effects *Effects
+}
+
+// Effects is what GameState must carry out after an input.
+type Effects struct {
+	Events     []Event
+	Answers    []Answer
+	Work       []*Work
+	Arrivals   []Arrival
+	Departures []Departure
+	Panics     []*engine.PanicError // in a teardown, which went on past them
+}
+
+// Apply runs an input to its end.
+func (w *World) Apply(input Input) (outcome Outcome) {
+	defer catchPanic(&outcome)
+	outcome = input.applyTo(w)
+	w.settle()
+	if w.host.Observe != nil && runsGameCode(input) {
+		w.host.Observe(Played{World: w})
+	}
+	if e := &w.effects; len(e.Events)+len(e.Answers)+len(e.Work)+len(e.Arrivals)+len(e.Departures)+len(e.Panics) > 0 {
+		outcome.Effects, w.effects = new(*e), Effects{}
+	}
+	return outcome
+}
+
+func catchPanic(outcome *Outcome) {
+	if value := recover(); value != nil {
+		*outcome = Outcome{Panic: engine.Recovered(value)}
+	}
+}
+
+func runsGameCode(input Input) bool {
+	switch input.(type) {
+	case Remap, Connection, Delivered, Vanished, Exchanged:
+		return false
+	}
+	return true
+}
+
+type (
+	// Tick advances the world by one step.
+	Tick struct{}
+	// Load makes a setup active. Once a first setup is whole, the players who are Waiting take their seats.
+	Load struct {
+		Setup   Setup
+		Waiting []Entrant
+	}
+	// WorkDone brings the result of background work back into the world.
+	WorkDone struct {
+		Work   *Work
+		Result any
+		Err    error
+	}
+
+	// Enter seats a player in a world that has loaded. An [Arrival] says how it went.
+	Enter struct{ Entrant }
+	// Leave takes a user's seat away, if there is one. Cause is nil when the host asked for it.
+	Leave struct {
+		User  string
+		Cause error
+	}
+	// Connection starts or ends a present player's grace period.
+	Connection struct {
+		User      string
+		Connected bool
+	}
+	// Forget removes a user from the world, and lets game code do the same.
+	Forget struct{ User string }
+	// Press runs the commands that a player's key stands for. Its reply names those that ran.
+	Press struct{ User, Key string }
+	// Remap gives one of a player's mappings another key.
+	Remap struct{ User, Mapping, Key string }
+
+	// Receive brings letters from another world.
+	Receive struct {
+		From    string
+		Letters []Letter
+	}
+	// Delivered says that a receiver has made the letters up to a number durable.
+	Delivered struct {
+		To   string
+		UpTo uint64
+	}
+	// Vanished says that a receiver does not exist.
+	Vanished struct{ To string }
+	// Exchanged says that a checkpoint has changed profiles together with the world.
+	Exchanged struct{}
+)
+
+func (Tick) applyTo(w *World) Outcome          { w.tick(); return Outcome{} }
+func (in Load) applyTo(w *World) Outcome       { return Outcome{Err: w.load(in.Setup, in.Waiting)} }
+func (in WorkDone) applyTo(w *World) Outcome   { w.finish(in.Work, in.Result, in.Err); return Outcome{} }
+func (in Enter) applyTo(w *World) Outcome      { w.arrive(in.Entrant); return Outcome{} }
+func (in Leave) applyTo(w *World) Outcome      { w.leave(in.User, in.Cause); return Outcome{} }
+func (in Connection) applyTo(w *World) Outcome { w.connect(in.User, in.Connected); return Outcome{} }
+func (in Forget) applyTo(w *World) Outcome     { w.forget(in.User); return Outcome{} }
+func (in Remap) applyTo(w *World) Outcome {
+	return Outcome{Err: w.Player(in.User).remap(in.Mapping, in.Key)}
+}
+func (in Receive) applyTo(w *World) Outcome   { return Outcome{Err: w.receive(in.From, in.Letters)} }
+func (in Delivered) applyTo(w *World) Outcome { w.delivered(in.To, in.UpTo); return Outcome{} }
+func (in Vanished) applyTo(w *World) Outcome  { w.vanished(in.To); return Outcome{} }
+func (Exchanged) applyTo(w *World) Outcome    { w.stored.Exchanges++; return Outcome{} }
+
+func (in Press) applyTo(w *World) Outcome {
+	ran, err := w.Player(in.User).Press(in.Key)
+	return Outcome{Reply: ran, Err: err}
+}
