@@ -9,7 +9,7 @@ import (
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/text/names"
 	"github.com/greenroom/greenroom/internal/text/suggest"
-	"github.com/greenroom/greenroom/internal/world/input"
+	"github.com/greenroom/greenroom/internal/world/keymap"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -151,7 +151,7 @@ func (p *Player) Press(key string) (ran []string, err error) {
 
 // remappable returns the mappings of every context that is registered with the settings, live or not.
 func (w *World) remappable() []experience.Mapping {
-	var known input.Table
+	var known keymap.Table
 	for _, action := range w.setup.Actions {
 		known.Add(action.Def.Stock)
 	}

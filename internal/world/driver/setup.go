@@ -6,7 +6,7 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/world/input"
+	"github.com/greenroom/greenroom/internal/world/keymap"
 )
 
 // Action is an action that is ready to be activated. Its address is its identity.
@@ -244,7 +244,7 @@ func (w *World) complete() error {
 			return fmt.Errorf("player %q: %w", p.User(), err)
 		}
 	}
-	w.input = input.Table{}
+	w.input = keymap.Table{}
 	for _, action := range w.setup.Actions {
 		w.input.Add(action.Def.Stock)
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/world/input"
+	"github.com/greenroom/greenroom/internal/world/keymap"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -58,7 +58,7 @@ type World struct {
 
 	setup     Setup
 	active    []activation
-	input     input.Table
+	input     keymap.Table
 	callbacks [Low + 1][]func()
 	starts    uint64
 

@@ -1,5 +1,5 @@
-// Package input works out which commands a player's key stands for. It is pure.
-package input
+// Package keymap works out which commands a player's key stands for. It is pure.
+package keymap
 
 import (
 	"cmp"
