@@ -33,13 +33,20 @@ func packBody(request engine.Request) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the command %s cannot be encoded: %w", m.Request.Type.Name, err)
 		}
-		rest := *m
-		rest.Request.Type, rest.Request.Command = nil, nil
-		return encoding.Marshal(commandBody{Rest: &rest, Name: m.Request.Type.Name, Value: value})
+		return encoding.Marshal(commandBody{Rest: restOf(*m), Name: m.Request.Type.Name, Value: value})
 	case *messages.Switch:
 		return encoding.Marshal(switchBody{m, m.URL.String()})
 	}
 	return encoding.Marshal(request)
+}
+
+// restOf returns the fields of a command that cross in no other way, or nil if none is set, as in most commands.
+func restOf(m messages.Command) *messages.Command {
+	m.Reply, m.Sender, m.Subscriber, m.Request.Type, m.Request.Command = nil, messages.Sender{}, nil, nil, nil
+	if reflect.ValueOf(&m).Elem().IsZero() {
+		return nil
+	}
+	return new(m)
 }
 
 func (c Codec) unpackBody(data []byte, request messages.Request) (err error) {
