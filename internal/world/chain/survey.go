@@ -1,0 +1,53 @@
+package chain
+
+import "context"
+
+// Position is where a world stands in the store. A Writer goes on from there. The zero value is a world that was never stored.
+type Position struct {
+	root  Root // without its header
+	head  Head
+	lanes lanes
+}
+
+// Survey finds out where a world stands, and which pieces a crash has left behind. Nobody else may be writing it.
+//
+// newest is nil if there is no root, or if it cannot be read. claimed says that the last write to the root was the caller's claim.
+// A small world that nobody has touched since its last checkpoint needs no look at the store.
+func Survey(ctx context.Context, store Store, world string, newest *Snapshot, head Head, claimed bool) (Position, error) {
+	p := Position{head: head}
+	if newest != nil {
+		p.root = newest.Root
+	}
+	found := head.Serial
+	if claimed {
+		found--
+	}
+	if found == p.root.tidySerial && len(p.root.segments) == 0 { // both are 0 if the world was never stored
+		return Position{head: head}, nil
+	}
+	p.root.Header = nil
+	if len(p.root.segments) == 0 {
+		p.root.tail = nil // the next checkpoint holds everything
+	}
+	keys, err := ListPieces(ctx, store, world)
+	if err != nil {
+		return Position{}, err
+	}
+	for _, key := range keys {
+		number, index, ok := placeOf(key)
+		if !ok {
+			continue
+		}
+		p.lanes.wrote(number, index+1)
+		if newest == nil && head.Oldest != 0 {
+			p.lanes.at(number).until = head.Revision // nothing says which lanes the older revisions use
+		}
+	}
+	for _, s := range p.root.segments {
+		p.lanes.at(s.lane).until = head.Revision
+	}
+	for _, l := range p.root.retired {
+		p.lanes.at(l.lane).until = l.until
+	}
+	return p, nil
+}

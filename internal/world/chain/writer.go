@@ -1,0 +1,305 @@
+package chain
+
+import "slices"
+
+// Want is what a checkpoint must hold.
+type Want uint8
+
+const (
+	// Everything is all the world's rows. They replace what is stored.
+	Everything Want = iota
+	// Changes is what has changed since the checkpoint before, whether or not that one became durable.
+	Changes
+	// ChangesAndView is Changes, and also a frozen view of all rows at the same instant, from which a new base is written later.
+	ChangesAndView
+)
+
+// Estimate describes a checkpoint before it is taken. The sizes are of encoded rows, and may be rough.
+type Estimate struct {
+	Changed, Total int64
+	// Last marks the checkpoint that releases the world. No chore may be running.
+	Last bool
+}
+
+func (e Estimate) mostlyChanged() bool { return 2*e.Changed >= e.Total }
+
+// rebasePhase is how far a new base has got.
+type rebasePhase uint8
+
+const (
+	// noRebase means that the present base will do, or that a new one is not worth its cost yet.
+	noRebase rebasePhase = iota
+	// viewTaken means that a durable checkpoint has left a view, which waits for its chore. Later deltas go in new segments.
+	viewTaken
+	// baseWriting means that a chore is writing the view.
+	baseWriting
+	// baseWritten means that the new base is in the store, and that the next root will list it.
+	baseWritten
+)
+
+// rebase is a new base on its way.
+type rebase struct {
+	phase    rebasePhase
+	replaces int // how many of the segments hold what the view holds
+	view     Content
+	origin   baseOrigin
+	base     segment // once written
+}
+
+// baseOrigin is what was so at the instant of a base.
+type baseOrigin struct {
+	total int64 // the estimate of the world's size
+	asks  int   // how many calls of AskForRebase it answers
+}
+
+// restAfterFailure is how many checkpoints pass before a chore follows one that has failed.
+const restAfterFailure = 8
+
+// Writer decides how each checkpoint of one life of a world is stored. It does no I/O.
+//
+// Invariants: at most one Write and one Chore are under way, and never in the same lane. root describes the world as of the last
+// Write that has ended, unless changesLost is set; after a failure, its tail holds batches that the store does not have yet.
+type Writer struct {
+	Position
+	world  string
+	limits Limits
+
+	changesLost bool
+	origin      baseOrigin // of the present base
+	asks        int
+	rebase      rebase
+	chore       *Chore
+	rest        int   // checkpoints to go before the next chore
+	bytes       int64 // of the last durable checkpoint
+}
+
+// NewWriter returns a writer that goes on from a position.
+func NewWriter(world string, from Position, limits Limits) *Writer {
+	w := &Writer{Position: from, world: world, limits: limits, bytes: from.root.Bytes()}
+	if len(from.root.segments) > 0 {
+		w.origin.total = from.root.segments[0].bytes
+	}
+	if from.root.rebaseAsked {
+		w.AskForRebase()
+	}
+	return w
+}
+
+// Bytes returns the size of the last checkpoint that the writer has stored, with its base and deltas, before compression.
+func (w *Writer) Bytes() int64 { return w.bytes }
+
+// StartOver makes the next checkpoint hold everything.
+func (w *Writer) StartOver() { w.changesLost = true }
+
+// AskForRebase has a new base written soon, so that the rows which have been deleted until now leave the store.
+func (w *Writer) AskForRebase() { w.asks++ }
+
+func (w *Writer) rebaseAsked() bool { return w.asks > w.origin.asks }
+
+// WantsCheckpoint reports whether a rebase needs a checkpoint to get on, even if the world has not changed.
+func (w *Writer) WantsCheckpoint() bool {
+	return w.rebase.phase == baseWritten || w.rebase.phase == noRebase && w.rebaseAsked() && w.rest == 0
+}
+
+// Begin plans a checkpoint. Each Write must be given to End, before the next Begin, whether or not it was run.
+func (w *Writer) Begin(e Estimate) *Write {
+	if w.rebase.phase == baseWritten {
+		w.root.segments = append([]segment{w.rebase.base}, w.root.segments[w.rebase.replaces:]...)
+		w.origin, w.rebase = w.rebase.origin, rebase{}
+	}
+	x := &Write{Want: w.want(e), origin: baseOrigin{total: e.Total, asks: w.asks}, inline: w.limits.tail()}
+	if x.Want == Everything || e.Last {
+		w.rebase = rebase{}
+	}
+	if x.Want == Everything {
+		w.changesLost = false
+		if e.mostlyChanged() {
+			x.inline = w.limits.piece()
+		}
+	} else {
+		x.root = Root{segments: slices.Clone(w.root.segments), tail: w.root.tail, rebaseAsked: w.rebaseAsked()}
+	}
+	target := w.target(x)
+	x.out = pieceWriter{world: w.world, limits: w.limits, perTxn: piecesPerTxn, segment: target}
+	x.root.retired = w.retired(x.root.segments)
+	if e.Last {
+		x.surplus = w.takeSurplus(target.lane)
+	}
+	if !slices.ContainsFunc(w.lanes, func(l lane) bool { return l.pieces > 0 || l.busy }) {
+		x.root.tidySerial = w.head.Serial + 1
+	}
+	if len(w.lanes) > 0 { // a small world has no lanes, and no chore that could take one
+		w.lanes.at(target.lane).busy = true
+	}
+	return x
+}
+
+func (w *Writer) want(e Estimate) Want {
+	if len(w.root.segments) == 0 || w.changesLost || e.Total <= int64(w.limits.tail()) || e.mostlyChanged() {
+		return Everything
+	}
+	base, deltas := w.root.segments[0].bytes, int64(0)
+	for _, s := range w.root.segments[1:] {
+		deltas += max(s.bytes, int64(s.pieces)*w.limits.pieceCost())
+	}
+	grown, shrunk := 3*deltas >= 2*base, 3*e.Total < w.origin.total
+	switch {
+	case !grown && !shrunk && !w.rebaseAsked():
+		return Changes
+	case e.Total <= int64(w.limits.piece()): // one transaction, so not worth a chore
+		return Everything
+	case deltas >= 2*max(base, e.Total): // the background has failed or fallen behind, and the chain must not grow without end
+		return Everything
+	case e.Last && w.rebaseAsked():
+		return Everything
+	case e.Last || w.rebase.phase != noRebase || w.rest > 0:
+		return Changes
+	}
+	return ChangesAndView
+}
+
+// target returns the segment that gets a write's pieces: the last one if it can take more deltas, or else a new one.
+func (w *Writer) target(x *Write) segment {
+	closed := max(1, w.rebase.replaces)
+	if count := len(x.root.segments); count > closed && !w.lanes[x.root.segments[count-1].lane].busy {
+		return x.root.segments[count-1]
+	}
+	return w.newSegment()
+}
+
+// newSegment takes the lowest lane that nothing needs, so that a world uses the same few keys for ever.
+func (w *Writer) newSegment() segment {
+	number := 0
+	for ; number < len(w.lanes); number++ {
+		if l := w.lanes[number]; !l.busy && !l.keptBy(w.head) && w.used(number) == 0 {
+			break
+		}
+	}
+	return newSegment(number, w.head.Revision)
+}
+
+// used returns how many pieces of a lane the next root may list.
+func (w *Writer) used(number int) int {
+	if w.rebase.phase == baseWritten && w.rebase.base.lane == number {
+		return w.rebase.base.pieces
+	}
+	return piecesIn(w.root.segments, number)
+}
+
+func piecesIn(segments []segment, lane int) int {
+	for _, s := range segments {
+		if s.lane == lane {
+			return s.pieces
+		}
+	}
+	return 0
+}
+
+// retired returns the lanes that kept revisions need, apart from those of some segments.
+func (w *Writer) retired(segments []segment) (retired []retiredLane) {
+	for number, l := range w.lanes {
+		if l.keptBy(w.head) && piecesIn(segments, number) == 0 {
+			retired = append(retired, retiredLane{lane: number, until: l.until})
+		}
+	}
+	return retired
+}
+
+// takeSurplus returns the pieces that nothing needs, in all lanes but one, and marks their lanes as busy.
+func (w *Writer) takeSurplus(except int) (found []surplus) {
+	for number, l := range w.lanes {
+		used := w.used(number)
+		if number != except && !l.busy && l.pieces > used && (used > 0 || !l.keptBy(w.head)) {
+			found = append(found, surplus{lane: number, from: used, to: l.pieces})
+			w.lanes[number].busy = true
+		}
+	}
+	return found
+}
+
+func (w *Writer) endSweep(surpluses []surplus, swept bool) {
+	for _, s := range surpluses {
+		w.lanes[s.lane].busy = false
+		if swept {
+			w.lanes[s.lane].pieces = s.from
+		}
+	}
+}
+
+// endPieces frees the lane of a job that has ended, and notes what it may have put there.
+func (w *Writer) endPieces(out *pieceWriter) {
+	if s := out.segment; s.pieces > 0 || s.lane < len(w.lanes) {
+		w.lanes.wrote(s.lane, s.pieces)
+		w.lanes[s.lane].busy = false
+	}
+}
+
+// End takes the outcome of a write. After a failure, the next checkpoint makes up for it: nothing needs to be captured again.
+func (w *Writer) End(x *Write) {
+	w.endPieces(&x.out)
+	w.endSweep(x.surplus, x.swept)
+	if !x.durable {
+		if x.Want != Everything && x.complete && !x.out.sent {
+			w.root.tail = x.root.tail
+		} else {
+			w.changesLost = true
+		}
+		return
+	}
+	w.root, w.head, w.bytes, w.rest = Root{segments: x.root.segments}, x.head, x.root.Bytes(), max(0, w.rest-1)
+	for _, s := range w.root.segments {
+		w.lanes[s.lane].until = w.head.Revision
+	}
+	if len(w.root.segments) > 0 { // otherwise the next checkpoint holds everything, so a small world keeps no copy of itself
+		w.root.tail = x.root.tail
+	}
+	switch x.Want {
+	case Everything:
+		w.origin = x.origin
+	case ChangesAndView:
+		w.rebase = rebase{phase: viewTaken, replaces: len(w.root.segments), view: x.view, origin: x.origin}
+	case Changes:
+	}
+}
+
+// NextChore returns work for the background, or nil. It must be given to EndChore, whether or not it was run.
+func (w *Writer) NextChore() *Chore {
+	if w.chore != nil || w.rest > 0 {
+		return nil
+	}
+	// Deleting comes first, so that the store does not hold three bases at once.
+	if found := w.takeSurplus(-1); found != nil {
+		w.chore = &Chore{out: pieceWriter{world: w.world}, surplus: found}
+	} else if w.rebase.phase == viewTaken {
+		w.chore = &Chore{out: pieceWriter{world: w.world, limits: w.limits, perTxn: 1, segment: w.newSegment()}, view: w.rebase.view}
+		w.lanes.at(w.chore.out.segment.lane).busy = true
+		w.rebase.phase, w.rebase.view = baseWriting, Content{}
+	}
+	return w.chore
+}
+
+// ChoreIsUseless reports whether the running chore writes a base that a later checkpoint has overtaken. It may then be cut short.
+func (w *Writer) ChoreIsUseless() bool {
+	return w.chore != nil && w.chore.surplus == nil && w.rebase.phase != baseWriting
+}
+
+// EndChore takes the outcome of the running chore.
+func (w *Writer) EndChore() {
+	c, useless := w.chore, w.ChoreIsUseless()
+	w.chore = nil
+	if !c.done && !useless {
+		w.rest = restAfterFailure
+	}
+	if c.surplus != nil {
+		w.endSweep(c.surplus, c.done)
+		return
+	}
+	w.endPieces(&c.out)
+	switch {
+	case useless:
+	case c.done:
+		w.rebase.phase, w.rebase.base = baseWritten, c.out.segment
+	default:
+		w.rebase = rebase{}
+	}
+}
