@@ -43,13 +43,13 @@ func (seen checker) visit(s *shape, path string, allowUnexported bool) error {
 	switch {
 	case s.fault != "":
 		return fmt.Errorf("%s cannot be saved: it %s; change it, or tag the field `save:\"-\"`", path, s.fault)
-	case s.kind == reflect.Struct:
+	case s.kind == reflect.Struct && s.storage == nil:
 		return seen.visitFields(s, path, allowUnexported)
 	case s.elem == nil:
 		return nil
 	case s.kind == reflect.Pointer:
 		return seen.visit(s.elem, path, allowUnexported)
-	case s.kind == reflect.Map:
+	case s.key != nil:
 		if err := seen.visit(s.key, path+"[key]", false); err != nil {
 			return err
 		}

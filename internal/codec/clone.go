@@ -33,6 +33,8 @@ func (c *cloner) detach(s *shape, v reflect.Value) {
 	switch {
 	case s.self != nil:
 		detachSelf(s, v)
+	case s.storage != nil:
+		c.detachTable(s, v)
 	case s.nillable():
 		c.detachReference(s, v)
 	case s.kind == reflect.Array:
@@ -52,6 +54,23 @@ func (c *cloner) detachFields(s *shape, v reflect.Value) {
 			reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem().SetZero() // it may be unexported
 		}
 	}
+}
+
+func (c *cloner) detachTable(s *shape, v reflect.Value) {
+	original := reflect.New(s.typ).Elem()
+	original.Set(v)
+	from, to := s.storageOf(original), s.storageOf(v)
+	to.Reset(from.Len())
+	copied := reflect.New(s.elem.typ)
+	from.Visit(func(key, row any) bool {
+		if !s.elem.flat {
+			copied.Elem().Set(reflect.ValueOf(row).Elem())
+			c.detach(s.elem, copied.Elem())
+			row = copied.Interface()
+		}
+		to.Put(key, row)
+		return true
+	})
 }
 
 func (c *cloner) detachElements(s *shape, v reflect.Value) {

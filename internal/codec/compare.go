@@ -75,6 +75,15 @@ type part struct {
 
 // parts lists what v holds, in the saved order. v is neither nil nor a leaf.
 func parts(s *shape, v reflect.Value) (all []part) {
+	if s.storage != nil {
+		s.storageOf(v).Visit(func(key, row any) bool {
+			k := reflect.ValueOf(key).Elem()
+			all = append(all, part{keyStep(k), encoded(s.key, k), s.elem, reflect.ValueOf(row).Elem()})
+			return true
+		})
+		slices.SortFunc(all, func(a, b part) int { return bytes.Compare(a.key, b.key) })
+		return all
+	}
 	switch s.kind {
 	case reflect.Pointer:
 		return []part{{shape: s.elem, value: v.Elem()}}

@@ -24,7 +24,7 @@ func Unmarshal(data []byte, into any) error {
 	if err := validator.Wellformed(data); err != nil {
 		return mismatch("the save is not CBOR: %w", err).under(nameOf(r.typ))
 	}
-	d := decoder{reader{data: data}}
+	d := decoder{reader: reader{data: data}}
 	load := d.value
 	if r.self != nil && r.kind == reflect.Struct {
 		load = d.self // in place, to keep what a constructor put there
@@ -42,6 +42,8 @@ func (d *decoder) value(s *shape, v reflect.Value) *pathError {
 	case d.peek() == cborNull && s.nillable():
 		d.at++
 		v.SetZero()
+	case s.storage != nil:
+		return d.table(s, v)
 	case s.self != nil:
 		v.SetZero()
 		return d.self(s, v)
@@ -221,16 +223,49 @@ func (d *decoder) pairs(s *shape, v reflect.Value) *pathError {
 	v.Set(reflect.MakeMapWithSize(s.typ, d.room(count, s.key.typ.Size()+s.elem.typ.Size())))
 	key, elem := reflect.New(s.key.typ).Elem(), reflect.New(s.elem.typ).Elem()
 	for i := range count {
-		key.SetZero()
-		elem.SetZero()
-		if err := d.value(s.key, key); err != nil {
-			return err.under("[key]")
-		}
-		if err := d.value(s.elem, elem); err != nil {
-			return err.under(keyStep(key))
+		if err := d.pair(s.key, s.elem, key, elem); err != nil {
+			return err
 		}
 		if v.SetMapIndex(key, elem); v.Len() != i+1 {
 			return mismatch("the save has this key twice").under(keyStep(key))
+		}
+	}
+	return nil
+}
+
+// pair reads one entry of a map or table.
+func (d *decoder) pair(keyShape, elemShape *shape, key, elem reflect.Value) *pathError {
+	key.SetZero()
+	elem.SetZero()
+	if err := d.value(keyShape, key); err != nil {
+		return err.under("[key]")
+	}
+	if err := d.value(elemShape, elem); err != nil {
+		return err.under(keyStep(key))
+	}
+	return nil
+}
+
+// table reads what a map or a table was saved as.
+func (d *decoder) table(s *shape, v reflect.Value) *pathError {
+	if d.peek() == cborNull {
+		d.at++
+		v.SetZero()
+		return nil
+	}
+	if d.major() != majorMap {
+		return d.wrongKind(s)
+	}
+	const indexBytesPerRow = 16
+	count, table := int(d.head()), s.storageOf(v)
+	table.Reset(d.room(count, indexBytesPerRow))
+	key, row := reflect.New(s.key.typ), reflect.New(s.elem.typ)
+	for range count {
+		if err := d.pair(s.key, s.elem, key.Elem(), row.Elem()); err != nil {
+			return err
+		}
+		if !table.Put(key.Interface(), row.Interface()) {
+			return mismatch("the save has this key twice").under(keyStep(key.Elem()))
 		}
 	}
 	return nil

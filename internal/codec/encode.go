@@ -11,7 +11,12 @@ import (
 // pass Check with unexported fields allowed, or if v holds a cycle or is nested over 10,000 deep.
 //
 // A pointer stands for the value that it points to, and spares a copy of it.
-func Marshal(v any) ([]byte, error) {
+func Marshal(v any) ([]byte, error) { return marshal(v, (*encoder).value) }
+
+// MarshalWithoutRows is Marshal, except that it writes the tables that Tables finds as empty maps, without reading them.
+func MarshalWithoutRows(pointer any) ([]byte, error) { return marshal(pointer, (*encoder).withoutRows) }
+
+func marshal(v any, write func(*encoder, *shape, reflect.Value) *pathError) ([]byte, error) {
 	value := addressable(v)
 	if !value.IsValid() {
 		return nil, errNoType
@@ -23,7 +28,7 @@ func Marshal(v any) ([]byte, error) {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
 	e.out, e.entries, e.depth, e.open = e.out[:0], e.entries[:0], 0, nil
-	if err := e.value(r.shape, value); err != nil {
+	if err := write(e, r.shape, value); err != nil {
 		return nil, err.under(nameOf(r.typ))
 	}
 	return bytes.Clone(e.out), nil
@@ -104,12 +109,14 @@ func (e *encoder) nested(s *shape, v reflect.Value) (err *pathError) {
 		e.open[ref] = true
 		defer delete(e.open, ref)
 	}
-	switch s.kind {
-	case reflect.Pointer:
+	switch {
+	case s.storage != nil:
+		err = e.table(s, v)
+	case s.kind == reflect.Pointer:
 		err = e.pointer(s, v)
-	case reflect.Struct:
+	case s.kind == reflect.Struct:
 		err = e.fields(s, v)
-	case reflect.Map:
+	case s.kind == reflect.Map:
 		err = e.sortedMap(s, v)
 	default:
 		err = e.list(s, v)
@@ -138,6 +145,26 @@ func (e *encoder) fields(s *shape, v reflect.Value) *pathError {
 			return err.under("." + f.name)
 		}
 	}
+	return nil
+}
+
+func (e *encoder) withoutRows(s *shape, v reflect.Value) *pathError {
+	if s.storage != nil {
+		return e.count(majorMap, 0)
+	}
+	if len(s.fields) == 0 {
+		return e.value(s, v)
+	}
+	e.depth++
+	e.out = appendHead(e.out, majorMap, uint64(len(s.fields)))
+	for i := range s.fields {
+		f := &s.fields[i]
+		e.out = append(e.out, f.key...)
+		if err := e.withoutRows(f.shape, f.of(v)); err != nil {
+			return err.under("." + f.name)
+		}
+	}
+	e.depth--
 	return nil
 }
 
@@ -170,25 +197,55 @@ func (e *encoder) sortedMap(s *shape, v reflect.Value) *pathError {
 	for pairs := v.MapRange(); pairs.Next(); {
 		key.SetIterKey(pairs)
 		elem.SetIterValue(pairs)
-		at := entry{start: len(e.out)}
-		err := e.value(s.key, key)
-		if at.keyEnd = len(e.out); err == nil {
-			err = e.value(s.elem, elem)
-		}
+		at, err := e.pair(s.key, s.elem, key, elem)
 		if err != nil {
-			return err.under(keyStep(key))
+			return err
 		}
-		at.end = len(e.out)
 		e.entries = append(e.entries, at)
 	}
-	entries := e.entries[first:]
-	e.entries = e.entries[:first]
-	return e.sortEntries(start, entries)
+	return e.sortEntries(start, first)
 }
 
-// sortEntries rewrites the output from start on, in the order of the keys' bytes.
-func (e *encoder) sortEntries(start int, entries []entry) *pathError {
-	if len(entries) == 1 {
+// table writes the same bytes as sortedMap does for a map with the same rows.
+func (e *encoder) table(s *shape, v reflect.Value) *pathError {
+	table := s.storageOf(v)
+	err := e.count(majorMap, table.Len())
+	if err != nil {
+		return err
+	}
+	start, first := len(e.out), len(e.entries)
+	table.Visit(func(key, row any) bool {
+		var at entry
+		at, err = e.pair(s.key, s.elem, reflect.ValueOf(key).Elem(), reflect.ValueOf(row).Elem())
+		e.entries = append(e.entries, at)
+		return err == nil
+	})
+	if err != nil {
+		return err
+	}
+	return e.sortEntries(start, first)
+}
+
+// pair appends one entry of a map or table.
+func (e *encoder) pair(keyShape, elemShape *shape, key, elem reflect.Value) (entry, *pathError) {
+	at := entry{start: len(e.out)}
+	err := e.value(keyShape, key)
+	at.keyEnd = len(e.out)
+	if err == nil {
+		err = e.value(elemShape, elem)
+	}
+	if err != nil {
+		return at, err.under(keyStep(key))
+	}
+	at.end = len(e.out)
+	return at, nil
+}
+
+// sortEntries takes the entries from first on, and rewrites the output from start on in the order of their keys' bytes.
+func (e *encoder) sortEntries(start, first int) *pathError {
+	entries := e.entries[first:]
+	e.entries = e.entries[:first]
+	if len(entries) <= 1 {
 		return nil
 	}
 	compare := func(a, b entry) int { return bytes.Compare(e.out[a.start:a.keyEnd], e.out[b.start:b.keyEnd]) }

@@ -20,14 +20,15 @@ import (
 type shape struct {
 	typ     reflect.Type
 	kind    reflect.Kind
-	self    *selfCodec // set when the type marshals itself
-	text    *selfCodec // set when it does so as a string, and has the text methods
-	plain   *shape     // with such a self: how the type was saved before it had methods
-	elem    *shape     // of a pointer, slice, array or map
-	key     *shape     // of a map
-	isBytes bool       // a slice or array that is saved as a byte string
-	flat    bool       // assignment makes a copy that shares nothing
-	fault   string     // why the type cannot be saved, if it cannot
+	self    *selfCodec   // set when the type marshals itself
+	text    *selfCodec   // set when it does so as a string, and has the text methods
+	plain   *shape       // with such a self: how the type was saved before it had methods
+	elem    *shape       // of a pointer, slice, array, map or table
+	key     *shape       // of a map or table
+	storage reflect.Type // set for a table: see TableStorage
+	isBytes bool         // a slice or array that is saved as a byte string
+	flat    bool         // assignment makes a copy that shares nothing
+	fault   string       // why the type cannot be saved, if it cannot
 
 	fields  []field
 	byKey   map[string]int // indexes into fields
@@ -55,6 +56,7 @@ func (f *field) of(v reflect.Value) reflect.Value {
 type root struct {
 	*shape
 	strict, lenient error // Check's answers
+	tables          []tablePlace
 }
 
 var roots sync.Map // reflect.Type to *root
@@ -64,7 +66,7 @@ func rootOf(t reflect.Type) *root {
 		return known.(*root)
 	}
 	s := shapes{}.of(t)
-	r := &root{shape: s, strict: check(s, false), lenient: check(s, true)}
+	r := &root{shape: s, strict: check(s, false), lenient: check(s, true), tables: tablePlaces(s, "", nil)}
 	roots.Store(t, r)
 	return r
 }
@@ -78,7 +80,14 @@ func (built shapes) of(t reflect.Type) *shape {
 	}
 	s := &shape{typ: t, kind: t.Kind(), flat: IsFlat(t)}
 	built[t] = s
-	switch s.self, s.fault = selfCodecOf(t); {
+	s.storage = storageTypeOf(t)
+	if s.storage != nil {
+		key, row := reflect.New(s.storage).Interface().(TableStorage).Types()
+		s.key, s.elem = built.of(key), built.of(row)
+		return s
+	}
+	s.self, s.fault = selfCodecOf(t)
+	switch {
 	case s.self == binaryCodec || s.self == textCodec:
 		s.plain = &shape{typ: t, kind: s.kind}
 		if built.addParts(s.plain); textCodec.fits(t) {
@@ -105,6 +114,7 @@ func (built shapes) addParts(s *shape) {
 	case reflect.Struct:
 		built.addFields(s, t, "", nil)
 		s.indexFields()
+		s.refuseEmbeddedTable()
 	case reflect.Chan:
 		s.fault = "is a channel"
 	case reflect.Func:
@@ -154,6 +164,20 @@ func (s *shape) indexFields() {
 	}
 }
 
+// refuseEmbeddedTable allows an embedded table only as the one saved field. The struct inherits the table's JSON
+// methods, which would drop any other.
+func (s *shape) refuseEmbeddedTable() {
+	for _, f := range s.fields {
+		table := f.shape
+		if table.kind == reflect.Pointer && table.elem != nil {
+			table = table.elem
+		}
+		if f.embedded && table.storage != nil && len(s.fields) > 1 {
+			s.fault = "embeds a table beside other fields, which the table's JSON methods would drop unless it has a field name"
+		}
+	}
+}
+
 // keyOf returns the field's encoded key, and whether a tag chose that key or dropped the field.
 func keyOf(f reflect.StructField) (key string, renamed, dropped bool) {
 	tags := []string{f.Tag.Get("save"), f.Tag.Get("cbor")}
@@ -174,7 +198,7 @@ func keyOf(f reflect.StructField) (key string, renamed, dropped bool) {
 
 func isPlainStruct(t reflect.Type) bool {
 	self, fault := selfCodecOf(t)
-	return t.Kind() == reflect.Struct && self == nil && fault == ""
+	return t.Kind() == reflect.Struct && self == nil && fault == "" && storageTypeOf(t) == nil
 }
 
 // isOpaque reports whether t is, or points to, a struct that has state and shows none of it, such as a list.List.

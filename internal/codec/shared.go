@@ -71,6 +71,9 @@ func (f *spanFinder) walk(s *shape, v reflect.Value, path *trail, depth int) {
 	case reflect.Map:
 		f.add(v.Pointer(), 1, path)
 	}
+	if s.storage != nil {
+		f.add(*(*uintptr)(v.Addr().UnsafePointer()), min(1, uintptr(s.storageOf(v).Len())), path) // a table is one pointer
+	}
 	if s.isLeaf() || s.elem != nil && s.elem.flat {
 		return
 	}

@@ -1,0 +1,88 @@
+package table
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// slot says where a row lies: its page, and its place within that.
+type slot uint32
+
+// pageRows is the most rows that a page holds, so that one word has a bit for each.
+const pageRows = 64
+
+func slotAt(page, place int) slot { return slot(page*pageRows + place) }
+
+func (s slot) page() int   { return int(s / pageRows) }
+func (s slot) place() int  { return int(s % pageRows) }
+func (s slot) bit() uint64 { return 1 << (s % pageRows) }
+
+// slotSet is a set of slots. Walking and clearing it cost as much as the pages that it touched.
+type slotSet struct {
+	words   []uint64 // by page
+	listed  []bool   // by page: it is in touched
+	touched []int
+	count   int
+}
+
+func (s *slotSet) word(page int) uint64 {
+	if page >= len(s.words) {
+		return 0
+	}
+	return s.words[page]
+}
+
+func (s *slotSet) has(at slot) bool { return s.word(at.page())&at.bit() != 0 }
+
+func (s *slotSet) add(at slot) {
+	page := at.page()
+	if missing := page + 1 - len(s.words); missing > 0 {
+		s.words = append(s.words, make([]uint64, missing)...)
+		s.listed = append(s.listed, make([]bool, missing)...)
+	}
+	word := s.words[page]
+	if word == 0 && !s.listed[page] {
+		s.listed[page] = true
+		s.touched = append(s.touched, page)
+	}
+	if word&at.bit() == 0 {
+		s.words[page] = word | at.bit()
+		s.count++
+	}
+}
+
+// remove takes out the slots of one page whose bits are in mask.
+func (s *slotSet) remove(page int, mask uint64) {
+	if present := s.word(page) & mask; present != 0 {
+		s.words[page] &^= present
+		s.count -= bits.OnesCount64(present)
+	}
+}
+
+func (s *slotSet) all(yield func(slot) bool) {
+	for _, page := range s.touched {
+		for word := s.words[page]; word != 0; word &= word - 1 {
+			if !yield(slotAt(page, bits.TrailingZeros64(word))) {
+				return
+			}
+		}
+	}
+}
+
+func (s *slotSet) clear() {
+	for _, page := range s.touched {
+		s.words[page], s.listed[page] = 0, false
+	}
+	s.touched, s.count = s.touched[:0], 0
+}
+
+// repeated finds a slot that is in the list twice. It sorts the list.
+func repeated(slots []slot) (slot, bool) {
+	slices.Sort(slots)
+	for i := 1; i < len(slots); i++ {
+		if slots[i] == slots[i-1] {
+			return slots[i], true
+		}
+	}
+	return 0, false
+}
