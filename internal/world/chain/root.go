@@ -59,6 +59,9 @@ func (r *Root) Bytes() int64 {
 	return size
 }
 
+// RebaseAsked reports whether the world's batches hold deleted rows that are to leave the store.
+func (r *Root) RebaseAsked() bool { return r.rebaseAsked }
+
 // Pieces returns how many pieces the world has besides its root.
 func (r *Root) Pieces() (pieces int) {
 	for _, s := range r.segments {

@@ -18,6 +18,8 @@ type Content struct {
 	Rows Source
 	// View is everything, if the Write wants ChangesAndView. It is called later, in another job, or not at all.
 	View Source
+	// RebaseAsked is for a copy of a world whose root says so.
+	RebaseAsked bool
 }
 
 // Write is one checkpoint on its way to the store. It belongs to the job that runs it, and then goes back to the Writer.
@@ -48,6 +50,7 @@ func (x *Write) Run(content Content, commit Commit) error {
 	x.complete, x.root.Header, x.root.tail = true, content.Header, x.out.entries
 	var txn Txn
 	next := x.root
+	next.rebaseAsked = next.rebaseAsked || content.RebaseAsked
 	// A view replaces whole segments, so all that it holds must be in them.
 	if x.out.sent || len(next.tail) > x.inline || x.Want == ChangesAndView && len(next.tail) > 0 {
 		txn.Put = x.out.finish(content.Header)

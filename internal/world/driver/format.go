@@ -5,17 +5,19 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// The schemas of checkpoints and profiles. The names of the fields below are the stored format.
+// The schemas and versions of checkpoints and profiles. The names of the fields below are the stored format: see docs/formats.md.
 const (
-	CheckpointSchema = "greenroom.world"
-	ProfileSchema    = "greenroom.profile"
-	FormatVersion    = 1
+	CheckpointSchema  = chain.RootSchema
+	CheckpointVersion = chain.Version
+	ProfileSchema     = "greenroom.profile"
+	ProfileVersion    = 1
 )
 
-// Checkpoint is a world as it is stored.
+// Checkpoint is a stored world, in memory. Format 1 is this very value; format 2 is a header and collections of rows.
 type Checkpoint struct {
 	Experience string
 	URL        string
@@ -46,6 +48,8 @@ type Checkpoint struct {
 type Saved struct {
 	Version int
 	Data    []byte
+	// Tables holds the batches of rows that Data leaves out, by their table's path, oldest first.
+	Tables map[string][]codec.RowBatch `save:"-"`
 }
 
 // Profile is what follows a player from world to world.
@@ -56,6 +60,7 @@ type Profile struct {
 
 // Seat is a player's place in a world.
 type Seat struct {
+	Number   uint64 // orders the seats; a seat keeps it for as long as it is held
 	User     string
 	Bot      bool
 	PawnData string // the player's own, or empty
@@ -80,8 +85,10 @@ type Timer struct {
 
 // Remembered is the reply to a command that carried an idempotency key.
 type Remembered struct {
+	Number    uint64 // orders the replies, oldest first
 	User, Key string
 	Command   string
+	Version   int // of the command; 0 if the reply was stored in format 1
 	Reply     []byte
 }
 
@@ -107,28 +114,22 @@ type Failure struct {
 	Text string
 }
 
-// DecodeCheckpoint reads a stored world.
-func DecodeCheckpoint(info saveload.Info, payload []byte) (*Checkpoint, error) {
-	c := new(Checkpoint)
-	return c, decodeDocument(CheckpointSchema, info, payload, c)
-}
-
 // DecodeProfile reads a stored profile. With no revision, it is a new one.
 func DecodeProfile(info saveload.Info, payload []byte) (p Profile, err error) {
-	if info.Revision != 0 {
-		err = decodeDocument(ProfileSchema, info, payload, &p)
+	switch {
+	case info.Revision == 0:
+		return p, nil
+	case info.Schema != ProfileSchema:
+		return p, fmt.Errorf("%w: %q, not %q", saveload.ErrWrongSchema, info.Schema, ProfileSchema)
+	case info.Version > ProfileVersion:
+		return p, fmt.Errorf("%w: format %d, and this program knows %d", saveload.ErrTooNew, info.Version, ProfileVersion)
 	}
+	err = decodeStored(payload, &p)
 	return p, err
 }
 
-func decodeDocument(schema string, info saveload.Info, payload []byte, into any) error {
-	switch {
-	case info.Schema != schema:
-		return fmt.Errorf("%w: %q, not %q", saveload.ErrWrongSchema, info.Schema, schema)
-	case info.Version > FormatVersion:
-		return fmt.Errorf("%w: format %d, and this program knows %d", saveload.ErrTooNew, info.Version, FormatVersion)
-	}
-	if err := codec.Unmarshal(payload, into); err != nil {
+func decodeStored(data []byte, into any) error {
+	if err := codec.Unmarshal(data, into); err != nil {
 		return fmt.Errorf("%w: %w", saveload.ErrCorrupt, err)
 	}
 	return nil
