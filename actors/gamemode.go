@@ -205,7 +205,8 @@ func (g *gameMode) begin() {
 	g.describe()
 	g.world.State.Tell(&messages.Begin{
 		Ask:        askThen(g.c, func(_ struct{}, err error) any { return lifeBegun{err} }),
-		Checkpoint: checkpoint, Choice: choice, Epoch: g.stored.epoch, Revision: g.stored.revision, SavedAt: g.stored.savedAt,
+		Checkpoint: checkpoint, Position: take(&g.stored.position), Choice: choice,
+		Epoch: g.stored.epoch, Revision: g.stored.revision, SavedAt: g.stored.savedAt,
 	})
 }
 

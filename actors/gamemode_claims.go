@@ -10,6 +10,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/save/savecall"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
@@ -30,6 +31,7 @@ type storedWorld struct {
 	epoch, revision uint64
 	savedAt         time.Time
 	checkpoint      *driver.Checkpoint // nil if it was never saved
+	position        chain.Position
 }
 
 func (k claimant) claimWorld(ctx context.Context, options messages.WorldOptions) (storedWorld, error) {
@@ -48,7 +50,7 @@ func (k claimant) claimWorld(ctx context.Context, options messages.WorldOptions)
 	if err != nil {
 		return storedWorld{}, err
 	}
-	return k.decode(state, state.Epoch)
+	return k.readWorld(ctx, state, savecall.RootHead(state), true)
 }
 
 // reread gets the last checkpoint for a restart. It makes no new claim, since a world that has lost its own must stop.
@@ -65,14 +67,27 @@ func (k claimant) reread(ctx context.Context, epoch uint64) (storedWorld, error)
 	if err != nil {
 		return storedWorld{epoch: epoch}, err
 	}
-	return k.decode(state, epoch)
+	state.Epoch = epoch
+	return k.readWorld(ctx, state, chain.HeadOf(&head), false)
 }
 
-func (k claimant) decode(state messages.SlotState, epoch uint64) (stored storedWorld, err error) {
-	stored, err = storedWorld{epoch: epoch, revision: state.Info.Revision, savedAt: state.Info.SavedAt}, state.Err
-	if err == nil && stored.revision != 0 {
-		stored.checkpoint, err = driver.DecodeCheckpoint(state.Info, state.Payload)
+// readWorld reads what belongs to a world's root. claimed says that the root came with a new claim.
+func (k claimant) readWorld(ctx context.Context, root messages.SlotState, head chain.Head, claimed bool) (stored storedWorld, err error) {
+	stored = storedWorld{epoch: root.Epoch, revision: root.Info.Revision, savedAt: root.Info.SavedAt}
+	if root.Err != nil {
+		return stored, root.Err
 	}
+	store := savecall.Worlds{Worker: k.stored()}
+	var newest *chain.Snapshot
+	if stored.revision != 0 {
+		if newest, err = chain.NewSnapshot(store, k.world, root.Info, root.Payload); err != nil {
+			return stored, err
+		}
+		if stored.checkpoint, err = driver.ReadCheckpoint(ctx, newest); err != nil {
+			return stored, err
+		}
+	}
+	stored.position, err = chain.Survey(ctx, store, k.world, newest, head, claimed)
 	return stored, err
 }
 

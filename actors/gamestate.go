@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/checkpointing"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/life"
@@ -85,6 +86,8 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 		s.saver.due(m)
 	case checkpointEnded:
 		s.saver.ended(m)
+	case choreEnded:
+		s.saver.choreEnded(m)
 	case mailDue:
 		s.mail.retry()
 	case lettersAnswered:
@@ -161,6 +164,7 @@ func (s *gameState) serve(request engine.Request) {
 	case *messages.Evict:
 		s.players.showOut(m.User, roster.ErrMovedOn, m)
 	case *messages.Forget:
+		s.saver.writer.AskForRebase() // so that the user's rows leave the store
 		s.applyDurably(driver.Forget{User: m.User}, m.Ask)
 	case *messages.Deliver:
 		s.applyDurably(driver.Receive{From: m.From, Letters: m.Letters}, m.Ask)
@@ -263,6 +267,7 @@ func (s *gameState) on(event life.Event) {
 		case life.StopServing:
 			s.clock.stop()
 			s.saver.autosaveTimer.Stop()
+			s.saver.chores.cutShort()
 			s.mail.timer.Stop()
 		case life.ApplySwitch:
 			s.load(take(&s.swap))
@@ -300,6 +305,7 @@ func (s *gameState) begin(m *messages.Begin) {
 	s.publish()
 	s.link.Clock.Tick.Store(m.Checkpoint.Tick)
 	s.saver.epoch, s.mail.outbox.Durable = m.Epoch, m.Checkpoint.Mail.Last
+	s.saver.writer = chain.NewWriter(s.link.Name, m.Position, chain.Limits{MaxPayloadBytes: s.Runtime.Saves.MaxPayloadBytes})
 	// Waiting commands are decoded here, perhaps by the game's own unmarshalers.
 	err := catchLogged(s.c.Engine, "world "+s.link.Name, func() (err error) {
 		s.world, err = driver.New(&s.host, m.Checkpoint, m.Choice)
@@ -381,7 +387,7 @@ func (s *gameState) unknown() error {
 }
 
 func (s *gameState) beginHalt(m *messages.Halt) {
-	if m.Sleep && s.phase.Serves() && s.clock.inUse() {
+	if m.Sleep && s.phase.Serves() && (s.clock.inUse() || s.saver.chores.running()) {
 		m.Refuse(errNotIdle)
 		return
 	}
@@ -401,7 +407,7 @@ func (s *gameState) beginHalt(m *messages.Halt) {
 
 // continueHalt takes a halt as far as the writes in flight allow.
 func (s *gameState) continueHalt() {
-	if s.saver.schedule.State() != checkpointing.Idle {
+	if s.saver.schedule.State() != checkpointing.Idle || s.saver.chores.running() {
 		return
 	}
 	if s.phase.SavesLast() {

@@ -1,11 +1,13 @@
 package actors
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/checkpointing"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/life"
@@ -18,6 +20,8 @@ import (
 type checkpointer struct {
 	state     *gameState
 	schedule  checkpointing.Schedule[durableWaiter]
+	writer    *chain.Writer // of the present life, or of the last
+	chores    choreRunner
 	job       *checkpointJob // in flight
 	epoch     uint64         // of the world's claim, or 0 once that is given up
 	releasing bool           // the release of the world's claim is in flight
@@ -31,8 +35,8 @@ type durableWaiter func(revision uint64, err error)
 type (
 	checkpointDue   struct{ retry bool }
 	checkpointEnded struct {
-		revision uint64
-		err      error
+		head chain.Head
+		err  error
 	}
 	worldReleased struct{}
 )
@@ -72,9 +76,31 @@ func (k *checkpointer) await(done durableWaiter) {
 // startIfDue ends each turn. A new letter makes a checkpoint due, since it cannot go before it is durable.
 func (k *checkpointer) startIfDue() {
 	s, state := k.state, k.schedule.State()
-	if state == checkpointing.Due || state == checkpointing.Idle && s.phase.Serves() && s.mail.waitsForCheckpoint() {
+	if s.phase.Serves() {
+		k.startChore()
+	} else if k.chores.running() {
+		return // the last checkpoint deletes what the chore leaves behind
+	}
+	if state == checkpointing.Due || state == checkpointing.Idle && s.phase.Serves() && (s.mail.waitsForCheckpoint() || k.writer.WantsCheckpoint()) {
 		k.start()
 		s.players.carryOut()
+	}
+}
+
+func (k *checkpointer) startChore() {
+	if k.writer.ChoreIsUseless() {
+		k.chores.cutShort()
+	}
+	if chore := k.writer.NextChore(); chore != nil {
+		k.chores.start(k.state, chore)
+	}
+}
+
+func (k *checkpointer) choreEnded(m choreEnded) {
+	k.chores.ended()
+	k.writer.EndChore()
+	if s := k.state; m.err != nil && !errors.Is(m.err, context.Canceled) {
+		s.c.Log().Warn("the upkeep of a world's checkpoints failed, and will be tried again", "world", s.link.Name, "error", m.err)
 	}
 }
 
@@ -91,6 +117,8 @@ func (k *checkpointer) start() {
 	k.retryTimer.Stop()
 	k.schedule.Start()
 	k.job = &checkpointJob{world: s.link.Name, epoch: k.epoch, last: s.refusal != nil, capture: capture}
+	// A capture holds the whole world, so all of it counts as changed.
+	k.job.write = k.writer.Begin(chain.Estimate{Last: k.job.last})
 	if outcome.Err != nil {
 		k.ended(checkpointEnded{err: outcome.Err})
 		return
@@ -105,15 +133,17 @@ func (k *checkpointer) ended(m checkpointEnded) {
 	var waiters []durableWaiter
 	if m.err == nil {
 		waiters = k.schedule.Saved()
-		k.saved(job, m.revision)
+		k.writer.Saved(job.write, m.head)
+		k.saved(job, m.head.Revision)
 	} else {
 		var delay time.Duration
 		waiters, delay = k.schedule.Failed()
+		k.writer.Failed(job.write)
 		k.failed(job, m.err, delay)
 	}
 	s.players.carryOut()
 	for _, waiter := range waiters {
-		waiter(m.revision, m.err)
+		waiter(m.head.Revision, m.err)
 	}
 	s.on(life.CheckpointEnded)
 }

@@ -2,8 +2,11 @@ package actors
 
 import (
 	"bytes"
+	"context"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/save/savecall"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/roster"
 	"github.com/greenroom/greenroom/messages"
@@ -16,6 +19,7 @@ type checkpointJob struct {
 	epoch    uint64
 	last     bool // it releases the world and all its profiles
 	capture  *driver.Capture
+	write    *chain.Write
 	profiles []roster.Profile
 
 	exchanged bool // it has changed a profile
@@ -27,13 +31,13 @@ func (j *checkpointJob) start(c *engine.Context, saveWorker *engine.Ref) {
 		if err != nil {
 			return checkpointEnded{err: err}
 		}
-		return checkpointEnded{revision: committed.Slots[0].Revision}
+		return checkpointEnded{head: savecall.RootHead(committed.Slots[0])}
 	})
 	e := c.Engine
 	e.Go("checkpoint of "+j.world, func() {
 		commit := &messages.Commit{Checkpoint: true, Reply: reply}
 		if err := catchLogged(e, "a checkpoint of "+j.world, func() (err error) {
-			commit.Changes, err = j.encode()
+			commit.Changes, err = j.encode(savecall.Worlds{Worker: savecall.Worker{Engine: e, Ref: saveWorker}})
 			return err
 		}); err != nil {
 			reply.Fail(err)
@@ -43,12 +47,33 @@ func (j *checkpointJob) start(c *engine.Context, saveWorker *engine.Ref) {
 	})
 }
 
-// encode returns the world and its profiles as one transaction. An unchanged profile still proves its claim.
-func (j *checkpointJob) encode() ([]messages.Change, error) {
+// encode returns the world's root and its profiles as one transaction. Pieces that do not fit in it are committed first.
+func (j *checkpointJob) encode(store savecall.Worlds) ([]messages.Change, error) {
 	if err := j.capture.Finish(); err != nil {
 		return nil, err
 	}
-	changes := make([]messages.Change, 1, 1+len(j.profiles))
+	profiles, err := j.encodeProfiles()
+	if err != nil {
+		return nil, err
+	}
+	if j.exchanged {
+		j.capture.Checkpoint.Exchanges++
+	}
+	content, err := j.capture.Checkpoint.Content()
+	if err != nil {
+		return nil, err
+	}
+	txn, err := j.write.Prepare(content, store.CommitAsOwner(context.Background(), j.world, j.epoch))
+	if err != nil {
+		return nil, err
+	}
+	root := messages.Change{Key: driver.WorldKey(j.world), Epoch: j.epoch, Release: j.last}
+	return append(savecall.WorldChanges(root, txn), profiles...), nil
+}
+
+// encodeProfiles returns a change for each profile, since an unchanged one still proves its claim.
+func (j *checkpointJob) encodeProfiles() ([]messages.Change, error) {
+	changes := make([]messages.Change, 0, len(j.profiles))
 	for i := range j.profiles {
 		p := &j.profiles[i]
 		if p.Epoch == 0 {
@@ -60,18 +85,10 @@ func (j *checkpointJob) encode() ([]messages.Change, error) {
 			return nil, err
 		}
 		if !bytes.Equal(encoded, p.Stored) {
-			change.Kind, change.Schema, change.Version, change.Payload = saveload.WritePut, driver.ProfileSchema, driver.FormatVersion, encoded
+			change.Kind, change.Schema, change.Version, change.Payload = saveload.WritePut, driver.ProfileSchema, driver.ProfileVersion, encoded
 			p.Stored, j.exchanged = encoded, true
 		}
 		changes = append(changes, change)
 	}
-	if j.exchanged {
-		j.capture.Checkpoint.Exchanges++
-	}
-	payload, err := j.capture.Checkpoint.Encode()
-	changes[0] = messages.Change{
-		Key: driver.WorldKey(j.world), Kind: saveload.WritePut, Schema: driver.CheckpointSchema, Version: driver.FormatVersion,
-		Payload: payload, Epoch: j.epoch, Release: j.last,
-	}
-	return changes, err
+	return changes, nil
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
@@ -25,6 +26,7 @@ type Deliver struct {
 type Begin struct {
 	Ask[struct{}]
 	Checkpoint      *driver.Checkpoint
+	Position        chain.Position
 	Choice          experience.Choice
 	Epoch, Revision uint64
 	SavedAt         time.Time

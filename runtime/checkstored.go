@@ -6,6 +6,7 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -14,7 +15,7 @@ import (
 // migrations and content, and returns what would fail. It writes and claims nothing, so it can run against a backup, or
 // against a shared store that is in use. The error is for a check that could not be finished.
 //
-// A problem that matches [ErrOrphaned] would not stop a world from opening.
+// It holds one world in memory at a time. A problem that matches [ErrOrphaned] would not stop a world from opening.
 func (rt *Runtime) CheckStored(ctx context.Context) ([]*saveload.Error, error) {
 	var problems []*saveload.Error
 	for _, space := range []saveload.Space{saveload.SpaceWorlds, saveload.SpaceProfiles} {
@@ -50,11 +51,11 @@ func (rt *Runtime) checkStored(ctx context.Context, key saveload.Key) ([]error, 
 		profile, err := rt.readProfile(ctx, key.User)
 		return rt.cfg.Game.CheckSaved(driver.ScopePlayer, profile.Components), err
 	}
-	loaded, err := rt.stored().Load(ctx, key, 0)
-	if err != nil {
-		return nil, err
-	}
-	c, err := driver.DecodeCheckpoint(loaded.Info, loaded.Value)
+	var c *driver.Checkpoint
+	err := chain.Read(ctx, rt.worlds(), key.Name, 0, func(s *chain.Snapshot) (err error) {
+		c, err = driver.ReadCheckpoint(ctx, s)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/world/chain"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -15,6 +15,8 @@ import (
 type Contents struct {
 	Players    []string
 	Components []ComponentInfo
+	// Bytes is the size of the checkpoint with its base and deltas, before compression. Only [Runtime.StoredContents] sets it.
+	Bytes int64
 }
 
 // ComponentInfo describes one of a world's own components.
@@ -25,6 +27,16 @@ type ComponentInfo struct {
 	Active bool
 	// State is the saved state. Only [Runtime.StoredContents] sets it.
 	State json.RawMessage
+	// Tables says how many rows of each table State shows. Only [Runtime.StoredContents] sets it.
+	Tables []TableInfo
+}
+
+// TableInfo describes a table in a stored component.
+type TableInfo struct {
+	// Field names the table within its component, such as "Depot.Parcels".
+	Field string
+	// Rows is how many rows it has, and Shown how many of them are in the component's State: at most 1,000, or about 1 MiB.
+	Rows, Shown int
 }
 
 // Contents lists the present players and the components. It is empty unless the world is running, and does not wake it.
@@ -42,21 +54,36 @@ func (w *World) Contents(ctx context.Context) (Contents, error) {
 // their state, for people to look at. It reads only the store, so the world may be open or closed and is never held up.
 // A checkpoint does not say which components are Active.
 func (rt *Runtime) StoredContents(ctx context.Context, name string, revision uint64) (Contents, error) {
-	c, _, err := rt.readWorld(ctx, name, revision)
+	var contents Contents
+	err := chain.Read(ctx, rt.worlds(), name, revision, func(s *chain.Snapshot) (err error) {
+		contents, err = storedContents(ctx, s)
+		return err
+	})
+	return contents, about(name, err)
+}
+
+func storedContents(ctx context.Context, s *chain.Snapshot) (Contents, error) {
+	outline, err := driver.ReadOutline(ctx, s)
 	if err != nil {
 		return Contents{}, err
 	}
-	var contents Contents
-	for _, seat := range c.Seats {
+	previews, err := outline.Preview(ctx)
+	if err != nil {
+		return Contents{}, err
+	}
+	contents := Contents{Bytes: max(s.Info.Size, s.Bytes())}
+	for _, seat := range outline.Seats {
 		contents.Players = append(contents.Players, seat.User)
 	}
-	for _, component := range slices.Sorted(maps.Keys(c.Components)) {
-		saved := c.Components[component]
-		state, err := codec.ToJSON(saved.Data)
-		if err != nil {
-			return Contents{}, about(name, fmt.Errorf("component %s: %w", component, err))
+	for _, p := range previews {
+		component := ComponentInfo{Name: p.Name, Version: p.Saved.Version}
+		if component.State, err = codec.ToJSON(p.Saved.Data); err != nil {
+			return Contents{}, fmt.Errorf("component %s: %w", p.Name, err)
 		}
-		contents.Components = append(contents.Components, ComponentInfo{Name: component, Version: saved.Version, State: state})
+		for _, table := range p.Tables {
+			component.Tables = append(component.Tables, TableInfo(table))
+		}
+		contents.Components = append(contents.Components, component)
 	}
 	return contents, nil
 }

@@ -1,12 +1,15 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
-	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -27,53 +30,110 @@ func (rt *Runtime) Fork(ctx context.Context, from, to string, options ForkOption
 	if err := driver.CheckName("world", to); err != nil {
 		return err
 	}
-	c, err := rt.readWithProfiles(ctx, from, options.Revision)
+	const attempts = 20
+	f := forking{rt: rt, from: from, to: to, options: options}
+	for range attempts {
+		err := chain.Read(ctx, rt.worlds(), from, options.Revision, func(s *chain.Snapshot) error { return f.copy(ctx, s) })
+		if errors.Is(err, errTraded) {
+			continue
+		}
+		if errors.Is(err, ErrExists) {
+			return about(to, err)
+		}
+		if err != nil && f.wrote && !errors.Is(err, saveload.ErrOutcomeUnknown) {
+			_ = rt.deletePieces(ctx, to) // otherwise they go when the name is next used or deleted
+		}
+		if _, named := errors.AsType[*saveload.Error](err); named {
+			return err
+		}
+		return about(from, err)
+	}
+	return about(from, fmt.Errorf("%w each of %d times that it was read; pause it", saveload.ErrConflict, attempts))
+}
+
+// errTraded means that a world has traded with its players since a checkpoint, so their profiles are of a later instant.
+var errTraded = errors.New("the world has changed a profile")
+
+// forking is one call of Fork, through all its attempts.
+type forking struct {
+	rt       *Runtime
+	from, to string
+	options  ForkOptions
+	// users are those whose profiles the last attempt needed. Reading them before a large world's pieces leaves the world the
+	// least time to trade.
+	users []string
+	wrote bool
+}
+
+func (f *forking) copy(ctx context.Context, s *chain.Snapshot) error {
+	profiles, err := f.readProfiles(ctx, s)
 	if err != nil {
 		return err
 	}
-	c.Fork, c.Mail = true, driver.Mail{Origin: rt.engine.Random()}
-	if options.Seed != nil {
-		c.Reseed(*options.Seed)
+	c, err := driver.ReadOutline(ctx, s)
+	if err != nil {
+		return err
 	}
-	_, err = rt.writeWorld(ctx, to, c, messages.Change{IfAbsent: true})
-	if errors.Is(err, saveload.ErrConflict) || errors.Is(err, ErrOpen) {
-		return about(to, ErrExists)
+	var users []string
+	for _, seat := range c.Seats {
+		if _, private := c.Private[seat.User]; !private {
+			users = append(users, seat.User)
+		}
 	}
-	return err
+	if !slices.Equal(users, f.users) {
+		f.users = users
+		if profiles, err = f.readProfiles(ctx, s); err != nil {
+			return err
+		}
+	}
+	maps.Copy(profiles, c.Private)
+	c.Private, c.Fork, c.Mail = profiles, true, driver.Mail{Origin: f.rt.engine.Random()}
+	if f.options.Seed != nil {
+		c.Reseed(*f.options.Seed)
+	}
+	return f.write(ctx, c)
 }
 
-// readWithProfiles reads again if the world traded with its players in between, so that both sides are of one instant.
-func (rt *Runtime) readWithProfiles(ctx context.Context, name string, revision uint64) (*driver.Checkpoint, error) {
-	const attempts = 20
-	for range attempts {
-		c, _, err := rt.readWorld(ctx, name, revision)
-		if err != nil {
+// readProfiles makes sure that the profiles are of the same instant as the newest checkpoint, if that is what s was.
+func (f *forking) readProfiles(ctx context.Context, s *chain.Snapshot) (map[string]driver.Profile, error) {
+	profiles := map[string]driver.Profile{}
+	for _, user := range f.users {
+		profile, err := f.rt.readProfile(ctx, user)
+		if err != nil && !errors.Is(err, saveload.ErrNotFound) {
 			return nil, err
 		}
-		copied, err := rt.copyProfiles(ctx, c)
-		if err != nil || !copied || revision != 0 {
-			return c, err
-		}
-		if after, _, err := rt.readWorld(ctx, name, 0); err != nil || after.Exchanges == c.Exchanges {
-			return c, err
-		}
+		profiles[user] = profile
 	}
-	return nil, about(name, fmt.Errorf("%w each of %d times that it was read; pause it", saveload.ErrConflict, attempts))
+	if len(profiles) == 0 || f.options.Revision != 0 {
+		return profiles, nil
+	}
+	newest, err := chain.Open(ctx, f.rt.worlds(), f.from, 0)
+	if err != nil {
+		return nil, err
+	}
+	before, beforeErr := driver.ReadHeader(s)
+	after, afterErr := driver.ReadHeader(newest)
+	if err := cmp.Or(beforeErr, afterErr); err != nil {
+		return nil, err
+	}
+	if after.Exchanges != before.Exchanges {
+		return nil, errTraded
+	}
+	return profiles, nil
 }
 
-func (rt *Runtime) copyProfiles(ctx context.Context, c *driver.Checkpoint) (copied bool, err error) {
-	for _, seat := range c.Seats {
-		if _, private := c.Private[seat.User]; private {
-			continue
-		}
-		profile, err := rt.readProfile(ctx, seat.User)
-		if err != nil && !errors.Is(err, saveload.ErrNotFound) {
-			return false, err
-		}
-		if c.Private == nil {
-			c.Private = map[string]driver.Profile{}
-		}
-		c.Private[seat.User], copied = profile, true
+func (f *forking) write(ctx context.Context, c *driver.Outline) error {
+	head, err := f.rt.stored().Stat(ctx, driver.WorldKey(f.to))
+	if err != nil {
+		return err
 	}
-	return copied, nil
+	if len(head.Kept) > 0 || head.Holder != "" {
+		return ErrExists
+	}
+	f.wrote = true
+	_, err = f.rt.replace(ctx, closedWorld{name: f.to, head: chain.HeadOf(&head)}, c)
+	if errors.Is(err, saveload.ErrConflict) || errors.Is(err, ErrOpen) {
+		return ErrExists
+	}
+	return err
 }

@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/internal/world/chain"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 
 // RollbackOptions adjust a rollback.
 type RollbackOptions struct {
 	// Force rolls back although that may duplicate or lose items, and although the newest checkpoint cannot be read.
+	// If one of the revision's own deltas is damaged, it goes further back, to the last whole checkpoint before the damage. It
+	// logs that checkpoint's tick, which the error also gives without Force.
 	Force bool
 }
 
@@ -25,23 +28,44 @@ func (rt *Runtime) Rollback(ctx context.Context, name string, revision uint64, o
 	if err := invalidUnless(revision != 0, "a rollback needs a revision"); err != nil {
 		return 0, err
 	}
-	c, _, err := rt.readWorld(ctx, name, revision)
+	head, err := rt.stored().Stat(ctx, driver.WorldKey(name))
 	if err != nil {
 		return 0, err
 	}
-	newest, newestRevision, err := rt.readWorld(ctx, name, 0)
+	w := closedWorld{name: name, head: chain.HeadOf(&head)}
+	c, cutBecause, err := rt.readWhole(ctx, name, revision)
+	if err != nil {
+		return 0, about(name, err)
+	}
+	if cutBecause != nil && !options.Force {
+		return 0, about(name, fmt.Errorf("revision %d: %w; Force goes back to the last whole checkpoint, at tick %d", revision, cutBecause, c.Tick))
+	}
+	var newest *driver.Outline
+	if w.newest, err = chain.Open(ctx, rt.worlds(), name, 0); err == nil {
+		newest, err = driver.ReadOutline(ctx, w.newest)
+	}
 	unreadable := slices.ContainsFunc(unreadableCheckpoint, func(cause error) bool { return errors.Is(err, cause) })
 	switch {
 	case err != nil && (!options.Force || !unreadable):
-		return 0, err
+		return 0, about(name, err)
 	case err != nil:
-		// Numbers that the lost checkpoint used must not be used again.
-		c.Mail.Origin = rt.engine.Random()
-		c.Exchanges++
+		c.Detach(rt.engine.Random())
 	case newest.Exchanges != c.Exchanges && !options.Force:
 		return 0, about(name, fmt.Errorf("%w revision %d; rolling back would duplicate or lose items, so it must be forced", ErrEntangled, revision))
 	case newest.Exchanges != c.Exchanges:
 		c.Mail, c.Exchanges = newest.Mail, newest.Exchanges+1
 	}
-	return rt.writeWorld(ctx, name, c, messages.Change{IfRevision: newestRevision, IfPresent: true, Replace: options.Force})
+	written, err := rt.replace(ctx, w, c)
+	if err == nil && cutBecause != nil {
+		rt.engine.Log().Warn("rolled back to the last whole checkpoint before the damage", "world", name, "tick", c.Tick, "damage", cutBecause)
+	}
+	return written, about(name, err)
+}
+
+func (rt *Runtime) readWhole(ctx context.Context, name string, revision uint64) (c *driver.Outline, cutBecause, err error) {
+	s, err := chain.Open(ctx, rt.worlds(), name, revision)
+	if err != nil {
+		return nil, nil, err
+	}
+	return driver.ReadLastWhole(ctx, s)
 }

@@ -2,13 +2,12 @@ package runtime
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/save/savecall"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
@@ -17,7 +16,8 @@ import (
 const listPage = 1000
 
 // StoredWorlds walks the worlds that have a checkpoint and whose names begin with prefix, open or not, in the order of
-// their names. The name is in Slot.Name. It reads no checkpoint, and ends at the first error.
+// their names. The name is in Slot.Name. It reads no checkpoint, and ends at the first error. For a large world,
+// Info.Size is only that of the record which lists its parts; [Runtime.StoredContents] gives the whole.
 func (rt *Runtime) StoredWorlds(ctx context.Context, prefix string) iter.Seq2[saveload.Listing, error] {
 	return rt.list(ctx, saveload.SpaceWorlds, prefix)
 }
@@ -29,21 +29,6 @@ func (rt *Runtime) Revisions(ctx context.Context, name string) ([]saveload.Info,
 		err = about(name, saveload.ErrNotFound)
 	}
 	return slices.Clone(head.Kept), err
-}
-
-// Delete removes a closed world with its history, and with the commands that wait in its outbox. Its players' profiles stay.
-func (rt *Runtime) Delete(ctx context.Context, name string) error {
-	_, err := rt.commit(ctx, messages.Change{Key: driver.WorldKey(name), Kind: saveload.WriteDelete, IfPresent: true})
-	return err
-}
-
-func (rt *Runtime) readWorld(ctx context.Context, name string, revision uint64) (*driver.Checkpoint, uint64, error) {
-	loaded, err := rt.stored().Load(ctx, driver.WorldKey(name), revision)
-	if err != nil {
-		return nil, 0, err
-	}
-	c, err := driver.DecodeCheckpoint(loaded.Info, loaded.Value)
-	return c, loaded.Info.Revision, about(name, err)
 }
 
 func (rt *Runtime) readProfile(ctx context.Context, user string) (profile driver.Profile, err error) {
@@ -58,28 +43,7 @@ func (rt *Runtime) readProfile(ctx context.Context, user string) (profile driver
 	return profile, err
 }
 
-func (rt *Runtime) writeWorld(ctx context.Context, name string, c *driver.Checkpoint, change messages.Change) (revision uint64, err error) {
-	change.Key, change.Schema, change.Version = driver.WorldKey(name), driver.CheckpointSchema, driver.FormatVersion
-	change.Payload, err = c.Encode()
-	if err != nil {
-		return 0, about(name, err)
-	}
-	return rt.commit(ctx, change)
-}
-
-// commit changes a world under no claim, so the store itself refuses it while the world is open anywhere.
-func (rt *Runtime) commit(ctx context.Context, change messages.Change) (uint64, error) {
-	committed, err := call(ctx, rt, rt.tree.SaveWorker, "a commit", func(ask messages.Ask[messages.Committed]) any {
-		return &messages.Commit{Changes: []messages.Change{change}, Reply: ask.Reply}
-	})
-	if errors.Is(err, saveload.ErrClaimed) {
-		return 0, about(change.Key.Name, fmt.Errorf("%w; close it first, or open and close it if its runtime died", ErrOpen))
-	}
-	if err != nil {
-		return 0, err
-	}
-	return committed.Slots[0].Revision, nil
-}
+func (rt *Runtime) worlds() savecall.Worlds { return savecall.Worlds{Worker: rt.stored()} }
 
 func (rt *Runtime) stored() savecall.Worker {
 	return savecall.Worker{Engine: rt.engine, Ref: rt.tree.SaveWorker}
@@ -97,7 +61,7 @@ func (rt *Runtime) list(ctx context.Context, space saveload.Space, prefix string
 				return
 			}
 			for _, listing := range page {
-				if !yield(listing, nil) {
+				if chain.IsPiece(saveload.Key{Space: space, Slot: listing.Slot}) || !yield(listing, nil) {
 					return
 				}
 			}

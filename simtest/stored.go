@@ -8,6 +8,7 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/save/record"
 	"github.com/greenroom/greenroom/internal/save/request"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -72,7 +73,15 @@ func (s *Sim) game() *driver.Game {
 }
 
 func (s *Sim) checkpoint(world string) *driver.Checkpoint {
-	if c := decoded(s, driver.WorldKey(world), driver.DecodeCheckpoint); c != nil {
+	ctx, store := context.Background(), chain.Direct{Store: s.store.Store}
+	read := func(saveload.Info, []byte) (c *driver.Checkpoint, err error) {
+		err = chain.Read(ctx, store, world, 0, func(snapshot *chain.Snapshot) (err error) {
+			c, err = driver.ReadCheckpoint(ctx, snapshot)
+			return err
+		})
+		return c, err
+	}
+	if c := decoded(s, driver.WorldKey(world), read); c != nil {
 		return c
 	}
 	return &s.store.unsaved

@@ -1,6 +1,7 @@
 package formats_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -124,8 +125,9 @@ func checkWorlds(t *testing.T, rt *runtime.Runtime) {
 func TestACheckpointOrAProfileOfANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	ctx, store := t.Context(), memstore.New()
 	keys := []saveload.Key{driver.WorldKey("future"), driver.ProfileKey("ana")}
+	versions := []int{driver.CheckpointVersion, driver.ProfileVersion}
 	for i, schema := range []string{driver.CheckpointSchema, driver.ProfileSchema} {
-		const newer = driver.FormatVersion + 1
+		newer := versions[i] + 1
 		stored := saveload.Record{Info: saveload.Info{Schema: schema, Version: newer, Size: 1}, Data: record.Seal(keys[i], schema, newer, []byte("?"))}
 		txn := saveload.Txn{ID: saveload.WriteID{1, byte(i)}, Writes: []saveload.Write{{Key: keys[i], Record: stored}}}
 		require.NoError(t, store.Commit(ctx, []saveload.Txn{txn})[0].Err)
@@ -137,7 +139,7 @@ func TestACheckpointOrAProfileOfANewerFormatIsRefusedAndLeftAlone(t *testing.T) 
 	for i, err := range []error{openErr, joinErr} {
 		assert.ErrorIs(t, err, saveload.ErrTooNew)
 		assert.ErrorContains(t, err, keys[i].String())
-		assert.ErrorContains(t, err, "format 2")
+		assert.ErrorContains(t, err, fmt.Sprint("format ", versions[i]+1))
 		assert.EqualValues(t, 1, must(store.Heads(ctx, keys))(t)[i].Revision)
 	}
 }

@@ -24,7 +24,9 @@ type Change[Key, WriteKind, Info any] struct {
 	IfRevision uint64 // unless 0, the slot must hold this revision
 	IfAbsent   bool   // the slot must hold no value
 	IfPresent  bool   // the slot must hold a value, or the commit fails with ErrNotFound
-	Replace    bool   // overwrite another schema or a newer version
+	// MakesSerial, unless 0, is the serial that the write must make: nobody else may have written, touched or claimed the slot.
+	MakesSerial uint64
+	Replace     bool // overwrite another schema or a newer version
 
 	Epoch   uint64
 	Release bool
@@ -52,7 +54,9 @@ type Call[Key, WriteKind, Info any] struct {
 
 // SlotState is a key as one request left or found it.
 type SlotState[Info any] struct {
+	Serial   uint64
 	Revision uint64
+	Oldest   uint64 // the oldest kept revision, or 0 if the key holds no value
 	Epoch    uint64
 	Holder   string
 	// Info, Payload and Err describe the value that a claim read. Info is zero if there is none. Err is

@@ -6,6 +6,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/internal/store/headrules"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -58,8 +59,11 @@ func CheckErase(m *messages.Erase, o *saveload.Options) error {
 	return CheckKey(m.Key(), o)
 }
 
-// CheckKey refuses a key whose user or name is too long, or is not UTF-8.
+// CheckKey refuses a key whose user or name is too long, or is not UTF-8. The runtime itself names the pieces of worlds.
 func CheckKey(key saveload.Key, o *saveload.Options) error {
+	if chain.IsPiece(key) {
+		return nil
+	}
 	if err := checkName("the user", key.User, o); err != nil {
 		return err
 	}

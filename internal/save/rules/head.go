@@ -68,6 +68,8 @@ func (h *Head) allows(c *messages.Change) error {
 	switch {
 	case h.holder != "" && !mayIgnoreHolder:
 		return &messages.Held{Holder: h.holder, Epoch: h.epoch}
+	case c.MakesSerial != 0 && c.MakesSerial != h.serial+1:
+		return fmt.Errorf("%w: someone else has written or claimed it meanwhile", saveload.ErrConflict)
 	case c.IfPresent && h.newest == 0:
 		return saveload.ErrNotFound
 	case c.IfAbsent && h.newest != 0:
@@ -88,7 +90,7 @@ func (h *Head) allows(c *messages.Change) error {
 
 // After returns what c made of the head that it expected. The store's present head may be later, if c was sent twice.
 func (h *Head) After(c *messages.Change) messages.SlotState {
-	state := messages.SlotState{Revision: h.revision, Epoch: h.epoch, Holder: h.holder}
+	state := messages.SlotState{Serial: h.serial + 1, Revision: h.revision, Epoch: h.epoch, Holder: h.holder}
 	if ChangesData(c) {
 		state.Revision++
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/greenroom/greenroom/internal/save/record"
 	"github.com/greenroom/greenroom/internal/save/rules"
 	"github.com/greenroom/greenroom/internal/store/headrules"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -155,6 +156,9 @@ func (b *Batch) newWrite(c *messages.Change) saveload.Write {
 	write := saveload.Write{Key: c.Key, Kind: c.Kind, Epoch: c.Epoch, Force: c.Force, Release: c.Release, Holder: c.Holder}
 	if c.Kind == saveload.WritePut {
 		write.History = b.Options.History
+		if chain.IsPiece(c.Key) {
+			write.History = 1 // a world's history is that of its root
+		}
 		write.Record = saveload.Record{
 			Info: saveload.Info{Schema: c.Schema, Version: c.Version, Size: int64(len(c.Payload)), SavedAt: b.Engine.Now().UTC()},
 			Data: record.SealIn(b.room, c.Key, c.Schema, c.Version, c.Payload),
@@ -217,6 +221,9 @@ func (b *Batch) slotsAfter(p *Part, out *saveload.Outcome) []messages.SlotState 
 	for i := range slots {
 		c, s := &p.Changes[i], &slots[i]
 		*s = p.Heads[i].After(c)
+		if i < len(out.Heads) {
+			s.Oldest = chain.HeadOf(&out.Heads[i]).Oldest
+		}
 		if c.Kind != saveload.WriteClaim || p.Heads[i].Newest() == 0 {
 			continue
 		}

@@ -165,7 +165,7 @@ func (n *Node) answered(e messages.CommitAnswered) {
 			n.failf(Linearizable, "a save to %v was refused, and is in the store: %v", c.Key, e.Err)
 		}
 	}
-	if cm.checkpoint {
+	if cm.checkpoint && e.Changes[0].Kind == saveload.WritePut { // pieces alone make nothing durable
 		n.world(e.Changes[0].Key.Name).checkpointed(e.Err)
 	}
 }

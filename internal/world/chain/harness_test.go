@@ -193,12 +193,18 @@ func (h *harness) checkpoint(last bool, during func()) error {
 	if during != nil {
 		during()
 	}
-	err := x.Run(content, h.commit)
-	h.writer.End(x)
+	var head Head
+	txn, err := x.Prepare(content, h.commit)
 	if err == nil {
-		h.stored[x.head.Revision], h.byTick[string(content.Header)] = maps.Clone(h.live), maps.Clone(h.live)
+		head, err = h.commit(txn)
 	}
-	return err
+	if err != nil {
+		h.writer.Failed(x)
+		return err
+	}
+	h.writer.Saved(x, head)
+	h.stored[head.Revision], h.byTick[string(content.Header)] = maps.Clone(h.live), maps.Clone(h.live)
+	return nil
 }
 
 func (h *harness) startChore() {

@@ -42,25 +42,30 @@ func pieceKey(world string, lane, index int) saveload.Key {
 
 // ListPieces returns the keys of all the pieces that the store holds for a world, whether or not a root lists them.
 func ListPieces(ctx context.Context, store Store, world string) (keys []saveload.Key, err error) {
+	err = eachListedPiece(ctx, store, world, func(listing saveload.Listing) { keys = append(keys, RootKey(listing.Slot.Name)) })
+	return keys, err
+}
+
+func eachListedPiece(ctx context.Context, store Store, world string, visit func(saveload.Listing)) error {
 	query := saveload.Query{Prefix: piecePrefix(world), Limit: 1000}
 	for {
 		page, err := store.List(ctx, query)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, listing := range page {
-			keys = append(keys, RootKey(listing.Slot.Name))
+			visit(listing)
 		}
 		if len(page) < query.Limit {
-			return keys, nil
+			return nil
 		}
 		query.After = &page[len(page)-1].Slot
 	}
 }
 
 // placeOf reads back what pieceKey wrote.
-func placeOf(key saveload.Key) (lane, index int, ok bool) {
-	_, place, _ := strings.Cut(key.Name, nameEnd)
+func placeOf(name string) (lane, index int, ok bool) {
+	_, place, _ := strings.Cut(name, nameEnd)
 	laneText, indexText, _ := strings.Cut(place, ".")
 	lane, laneErr := strconv.Atoi(laneText)
 	index, indexErr := strconv.Atoi(indexText)

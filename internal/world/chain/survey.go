@@ -1,6 +1,10 @@
 package chain
 
-import "context"
+import (
+	"context"
+
+	"github.com/greenroom/greenroom/saveload"
+)
 
 // Position is where a world stands in the store. A Writer goes on from there. The zero value is a world that was never stored.
 type Position struct {
@@ -29,19 +33,21 @@ func Survey(ctx context.Context, store Store, world string, newest *Snapshot, he
 	if len(p.root.segments) == 0 {
 		p.root.tail = nil // the next checkpoint holds everything
 	}
-	keys, err := ListPieces(ctx, store, world)
-	if err != nil {
-		return Position{}, err
-	}
-	for _, key := range keys {
-		number, index, ok := placeOf(key)
+	err := eachListedPiece(ctx, store, world, func(listing saveload.Listing) {
+		number, index, ok := placeOf(listing.Slot.Name)
 		if !ok {
-			continue
+			return
 		}
 		p.lanes.wrote(number, index+1)
-		if newest == nil && head.Oldest != 0 {
-			p.lanes.at(number).until = head.Revision // nothing says which lanes the older revisions use
+		if listing.Err != nil {
+			p.lanes[number].busy = true // a key whose head is damaged takes no write
 		}
+		if (newest == nil || newest.Format1 != nil) && head.Oldest != 0 {
+			p.lanes[number].until = head.Revision // nothing says which lanes the older revisions use
+		}
+	})
+	if err != nil {
+		return Position{}, err
 	}
 	for _, s := range p.root.segments {
 		p.lanes.at(s.lane).until = head.Revision

@@ -26,7 +26,7 @@ type Content struct {
 type Write struct {
 	Want Want
 
-	root    Root // what comes before the checkpoint's own batches, and after Run the new root
+	root    Root // what comes before the checkpoint's own batches, and after Prepare those too
 	inline  int  // the largest tail that stays in the root
 	origin  baseOrigin
 	surplus []surplus // to delete first, since no chore will follow
@@ -35,17 +35,17 @@ type Write struct {
 	// What became of it.
 	swept    bool
 	complete bool // the source has given all its batches
-	durable  bool
-	head     Head
+	next     Root // the root that Prepare has returned
 	view     Content
 }
 
-// Run stores the checkpoint. Only the last transaction has a Root, and only that one changes what a reader sees.
-func (x *Write) Run(content Content, commit Commit) error {
+// Prepare encodes the checkpoint, and returns the transaction with its root, which the caller must commit. If it has more pieces
+// than that can hold, Prepare commits those first, which changes nothing that a reader sees.
+func (x *Write) Prepare(content Content, commit Commit) (Txn, error) {
 	x.swept = sweep(x.out.world, x.surplus, commit) == nil // otherwise the world's next opening deletes them
 	x.out.entries = slices.Clone(x.root.tail)
 	if err := x.out.drain(content.Rows, commit); err != nil {
-		return err
+		return Txn{}, err
 	}
 	x.complete, x.root.Header, x.root.tail = true, content.Header, x.out.entries
 	var txn Txn
@@ -58,12 +58,8 @@ func (x *Write) Run(content Content, commit Commit) error {
 		next.segments, next.tail, next.tidySerial = append(next.segments, x.out.segment), nil, 0
 	}
 	txn.Root = next.Encode()
-	head, err := commit(txn)
-	if err != nil {
-		return err
-	}
-	x.root, x.head, x.durable, x.view = next, head, true, Content{Header: content.Header, Rows: content.View}
-	return nil
+	x.next, x.view = next, Content{Header: content.Header, Rows: content.View}
+	return txn, nil
 }
 
 // Chore is work that no checkpoint waits for: writing a new base, or deleting pieces that nothing needs.
@@ -143,6 +139,10 @@ func Replace(world string, from Position, limits Limits, content Content, commit
 	w := NewWriter(world, from, limits)
 	w.StartOver()
 	x := w.Begin(Estimate{Last: true})
-	err = x.Run(content, commit)
-	return x.head.Revision, err
+	txn, err := x.Prepare(content, commit)
+	if err != nil {
+		return 0, err
+	}
+	head, err := commit(txn)
+	return head.Revision, err
 }

@@ -69,6 +69,7 @@ type Writer struct {
 	asks        int
 	rebase      rebase
 	chore       *Chore
+	noChores    bool  // NextChore has found none since a job last ended, so it need not look again
 	rest        int   // checkpoints to go before the next chore
 	bytes       int64 // of the last durable checkpoint
 }
@@ -101,7 +102,7 @@ func (w *Writer) WantsCheckpoint() bool {
 	return w.rebase.phase == baseWritten || w.rebase.phase == noRebase && w.rebaseAsked() && w.rest == 0
 }
 
-// Begin plans a checkpoint. Each Write must be given to End, before the next Begin, whether or not it was run.
+// Begin plans a checkpoint. Each Write must be given to Saved or Failed before the next Begin, whether or not it was prepared.
 func (w *Writer) Begin(e Estimate) *Write {
 	if w.rebase.phase == baseWritten {
 		w.root.segments = append([]segment{w.rebase.base}, w.root.segments[w.rebase.replaces:]...)
@@ -218,6 +219,7 @@ func (w *Writer) takeSurplus(except int) (found []surplus) {
 }
 
 func (w *Writer) endSweep(surpluses []surplus, swept bool) {
+	w.noChores = false
 	for _, s := range surpluses {
 		w.lanes[s.lane].busy = false
 		if swept {
@@ -228,30 +230,34 @@ func (w *Writer) endSweep(surpluses []surplus, swept bool) {
 
 // endPieces frees the lane of a job that has ended, and notes what it may have put there.
 func (w *Writer) endPieces(out *pieceWriter) {
+	w.noChores = false
 	if s := out.segment; s.pieces > 0 || s.lane < len(w.lanes) {
 		w.lanes.wrote(s.lane, s.pieces)
 		w.lanes[s.lane].busy = false
 	}
 }
 
-// End takes the outcome of a write. After a failure, the next checkpoint makes up for it: nothing needs to be captured again.
-func (w *Writer) End(x *Write) {
+// Failed ends a write that did not become durable. The next checkpoint makes up for it: no change needs to be captured twice.
+func (w *Writer) Failed(x *Write) {
 	w.endPieces(&x.out)
 	w.endSweep(x.surplus, x.swept)
-	if !x.durable {
-		if x.Want != Everything && x.complete && !x.out.sent {
-			w.root.tail = x.root.tail
-		} else {
-			w.changesLost = true
-		}
-		return
+	if x.Want != Everything && x.complete && !x.out.sent {
+		w.root.tail = x.root.tail
+	} else {
+		w.changesLost = true
 	}
-	w.root, w.head, w.bytes, w.rest = Root{segments: x.root.segments}, x.head, x.root.Bytes(), max(0, w.rest-1)
+}
+
+// Saved ends a write whose root is durable.
+func (w *Writer) Saved(x *Write, head Head) {
+	w.endPieces(&x.out)
+	w.endSweep(x.surplus, x.swept)
+	w.root, w.head, w.bytes, w.rest = Root{segments: x.next.segments}, head, x.next.Bytes(), max(0, w.rest-1)
 	for _, s := range w.root.segments {
 		w.lanes[s.lane].until = w.head.Revision
 	}
 	if len(w.root.segments) > 0 { // otherwise the next checkpoint holds everything, so a small world keeps no copy of itself
-		w.root.tail = x.root.tail
+		w.root.tail = x.next.tail
 	}
 	switch x.Want {
 	case Everything:
@@ -264,7 +270,7 @@ func (w *Writer) End(x *Write) {
 
 // NextChore returns work for the background, or nil. It must be given to EndChore, whether or not it was run.
 func (w *Writer) NextChore() *Chore {
-	if w.chore != nil || w.rest > 0 {
+	if w.chore != nil || w.rest > 0 || w.noChores {
 		return nil
 	}
 	// Deleting comes first, so that the store does not hold three bases at once.
@@ -275,6 +281,7 @@ func (w *Writer) NextChore() *Chore {
 		w.lanes.at(w.chore.out.segment.lane).busy = true
 		w.rebase.phase, w.rebase.view = baseWriting, Content{}
 	}
+	w.noChores = w.chore == nil
 	return w.chore
 }
 

@@ -143,11 +143,15 @@ func (c *Capture) Finish() (err error) {
 		}
 		placed.into[p.kind.Name] = p.saved
 	}
+	c.Checkpoint.Renumber()
 	return nil
 }
 
 // Encode returns a profile as it is stored. Equal profiles give equal bytes.
-func (p Profile) Encode() ([]byte, error) {
+func (p Profile) Encode() (_ []byte, err error) {
+	if p.Components, err = flattenAll(p.Components); err != nil {
+		return nil, err
+	}
 	if len(p.Components) == 0 {
 		p.Components = nil
 	}
@@ -156,6 +160,3 @@ func (p Profile) Encode() ([]byte, error) {
 	}
 	return codec.Marshal(&p)
 }
-
-// Encode returns a checkpoint as it is stored.
-func (c *Checkpoint) Encode() ([]byte, error) { return codec.Marshal(c) }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -229,6 +230,29 @@ func ReadOutline(ctx context.Context, s *chain.Snapshot) (*Outline, error) {
 		return nil, err
 	}
 	return &Outline{Checkpoint: c, snapshot: s, components: a.components}, nil
+}
+
+// ReadLastWhole is ReadOutline, except that if a delta is damaged it returns the last whole checkpoint before it, and the damage.
+func ReadLastWhole(ctx context.Context, s *chain.Snapshot) (o *Outline, damage, err error) {
+	o, damage = ReadOutline(ctx, s)
+	if !errors.Is(damage, saveload.ErrCorrupt) {
+		return o, nil, damage
+	}
+	whole, err := s.LastWhole(ctx)
+	if err == nil {
+		o, err = ReadOutline(ctx, whole)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return o, damage, nil
+}
+
+// Detach is for a checkpoint that replaces later ones which cannot be read. Its mail gets a new origin, since the numbers that
+// those have used must not be used again.
+func (c *Checkpoint) Detach(origin uint64) {
+	c.Mail.Origin = origin
+	c.Exchanges++
 }
 
 // EachTableBatch visits the batches that make up the world's tables, oldest first.

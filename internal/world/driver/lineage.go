@@ -28,6 +28,13 @@ func (l *Lineage) upgrade(saved Saved, into any) error {
 	if saved.Version > l.Version {
 		return fmt.Errorf("%w: version %d, and this program knows %d", saveload.ErrTooNew, saved.Version, l.Version)
 	}
+	if len(saved.Tables) > 0 && saved.Version == l.Version && saved.loadTables(into) {
+		return nil
+	}
+	saved, err := saved.Flatten()
+	if err != nil {
+		return err
+	}
 	if err := codec.Upgrade(nil, l.Steps, saved.Version, l.Version, saved.Data, into); err != nil {
 		return fmt.Errorf("%w: %w", saveload.ErrWrongSchema, err)
 	}

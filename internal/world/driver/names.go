@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -24,9 +25,7 @@ func CheckName(what, name string) error {
 }
 
 // WorldKey returns where a world is stored.
-func WorldKey(name string) saveload.Key {
-	return saveload.Key{Space: saveload.SpaceWorlds, Slot: saveload.Slot{Name: name}}
-}
+func WorldKey(name string) saveload.Key { return chain.RootKey(name) }
 
 // ProfileKey returns where a user's profile is stored.
 func ProfileKey(user string) saveload.Key {

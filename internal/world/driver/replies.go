@@ -34,7 +34,7 @@ func (w *World) remember(r *Request, reply any) {
 	for len(w.stored.Replies) >= w.host.Limits.IdempotencyKeys {
 		w.forgetOneKey(r.User)
 	}
-	memory := Remembered{User: r.User, Key: r.Key, Command: r.Type.Name, Reply: data}
+	memory := Remembered{User: r.User, Key: r.Key, Command: r.Type.Name, Version: r.Type.Version, Reply: data}
 	w.stored.Replies = append(w.stored.Replies, memory)
 	w.index(memory)
 }

@@ -1,0 +1,80 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/greenroom/greenroom/internal/save/savecall"
+	"github.com/greenroom/greenroom/internal/world/chain"
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+// Delete removes a closed world with its history, and with the commands that wait in its outbox. Its players' profiles stay.
+// If it fails after a large world has gone, call it again to remove the rest of its data.
+func (rt *Runtime) Delete(ctx context.Context, name string) error {
+	_, err := rt.commit(ctx, []messages.Change{{Key: driver.WorldKey(name), Kind: saveload.WriteDelete, IfPresent: true}})
+	if err != nil && !errors.Is(err, saveload.ErrNotFound) {
+		return err
+	}
+	if piecesErr := rt.deletePieces(ctx, name); piecesErr != nil {
+		return about(name, fmt.Errorf("it is deleted, but call Delete again for the rest of its data: %w", piecesErr))
+	}
+	return err
+}
+
+// deletePieces removes the pieces of a world that has no root. If someone has made the world anew, they are that owner's to remove.
+func (rt *Runtime) deletePieces(ctx context.Context, name string) error {
+	keys, err := chain.ListPieces(ctx, rt.worlds(), name)
+	if err != nil {
+		return err
+	}
+	err = chain.DeletePieces(keys, func(txn chain.Txn) (chain.Head, error) {
+		return rt.commit(ctx, savecall.WorldChanges(messages.Change{Key: driver.WorldKey(name), IfAbsent: true}, txn))
+	})
+	if errors.Is(err, ErrOpen) || errors.Is(err, saveload.ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+// closedWorld is a world that is about to be written under no claim, as it was found.
+type closedWorld struct {
+	name   string
+	head   chain.Head
+	newest *chain.Snapshot // nil if there is none, or if it cannot be read
+}
+
+// replace stores a copy of a checkpoint as a closed world's newest. Each of its transactions needs the root's head to be as the
+// one before left it, so it fails with ErrConflict or ErrOpen rather than mix its pieces with those of another writer.
+func (rt *Runtime) replace(ctx context.Context, w closedWorld, from *driver.Outline) (revision uint64, err error) {
+	position, err := chain.Survey(ctx, rt.worlds(), w.name, w.newest, w.head, false)
+	if err != nil {
+		return 0, err
+	}
+	content, err := from.Content(ctx)
+	if err != nil {
+		return 0, err
+	}
+	serial := w.head.Serial
+	return chain.Replace(w.name, position, chain.Limits{MaxPayloadBytes: rt.cfg.Saves.MaxPayloadBytes}, content, func(txn chain.Txn) (chain.Head, error) {
+		serial++
+		return rt.commit(ctx, savecall.WorldChanges(messages.Change{Key: driver.WorldKey(w.name), MakesSerial: serial, Replace: true}, txn))
+	})
+}
+
+// commit changes a world under no claim, so the store itself refuses it while the world is open anywhere. The root comes first.
+func (rt *Runtime) commit(ctx context.Context, changes []messages.Change) (chain.Head, error) {
+	committed, err := call(ctx, rt, rt.tree.SaveWorker, "a commit", func(ask messages.Ask[messages.Committed]) any {
+		return &messages.Commit{Changes: changes, Reply: ask.Reply}
+	})
+	if errors.Is(err, saveload.ErrClaimed) {
+		return chain.Head{}, about(changes[0].Key.Name, fmt.Errorf("%w; close it first, or open and close it if its runtime died", ErrOpen))
+	}
+	if err != nil {
+		return chain.Head{}, err
+	}
+	return savecall.RootHead(committed.Slots[0]), nil
+}
