@@ -26,7 +26,12 @@ type Table[K comparable, V any] struct{ rows table.Table[K, V] }
 func (t Table[K, V]) Len() int { return t.rows.Len() }
 
 // Get returns a copy of the row with the key, and whether there is one.
-func (t Table[K, V]) Get(key K) (V, bool) { return t.rows.Get(key) }
+func (t Table[K, V]) Get(key K) (row V, found bool) {
+	if p := t.rows.Read(key); p != nil {
+		return *p, true
+	}
+	return
+}
 
 // Set adds a row, or replaces the one with the key.
 func (t *Table[K, V]) Set(key K, row V) { t.rows.Set(key, row) }

@@ -28,9 +28,14 @@ func (o *order[K, V]) seek(c *contents[K, V], key K) (position, bool) {
 	if len(o.runs) == 0 || compare(o.runs[len(o.runs)-1].last, key) < 0 {
 		return position{run: len(o.runs)}, false
 	}
-	i := sort.Search(len(o.runs), func(i int) bool { return compare(o.runs[i].last, key) >= 0 })
+	i := o.runOf(compare, key)
 	offset, found := slices.BinarySearchFunc(o.runs[i].slots, key, func(at slot, key K) int { return compare(c.pages.row(at).key, key) })
 	return position{i, offset}, found
+}
+
+// runOf returns the first run whose last key is not less than key.
+func (o *order[K, V]) runOf(compare func(a, b K) int, key K) int {
+	return sort.Search(len(o.runs), func(i int) bool { return compare(o.runs[i].last, key) >= 0 })
 }
 
 func (o *order[K, V]) writable(i int) *run[K] {
@@ -75,10 +80,11 @@ func (o *order[K, V]) split(c *contents[K, V], i int) {
 	o.runs = slices.Insert(o.runs, i, lower)
 }
 
-// remove takes a key that is in the order.
-func (o *order[K, V]) remove(c *contents[K, V], key K) {
-	p, _ := o.seek(c, key)
+// remove takes a row that is in the order. It looks for the slot rather than the key, so that it need not read rows.
+func (o *order[K, V]) remove(c *contents[K, V], key K, at slot) {
+	p := position{run: o.runOf(c.rules.Compare, key)}
 	r := o.writable(p.run)
+	p.offset = slices.Index(r.slots, at)
 	r.slots = slices.Delete(r.slots, p.offset, p.offset+1)
 	if len(r.slots) == 0 {
 		o.runs = slices.Delete(o.runs, p.run, p.run+1)

@@ -31,8 +31,11 @@ func sizeOfPage(page int) int {
 	return pageRows >> max(shortPages-page, 0)
 }
 
-func (p *pages[K, V]) row(at slot) *row[K, V] { return &p.rows[at.page()][at.place()] }
-func (p *pages[K, V]) isUsed(at slot) bool    { return p.states[at.page()].used&at.bit() != 0 }
+func (p *pages[K, V]) row(at slot) *row[K, V] { return &p.rows[at/pageRows][at%pageRows] }
+
+func (p *pages[K, V]) isUsed(at slot) bool {
+	return int(at/pageRows) < len(p.states) && p.states[at/pageRows].used>>(at%pageRows)&1 != 0
+}
 
 // writable returns a row in a page that nobody else reads.
 func (p *pages[K, V]) writable(at slot) *row[K, V] {

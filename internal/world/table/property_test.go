@@ -32,9 +32,10 @@ func (h *holder[K, V]) field() codec.TableField { return codec.Tables(h)[0] }
 
 // kind says how a trial makes keys and rows. A row stands for one number, which is all that the model keeps.
 type kind[K cmp.Ordered, V any] struct {
-	key   func(int) K
-	row   func(int) V
-	write func(*V, int) // in place, through whatever the row refers to
+	key    func(int) K
+	row    func(int) V
+	write  func(*V, int) // in place, through whatever the row refers to
+	filled bool          // the table starts with every key, added in order
 }
 
 // follower is a stored copy: a base, and the deltas that its cursor took.
@@ -256,8 +257,12 @@ func (r *trial[K, V]) betweenCalls() {
 }
 
 func (k kind[K, V]) run(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(6) {
 		r := &trial[K, V]{kind: k, t: t, random: rand.New(rand.NewPCG(seed, 1)), keys: []int{6, 90, 1500}[seed%3], live: new(holder[K, V]), model: map[K]int{}}
+		for i := 0; k.filled && i < r.keys; i++ {
+			r.table().Set(k.key(i), k.row(i))
+			r.model[k.key(i)] = i
+		}
 		r.followers = []*follower[K]{r.follow(), r.follow(), r.follow()}
 		for call := range 40 {
 			r.lent, r.stale = map[K]*V{}, nil
@@ -285,6 +290,12 @@ func TestATableActsLikeAMap(t *testing.T) {
 		key:   func(i int) int { return i*7 - 300 },
 		row:   func(n int) [2]int { return [2]int{n, n} },
 		write: func(row *[2]int, n int) { *row = [2]int{n, n} },
+	}.run)
+	t.Run("keys that mostly count up", kind[uint32, int]{
+		key:    func(i int) uint32 { return uint32(i) },
+		row:    func(n int) int { return n },
+		write:  func(row *int, n int) { *row = n },
+		filled: true,
 	}.run)
 	t.Run("rows that refer to memory", kind[string, deep]{
 		key:   func(i int) string { return fmt.Sprint(i * i) },

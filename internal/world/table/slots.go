@@ -14,13 +14,12 @@ const pageRows = 64
 func slotAt(page, place int) slot { return slot(page*pageRows + place) }
 
 func (s slot) page() int   { return int(s / pageRows) }
-func (s slot) place() int  { return int(s % pageRows) }
 func (s slot) bit() uint64 { return 1 << (s % pageRows) }
 
 // slotSet is a set of slots. Walking and clearing it cost as much as the pages that it touched.
 type slotSet struct {
 	words   []uint64 // by page
-	listed  []bool   // by page: it is in touched
+	listed  []uint64 // a bit for each page that is in touched
 	touched []int
 	count   int
 }
@@ -38,11 +37,11 @@ func (s *slotSet) add(at slot) {
 	page := at.page()
 	if missing := page + 1 - len(s.words); missing > 0 {
 		s.words = append(s.words, make([]uint64, missing)...)
-		s.listed = append(s.listed, make([]bool, missing)...)
+		s.listed = append(s.listed, make([]uint64, page/64+1-len(s.listed))...)
 	}
 	word := s.words[page]
-	if word == 0 && !s.listed[page] {
-		s.listed[page] = true
+	if pageBit := uint64(1) << (page % 64); s.listed[page/64]&pageBit == 0 {
+		s.listed[page/64] |= pageBit
 		s.touched = append(s.touched, page)
 	}
 	if word&at.bit() == 0 {
@@ -71,7 +70,7 @@ func (s *slotSet) all(yield func(slot) bool) {
 
 func (s *slotSet) clear() {
 	for _, page := range s.touched {
-		s.words[page], s.listed[page] = 0, false
+		s.words[page], s.listed[page/64] = 0, 0
 	}
 	s.touched, s.count = s.touched[:0], 0
 }

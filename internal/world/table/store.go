@@ -1,11 +1,15 @@
 package table
 
-import "slices"
+import (
+	"hash/maphash"
+	"slices"
+)
 
 // contents is the rows of a table or of a frozen view.
 type contents[K comparable, V any] struct {
 	rules *rules[K, V]
 	index index
+	guess guess
 	pages pages[K, V]
 	order order[K, V]
 }
@@ -19,7 +23,7 @@ func (c *contents[K, V]) markShared() {
 
 // fork returns contents that share every piece with c, whose pieces are marked as shared. It only reads c.
 func (c *contents[K, V]) fork() contents[K, V] {
-	return contents[K, V]{rules: c.rules, index: c.index, pages: c.pages.fork(), order: order[K, V]{slices.Clone(c.order.runs)}}
+	return contents[K, V]{rules: c.rules, index: c.index, guess: c.guess, pages: c.pages.fork(), order: order[K, V]{slices.Clone(c.order.runs)}}
 }
 
 // inOrder yields the rows by key, to a caller that changes nothing meanwhile.
@@ -52,20 +56,44 @@ func (s *store[K, V]) find(key K) (*row[K, V], slot) {
 	if s == nil || s.index.count == 0 {
 		return nil, 0
 	}
-	regular := s.rules.Normal == nil
-	if !regular {
-		key = s.rules.Normal(key)
+	var hash uint32
+	switch {
+	case s.rules.isInteger:
+		if at, worthTrying := s.guess.slotOf(integerOf(key), s.index.count); worthTrying && s.pages.isUsed(at) {
+			if r := s.pages.row(at); r.key == key {
+				return r, at
+			}
+		}
+		hash = hashInteger(integerOf(key), &s.rules.secret)
+	case s.rules.Normal == nil:
+		hash = uint32(maphash.Comparable(s.rules.seed, key))
+	default:
+		return s.findIrregular(key)
 	}
-	hash, entries := s.rules.hash(key), s.index.entries
+	entries := s.index.entries
 	for i := s.index.home(hash); entries[i].hash != 0; i = (i + 1) & (len(entries) - 1) {
 		if e := entries[i]; e.hash == hash|occupied {
-			if r := s.pages.row(e.slot); r.key == key || !regular && s.rules.Compare(r.key, key) == 0 {
+			if r := s.pages.row(e.slot); r.key == key {
 				return r, e.slot
 			}
 		}
 	}
 	return nil, 0
 }
+
+// findIrregular is find for the keys that == cannot tell apart.
+func (s *store[K, V]) findIrregular(key K) (*row[K, V], slot) {
+	key = s.rules.Normal(key)
+	hash, entries := s.rules.hash(key), s.index.entries
+	for i := s.index.home(hash); entries[i].hash != 0; i = (i + 1) & (len(entries) - 1) {
+		if e := entries[i]; e.hash == hash|occupied && s.rules.Compare(s.pages.row(e.slot).key, key) == 0 {
+			return s.pages.row(e.slot), e.slot
+		}
+	}
+	return nil, 0
+}
+
+func (s *store[K, V]) copyOf(value *V) *V { return new(s.rules.clone(*value)) }
 
 // put adds or replaces a row, without a deep copy.
 func (s *store[K, V]) put(key K, value *V) slot {
@@ -85,6 +113,9 @@ func (s *store[K, V]) add(key K) slot {
 	at := s.pages.allocate()
 	s.pages.writable(at).key = key
 	s.index.add(s.rules.hash(key), at)
+	if s.rules.isInteger {
+		s.guess.noteAdded(integerOf(key), at)
+	}
 	s.order.add(&s.contents, key, at)
 	s.version++
 	s.walks.noteAdded(at, s.version)
@@ -98,8 +129,11 @@ func (s *store[K, V]) remove(key K, at slot) {
 	for _, c := range s.cursors {
 		c.noteDeleted(key, at)
 	}
-	s.order.remove(&s.contents, key)
+	s.order.remove(&s.contents, key, at)
 	s.index.remove(s.rules.hash(key), at)
+	if s.rules.isInteger {
+		s.guess.noteDeleted(integerOf(key), at)
+	}
 	s.pages.release(at)
 	s.version++
 }

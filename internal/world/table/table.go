@@ -35,16 +35,25 @@ func (t Table[K, V]) Len() int {
 	return t.store.index.count
 }
 
-// Get returns a copy of a row.
-func (t Table[K, V]) Get(key K) (value V, found bool) {
+// Read returns a value for the caller to copy at once, or nil if there is no such row. Leaving that copy to an inlined
+// caller spares making it twice.
+func (t Table[K, V]) Read(key K) *V {
 	r, _ := t.store.find(key)
-	if r == nil {
-		return value, false
+	switch {
+	case r == nil:
+		return nil
+	case t.store.rules.clone != nil:
+		return t.store.copyOf(&r.value)
 	}
-	if clone := t.store.rules.clone; clone != nil {
-		return clone(r.value), true
+	return &r.value
+}
+
+// Get returns a copy of a row.
+func (t Table[K, V]) Get(key K) (row V, found bool) {
+	if p := t.Read(key); p != nil {
+		return *p, true
 	}
-	return r.value, true
+	return
 }
 
 // Edit marks a row as changed and returns it, or nil if there is none.
@@ -76,19 +85,21 @@ func (t Table[K, V]) Delete(key K) {
 }
 
 // All walks copies of the rows.
+//
+// The compiler makes one loop of this and the caller's, as long as this stays short and defers nothing.
 func (t Table[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
-		w := t.store.startWalk()
-		defer w.end()
+		s := t.store
+		w := s.startWalk()
 		for slots := w.next(); len(slots) > 0; slots = w.next() {
-			s, clone := w.store, w.store.rules.clone
 			for _, at := range slots {
-				r := s.pages.row(at)
-				key, value := r.key, r.value
-				if clone != nil {
-					value = clone(value)
+				r := &s.pages.rows[at/pageRows][at%pageRows]
+				key, value := r.key, &r.value
+				if w.deep {
+					value = s.copyOf(value)
 				}
-				if !yield(key, value) {
+				if !yield(key, *value) {
+					w.end()
 					return
 				}
 				if s.version != w.version {
@@ -104,7 +115,6 @@ func (t Table[K, V]) All() iter.Seq2[K, V] {
 func (t Table[K, V]) EditAll() iter.Seq2[K, *V] {
 	return func(yield func(K, *V) bool) {
 		w := t.store.startWalk()
-		defer w.end()
 		for slots := w.next(); len(slots) > 0; slots = w.next() {
 			s := w.store
 			for _, at := range slots {
@@ -114,6 +124,7 @@ func (t Table[K, V]) EditAll() iter.Seq2[K, *V] {
 				}
 				key := r.key
 				if !yield(key, &r.value) {
+					w.end()
 					return
 				}
 				if s.version != w.version {

@@ -4,7 +4,8 @@ import "sync/atomic"
 
 // walks remembers which rows were added during the walks that are under way, since those walks leave them out.
 type walks struct {
-	// active is atomic so that, as with a map, many goroutines may read a table that nobody changes.
+	// active is atomic so that, as with a map, many goroutines may read a table that nobody changes. A walk that
+	// a panic cut short stays counted, which costs at most an entry in added for each slot.
 	active atomic.Int32
 	added  *additions
 }
@@ -38,6 +39,7 @@ type walk[K comparable, V any] struct {
 	began   uint64       // the table's version at the start
 	version uint64       // the version for which at is right
 	at      position
+	deep    bool // the rows refer to memory
 }
 
 func (s *store[K, V]) startWalk() walk[K, V] {
@@ -45,7 +47,7 @@ func (s *store[K, V]) startWalk() walk[K, V] {
 		return walk[K, V]{}
 	}
 	s.walks.active.Add(1)
-	return walk[K, V]{store: s, began: s.version, version: s.version}
+	return walk[K, V]{store: s, began: s.version, version: s.version, deep: s.rules.clone != nil}
 }
 
 func (w *walk[K, V]) end() {
@@ -54,7 +56,7 @@ func (w *walk[K, V]) end() {
 	}
 }
 
-// next returns the next slots to visit, or none at the end. They are right until the table's version changes; the
+// next returns the next slots to visit, or ends the walk and returns none. They are right until the table's version changes; the
 // caller then drops the rest and calls resumeAfter.
 func (w *walk[K, V]) next() []slot {
 	for w.store != nil && w.at.run < len(w.store.order.runs) {
@@ -69,6 +71,7 @@ func (w *walk[K, V]) next() []slot {
 			return slots[:n]
 		}
 	}
+	w.end()
 	return nil
 }
 
