@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -51,6 +52,9 @@ func (o *savesOptions) withStore(cmd *cobra.Command, access storeAccess, body fu
 // withKey runs body on the store, with the key that args name, and names that key in any error.
 func (o *savesOptions) withKey(cmd *cobra.Command, args []string, access storeAccess, body func(context.Context, saveload.Store, saveload.Key) error) error {
 	key := o.space.key(args)
+	if chain.IsPiece(key) {
+		return fmt.Errorf("%w: a world's name is UTF-8", saveload.ErrInvalid)
+	}
 	return o.withStore(cmd, access, func(ctx context.Context, store saveload.Store) error {
 		if err := body(ctx, store, key); err != nil {
 			return fmt.Errorf("%v: %w", key, err)

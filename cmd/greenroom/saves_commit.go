@@ -21,13 +21,20 @@ func putWrite(key saveload.Key, head saveload.Head, c contents, force bool) save
 	return saveload.Write{Key: key, Kind: saveload.WritePut, Expect: head.Serial, Force: force, Record: sealed}
 }
 
-// commitEach commits each write as a transaction of its own, all in one call. One whose outcome is unknown is sent
-// again, which a store answers without writing twice.
+// commitEach commits each write as a transaction of its own, all in one call.
 func commitEach(ctx context.Context, store saveload.Store, writes ...saveload.Write) []saveload.Outcome {
-	const attempts = 4
 	txns := make([]saveload.Txn, len(writes))
 	for i := range txns {
 		txns[i].Writes = writes[i : i+1]
+	}
+	return commitAll(ctx, store, txns)
+}
+
+// commitAll gives transactions their ids, and commits them. One whose outcome is unknown is sent again, which a store
+// answers without writing twice.
+func commitAll(ctx context.Context, store saveload.Store, txns []saveload.Txn) []saveload.Outcome {
+	const attempts = 4
+	for i := range txns {
 		_, _ = rand.Read(txns[i].ID[:]) // it never fails
 	}
 	outcomes := store.Commit(ctx, txns)

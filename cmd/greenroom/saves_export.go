@@ -7,12 +7,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -36,7 +39,26 @@ type manifestEntry struct {
 	SHA256  string `json:"sha256,omitempty"`
 }
 
+func (e manifestEntry) info() saveload.Info {
+	return saveload.Info{Schema: e.Schema, Version: e.Version}
+}
+
 func digest(payload []byte) string { return fmt.Sprintf("%x", sha256.Sum256(payload)) }
+
+// digester is digest for a stream, and counts its bytes.
+type digester struct {
+	hash  hash.Hash
+	bytes int64
+}
+
+func newDigester() *digester { return &digester{hash: sha256.New()} }
+
+func (d *digester) Write(p []byte) (int, error) {
+	d.bytes += int64(len(p))
+	return d.hash.Write(p)
+}
+
+func (d *digester) digest() string { return fmt.Sprintf("%x", d.hash.Sum(nil)) }
 
 func (o *savesOptions) exportCommand() *cobra.Command {
 	var q saveload.Query
@@ -122,8 +144,14 @@ func (e *exporter) run(ctx context.Context, dir string, space saveload.Space) (e
 }
 
 func (e *exporter) slot(ctx context.Context, key saveload.Key) error {
-	saved, err := load(ctx, e.store, key, 0)
+	entry := manifestEntry{keyJSON: keyJSONOf(key), File: e.pathOf(key)}
+	size, err := e.writeFile(ctx, &entry)
+	for attempt := 1; errors.Is(err, chain.ErrMovedOn) && attempt < chain.ReadAttempts; attempt++ {
+		size, err = e.writeFile(ctx, &entry)
+	}
 	switch {
+	case errors.Is(err, chain.ErrMovedOn):
+		return err
 	case errors.Is(err, saveload.ErrNotFound):
 		return nil // a running backend has deleted it
 	case isUnreadable(err):
@@ -133,15 +161,6 @@ func (e *exporter) slot(ctx context.Context, key saveload.Key) error {
 	case err != nil:
 		return err
 	}
-	entry := manifestEntry{keyJSONOf(key), e.pathOf(key), saved.info.Schema, saved.info.Version, digest(saved.payload)}
-	file, err := e.create(entry.File)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(saved.payload)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
 	line, err := json.Marshal(entry)
 	if err != nil {
 		return err
@@ -149,9 +168,27 @@ func (e *exporter) slot(ctx context.Context, key saveload.Key) error {
 	if e.done.Slots > 0 {
 		fmt.Fprint(e.manifest, ",")
 	}
-	e.done.add(1, saved.info.Size)
+	e.done.add(1, size)
 	_, err = fmt.Fprintf(e.manifest, "\n%s", line)
 	return err
+}
+
+// writeFile writes a slot's newest value, and completes its entry. After a failure it leaves no file.
+func (e *exporter) writeFile(ctx context.Context, entry *manifestEntry) (size int64, err error) {
+	saved, err := load(ctx, e.store, entry.key(), 0)
+	if err != nil {
+		return 0, err
+	}
+	file, err := e.create(entry.File)
+	if err != nil {
+		return 0, err
+	}
+	written := newDigester()
+	if err := errors.Join(writeValue(ctx, e.store, entry.key(), saved, io.MultiWriter(file, written)), file.Close()); err != nil {
+		return 0, errors.Join(err, e.root.Remove(entry.File))
+	}
+	entry.Schema, entry.Version, entry.SHA256 = saved.info.Schema, saved.info.Version, written.digest()
+	return written.bytes, nil
 }
 
 func (e *exporter) pathOf(key saveload.Key) string {

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -100,25 +102,50 @@ func (f *importFolder) check(cmd *cobra.Command) error {
 			return fmt.Errorf("%s lists %v twice", manifestName, entry.key())
 		}
 		seen[entry.keyJSON] = true
-		saved, err := f.read(*entry)
+		size, err := f.checkFile(entry)
 		if err != nil {
 			return err
 		}
+		checked.add(1, size)
+	}
+	return nil
+}
+
+// checkFile reads an entry's file, and notes its digest.
+func (f *importFolder) checkFile(entry *manifestEntry) (size int64, err error) {
+	if !isChained(entry.key(), entry.info()) {
+		saved, err := f.read(*entry)
 		entry.SHA256 = digest(saved.payload)
-		checked.add(1, int64(len(saved.payload)))
+		return int64(len(saved.payload)), err
+	}
+	read, err := f.readWorld(*entry, checkRows)
+	if err != nil {
+		return 0, fmt.Errorf("%q: %w", entry.File, err)
+	}
+	entry.SHA256 = read.digest()
+	return read.bytes, nil
+}
+
+func (f *importFolder) open(entry manifestEntry) (*os.File, error) {
+	info, err := f.root.Lstat(entry.File)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%q is not a regular file", entry.File)
+	}
+	return f.root.Open(entry.File)
+}
+
+func (e manifestEntry) checkDigest(found string) error {
+	if e.SHA256 != "" && e.SHA256 != found {
+		return fmt.Errorf("%q has changed; if that is intended, remove its sha256 from %s", e.File, manifestName)
 	}
 	return nil
 }
 
 func (f *importFolder) read(entry manifestEntry) (contents, error) {
-	info, err := f.root.Lstat(entry.File)
-	if err != nil {
-		return contents{}, err
-	}
-	if !info.Mode().IsRegular() {
-		return contents{}, fmt.Errorf("%q is not a regular file", entry.File)
-	}
-	file, err := f.root.Open(entry.File)
+	file, err := f.open(entry)
 	if err != nil {
 		return contents{}, err
 	}
@@ -127,8 +154,27 @@ func (f *importFolder) read(entry manifestEntry) (contents, error) {
 	if err != nil {
 		return contents{}, fmt.Errorf("%q: %w", entry.File, err)
 	}
-	if entry.SHA256 != "" && entry.SHA256 != digest(payload) {
-		return contents{}, fmt.Errorf("%q has changed; if that is intended, remove its sha256 from %s", entry.File, manifestName)
+	return contents{entry.info(), payload}, entry.checkDigest(digest(payload))
+}
+
+// readWorld passes a world's file to use, as a stream, since it may be of any size. Its rows fail if the file has changed.
+func (f *importFolder) readWorld(entry manifestEntry, use func(chain.Content) error) (*digester, error) {
+	file, err := f.open(entry)
+	if err != nil {
+		return nil, err
 	}
-	return contents{saveload.Info{Schema: entry.Schema, Version: entry.Version}, payload}, nil
+	defer func() { _ = file.Close() }()
+	read := newDigester()
+	content, err := chain.ReadFile(io.TeeReader(file, read), limitsOf(f.maxBytes))
+	if err != nil {
+		return nil, err
+	}
+	rows := content.Rows
+	content.Rows = func(maxBytes int, yield func(chain.Batch) error) error {
+		if err := rows(maxBytes, yield); err != nil {
+			return err
+		}
+		return entry.checkDigest(read.digest())
+	}
+	return read, use(content)
 }

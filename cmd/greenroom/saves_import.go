@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -83,17 +84,16 @@ func (im *importer) plan(ctx context.Context, store saveload.Store, compared *ta
 		}
 		compared.add(1, 0)
 		if len(head.Kept) > 0 {
-			now, err := load(ctx, store, entry.key(), head.Revision)
+			same, err := holds(ctx, store, entry, head.Revision, compared)
 			if err != nil && !isUnreadable(err) {
 				return nil, fmt.Errorf("%v: %w", entry.key(), err)
 			}
-			compared.add(0, now.info.Size)
-			if err == nil && now.info.Schema == entry.Schema && now.info.Version == entry.Version && digest(now.payload) == entry.SHA256 {
+			if same {
 				continue
 			}
 		}
-		// Serial is 0 only for a key that was neither written nor erased here, as in a new store.
-		if err := checkAlone(entry.key(), im.force); err != nil && head.Serial != 0 {
+		// Both are 0 only for a key that was never saved, claimed or erased here, as in a new store.
+		if err := checkAlone(entry.key(), im.force); err != nil && (head.Revision != 0 || head.Epoch != 0) {
 			return nil, fmt.Errorf("%v: %w", entry.key(), err)
 		}
 		if !im.force && (len(head.Kept) > 0 || head.Holder != "") {
@@ -104,18 +104,36 @@ func (im *importer) plan(ctx context.Context, store saveload.Store, compared *ta
 	return changes, nil
 }
 
+// holds reports whether a revision has the value of an entry's file.
+func holds(ctx context.Context, store saveload.Store, entry *manifestEntry, revision uint64, compared *tally) (bool, error) {
+	now, err := load(ctx, store, entry.key(), revision)
+	if err != nil || now.info.Schema != entry.Schema || now.info.Version != entry.Version {
+		return false, err
+	}
+	stored := newDigester()
+	err = writeValue(ctx, store, entry.key(), now, stored)
+	compared.add(0, stored.bytes)
+	return err == nil && stored.digest() == entry.SHA256, err
+}
+
 func (im *importer) write(ctx context.Context, store saveload.Store, changes []importChange, done *tally) error {
 	var (
 		batch []saveload.Write
 		size  int
 	)
-	for i, change := range changes {
+	for _, change := range changes {
+		if isChained(change.entry.key(), change.entry.info()) {
+			if err := im.writeWorld(ctx, store, change, done); err != nil {
+				return fmt.Errorf("%v: %w", change.entry.key(), err)
+			}
+			continue
+		}
 		saved, err := im.folder.read(*change.entry)
 		if err != nil {
 			return err
 		}
 		batch, size = append(batch, putWrite(change.entry.key(), change.head, saved, im.force)), size+len(saved.payload)
-		if len(batch) < importBatchSlots && size < importBatchBytes && i < len(changes)-1 {
+		if len(batch) < importBatchSlots && size < importBatchBytes {
 			continue
 		}
 		if err := commitImported(ctx, store, batch, done); err != nil {
@@ -123,7 +141,22 @@ func (im *importer) write(ctx context.Context, store saveload.Store, changes []i
 		}
 		batch, size = nil, 0
 	}
-	return nil
+	if len(batch) == 0 {
+		return nil
+	}
+	return commitImported(ctx, store, batch, done)
+}
+
+func (im *importer) writeWorld(ctx context.Context, store saveload.Store, change importChange, done *tally) error {
+	w := worldWriter{store, change.entry.key(), change.head, im.force}
+	read, err := im.folder.readWorld(*change.entry, func(file chain.Content) error {
+		_, err := w.replace(ctx, file, im.folder.maxBytes)
+		return err
+	})
+	if err == nil {
+		done.add(1, read.bytes)
+	}
+	return err
 }
 
 func commitImported(ctx context.Context, store saveload.Store, batch []saveload.Write, done *tally) (first error) {

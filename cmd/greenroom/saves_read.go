@@ -31,8 +31,14 @@ func (o *savesOptions) getCommand() *cobra.Command {
 					return err
 				}
 				if !o.json {
-					_, err = cmd.OutOrStdout().Write(saved.payload)
-					return err
+					return writeValue(ctx, store, key, saved, cmd.OutOrStdout())
+				}
+				if isChained(key, saved.info) {
+					shown, err := worldJSON(ctx, store, key.Name, revision)
+					if err != nil {
+						return err
+					}
+					return writeJSONLine(cmd.OutOrStdout(), shown)
 				}
 				shown, err := payloadJSON(saved)
 				if err != nil {
@@ -66,6 +72,9 @@ func loadOrExplain(ctx context.Context, store saveload.Store, key saveload.Key, 
 	return saved, fmt.Errorf("%w; the kept revisions are %v", err, kept)
 }
 
+// nestedFields are the fields of checkpoints and profiles that hold encoded components, commands and replies.
+var nestedFields = []string{"Data", "Reply"}
+
 func payloadJSON(saved contents) (json.RawMessage, error) {
 	text := bytes.TrimSpace(bytes.TrimPrefix(saved.payload, []byte(byteOrderMark)))
 	// A short JSON text, such as 7, can be CBOR too. An object or an array cannot.
@@ -76,7 +85,7 @@ func payloadJSON(saved contents) (json.RawMessage, error) {
 		return nil, errors.New("it holds raw bytes, not a typed save")
 	}
 	if saved.info.Schema == driver.CheckpointSchema || saved.info.Schema == driver.ProfileSchema {
-		return codec.ToJSON(saved.payload, "Data", "Reply") // these hold components, commands and replies
+		return codec.ToJSON(saved.payload, nestedFields...)
 	}
 	return codec.ToJSON(saved.payload)
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/greenroom/greenroom/internal/save/record"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -42,7 +43,7 @@ func headOf(ctx context.Context, store saveload.Store, key saveload.Key) (savelo
 	return heads[0], nil
 }
 
-// eachListing visits every key that the query selects, a page at a time.
+// eachListing visits every key that the query selects, a page at a time. It leaves out the pieces of worlds.
 func eachListing(ctx context.Context, store saveload.Store, space saveload.Space, q saveload.Query, visit func(saveload.Key, saveload.Listing) error) error {
 	q.Limit = 1000
 	for {
@@ -51,7 +52,11 @@ func eachListing(ctx context.Context, store saveload.Store, space saveload.Space
 			return err
 		}
 		for _, listing := range page {
-			if err := visit(saveload.Key{Space: space, Slot: listing.Slot}, listing); err != nil {
+			key := saveload.Key{Space: space, Slot: listing.Slot}
+			if chain.IsPiece(key) {
+				continue
+			}
+			if err := visit(key, listing); err != nil {
 				return err
 			}
 		}

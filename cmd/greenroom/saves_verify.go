@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -82,8 +83,16 @@ func (v *verification) slot(ctx context.Context, key saveload.Key) error {
 	if err != nil {
 		return v.failed(key, 0, err)
 	}
+	var pieces chain.Verifier
+	defer func() {
+		v.Records += pieces.Pieces
+		v.add(0, pieces.Bytes)
+	}()
 	for _, info := range head.Kept {
 		saved, err := load(ctx, v.store, key, info.Revision)
+		if err == nil && isChained(key, saved.info) {
+			err = verifyWorld(ctx, &pieces, v.store, key, saved)
+		}
 		if errors.Is(err, saveload.ErrNotFound) {
 			continue // a running backend has replaced it
 		}

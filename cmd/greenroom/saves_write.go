@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -46,6 +49,9 @@ func (o *savesOptions) putCommand() *cobra.Command {
 				}
 				if err := checkReplaces(head, saved.info); err != nil && !force {
 					return err
+				}
+				if isChained(key, saved.info) {
+					return o.putWorld(ctx, cmd, worldWriter{store, key, head, force}, saved.payload, maxBytes)
 				}
 				return o.put(ctx, cmd, store, putWrite(key, head, saved, force), "saved")
 			})
@@ -109,14 +115,31 @@ func (o *savesOptions) put(ctx context.Context, cmd *cobra.Command, store savelo
 		did, write.Key, info.Revision, countOf(int(info.Size), "byte"))
 }
 
+func (o *savesOptions) putWorld(ctx context.Context, cmd *cobra.Command, w worldWriter, file []byte, maxBytes uint32) error {
+	content, err := chain.ReadFile(bytes.NewReader(file), limitsOf(maxBytes))
+	if err != nil {
+		return err
+	}
+	info, err := w.replace(ctx, content, maxBytes)
+	if err != nil {
+		return err
+	}
+	return o.result(cmd, revisionJSONOf(w.key, info, ""), "saved %v as revision %d (%s)", w.key, info.Revision, countOf(len(file), "byte"))
+}
+
 func (o *savesOptions) restoreCommand() *cobra.Command {
 	var (
 		revision uint64
 		force    bool
+		maxBytes uint32
 	)
 	cmd := &cobra.Command{
-		Use:     "restore USER NAME --revision N",
-		Short:   "Save a kept revision again, as the newest",
+		Use:   "restore USER NAME --revision N",
+		Short: "Save a kept revision again, as the newest",
+		Long: `Save a kept revision again, as the newest.
+
+If the revision is of a world, and one of its deltas is damaged, the last whole checkpoint before the damage is
+restored in its place. The result gives the tick.`,
 		Example: "  greenroom saves restore ana options --revision 4 --store data",
 		Args:    o.keyArgs(),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -135,12 +158,16 @@ func (o *savesOptions) restoreCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if isChained(key, earlier.info) {
+					return o.restoreWorld(ctx, cmd, worldWriter{store, key, head, force}, earlier, maxBytes)
+				}
 				return o.put(ctx, cmd, store, putWrite(key, head, earlier, force), fmt.Sprintf("restored revision %d of", revision))
 			})
 		},
 	}
 	cmd.Flags().Uint64Var(&revision, "revision", 0, "the kept revision to go back to")
 	cmd.Flags().BoolVar(&force, "force", false, "restore a claimed slot, a world or a profile")
+	cmd.Flags().Uint32Var(&maxBytes, "max-size", uint32(defaultLimits.MaxPayloadBytes), "write no record of a world with more than this many `bytes`")
 	return o.addSpaceFlag(cmd)
 }
 
@@ -158,14 +185,21 @@ func (o *savesOptions) rmCommand() *cobra.Command {
 					return err
 				}
 				if len(head.Kept) == 0 {
-					return saveload.ErrNotFound
+					if force && head.Holder == "" { // an earlier rm may have been cut short
+						err = removePieces(ctx, store, key, head)
+					}
+					return cmp.Or(err, saveload.ErrNotFound)
 				}
 				if err := checkAlone(key, force); err != nil {
 					return err
 				}
 				write := saveload.Write{Key: key, Kind: saveload.WriteDelete, Expect: head.Serial, Force: force}
-				if err := outcomeError(commitEach(ctx, store, write)[0]); err != nil {
+				outcome := commitEach(ctx, store, write)[0]
+				if err := outcomeError(outcome); err != nil {
 					return err
+				}
+				if err := removePieces(ctx, store, key, outcome.Heads[0]); err != nil {
+					return fmt.Errorf("it is deleted, but run rm again for the rest of its data: %w", err)
 				}
 				return o.result(cmd, keyJSONOf(key), "deleted %v", key)
 			})
@@ -173,6 +207,15 @@ func (o *savesOptions) rmCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "delete a claimed slot, a world or a profile")
 	return o.addSpaceFlag(cmd)
+}
+
+// removePieces deletes what is left of a world, unless someone has made it anew.
+func removePieces(ctx context.Context, store saveload.Store, key saveload.Key, head saveload.Head) error {
+	if key.Space != saveload.SpaceWorlds || len(head.Kept) > 0 {
+		return nil
+	}
+	w := worldWriter{store: store, key: key, head: head}
+	return w.deletePieces(ctx)
 }
 
 func (o *savesOptions) eraseCommand() *cobra.Command {

@@ -13,12 +13,12 @@ import (
 const (
 	// readAhead is how many pieces are being loaded while one is being used.
 	readAhead = 8
-	// readAttempts bounds how often a reader starts again because a running world has replaced its base.
-	readAttempts = 20
+	// ReadAttempts bounds how often a reader starts again because a running world has replaced its base.
+	ReadAttempts = 20
 )
 
-// errMovedOn means that a running world has deleted pieces of a checkpoint that it no longer keeps.
-var errMovedOn = fmt.Errorf("%w: the world has replaced the checkpoint while it was being read", saveload.ErrNotFound)
+// ErrMovedOn means that a running world has deleted pieces of a checkpoint that it no longer keeps.
+var ErrMovedOn = fmt.Errorf("%w: the world has replaced the checkpoint while it was being read", saveload.ErrNotFound)
 
 // Snapshot is one revision of a stored world.
 type Snapshot struct {
@@ -64,16 +64,16 @@ func Open(ctx context.Context, store Store, world string, revision uint64) (*Sna
 // Read opens a revision of a world that may be running, and passes it to use. For revision 0, use is called again, with the
 // newest revision, if the world replaces its base meanwhile.
 func Read(ctx context.Context, store Store, world string, revision uint64, use func(*Snapshot) error) error {
-	for range readAttempts {
+	for range ReadAttempts {
 		s, err := Open(ctx, store, world, revision)
 		if err == nil {
 			err = use(s)
 		}
-		if revision != 0 || !errors.Is(err, errMovedOn) {
+		if revision != 0 || !errors.Is(err, ErrMovedOn) {
 			return err
 		}
 	}
-	return fmt.Errorf("%w each of %d times that it was read; pause it", saveload.ErrConflict, readAttempts)
+	return fmt.Errorf("%w each of %d times that it was read; pause it", saveload.ErrConflict, ReadAttempts)
 }
 
 // Batches visits the world's batches, oldest first, with a few pieces in memory at a time. visit may keep their bytes. What it has
@@ -115,26 +115,36 @@ func (s *Snapshot) LastWhole(ctx context.Context) (*Snapshot, error) {
 	return whole, nil
 }
 
-// eachPiece visits the entries of each piece, with the index of its segment and that segment up to and including the piece.
-func (s *Snapshot) eachPiece(ctx context.Context, visit func(at int, sofar segment, entries []byte) error) error {
-	for at, listed := range s.segments {
-		var loading []Pending
-		for sofar := newSegment(listed.lane, listed.born); sofar.pieces < listed.pieces; loading = loading[1:] {
-			index := sofar.pieces
-			for next := index + len(loading); next < listed.pieces && len(loading) < readAhead; next++ {
-				loading = append(loading, s.store.StartLoad(ctx, pieceKey(s.world, listed.lane, next), 0))
-			}
-			entries, err := takePiece(loading[0], &sofar, listed)
-			loading[0] = nil
-			if errors.Is(err, saveload.ErrCorrupt) {
-				err = s.explain(ctx, at, index, err)
-			}
-			if err == nil {
-				err = visit(at, sofar, entries)
-			}
-			if err != nil {
-				return err
-			}
+// pieceVisitor is given the entries of a piece, the index of its segment, and that segment up to and including the piece.
+type pieceVisitor func(at int, sofar segment, entries []byte) error
+
+func (s *Snapshot) eachPiece(ctx context.Context, visit pieceVisitor) error {
+	for at := range s.segments {
+		if err := s.eachPieceOf(ctx, at, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) eachPieceOf(ctx context.Context, at int, visit pieceVisitor) error {
+	listed := s.segments[at]
+	var loading []Pending
+	for sofar := newSegment(listed.lane, listed.born); sofar.pieces < listed.pieces; loading = loading[1:] {
+		index := sofar.pieces
+		for next := index + len(loading); next < listed.pieces && len(loading) < readAhead; next++ {
+			loading = append(loading, s.store.StartLoad(ctx, pieceKey(s.world, listed.lane, next), 0))
+		}
+		entries, err := takePiece(loading[0], &sofar, listed)
+		loading[0] = nil
+		if errors.Is(err, saveload.ErrCorrupt) {
+			return s.explain(ctx, at, index, err)
+		}
+		if err != nil {
+			return err
+		}
+		if err := visit(at, sofar, entries); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -171,7 +181,7 @@ func (s *Snapshot) explain(ctx context.Context, at, index int, damage error) err
 		newest, err = Open(ctx, s.store, s.world, 0)
 		same := func(other segment) bool { return other.lane == listed.lane && other.born == listed.born }
 		if errors.Is(err, saveload.ErrNotFound) || err == nil && !slices.ContainsFunc(newest.segments, same) {
-			return errMovedOn
+			return ErrMovedOn
 		}
 	}
 	if err != nil {
