@@ -33,6 +33,7 @@ type gameState struct {
 	activity messages.Activity // as published
 	host     driver.Host
 
+	turn    any // the message that is being handled
 	phase   life.Phase
 	world   *driver.World    // nil once an ended life has been torn down
 	held    []engine.Request // wait for the world to serve
@@ -57,6 +58,7 @@ func newGameState(env *env, link *messages.World, options messages.WorldOptions)
 }
 
 func (s *gameState) Receive(c *engine.Context, message any) {
+	s.turn = message
 	switch m := message.(type) {
 	case tickDue:
 		s.clock.tick()
@@ -97,6 +99,20 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 	case engine.Request:
 		s.request(m)
 	}
+	s.endTurn()
+}
+
+// Interrupted implements engine.Interruptible, for game code that called runtime.Goexit under applyFor.
+func (s *gameState) Interrupted(message any, cause *engine.PanicError) {
+	s.panicked(cause)
+	if request, ok := message.(engine.Request); ok {
+		request.Refuse(s.unknown())
+	}
+	s.endTurn()
+}
+
+func (s *gameState) endTurn() {
+	s.turn = nil
 	s.players.carryOut()
 	s.saver.startIfDue()
 	if s.halt != nil {
@@ -190,10 +206,30 @@ func (s *gameState) serveHeld() {
 	}
 }
 
-// apply gives the world an input, and carries out its effects. After a panic the life has ended, and the outcome's Err
-// says that the input's fate is unknown.
+// apply gives the world an input, and carries out its effects. After a panic or a runtime.Goexit the life has ended, and
+// the outcome's Err says that the input's fate is unknown.
 func (s *gameState) apply(input driver.Input) driver.Outcome {
-	outcome := s.world.Apply(input)
+	return s.conclude(isolate(func() driver.Outcome { return s.world.Apply(input) }))
+}
+
+// applyFor is apply for the busiest inputs. If the turn is for their message alone, a runtime.Goexit can cut nothing
+// else short, so they do without the cost of isolate.
+func (s *gameState) applyFor(message any, input driver.Input) driver.Outcome {
+	if message != s.turn {
+		return s.apply(input)
+	}
+	return s.conclude(s.world.Apply(input))
+}
+
+// isolate turns a runtime.Goexit in a call to the driver into a panic.
+func isolate(call func() driver.Outcome) (outcome driver.Outcome) {
+	if exited, ok := errors.AsType[*engine.PanicError](engine.Isolate(func() error { outcome = call(); return nil })); ok {
+		outcome.Panic = exited
+	}
+	return outcome
+}
+
+func (s *gameState) conclude(outcome driver.Outcome) driver.Outcome {
 	if outcome.Panic != nil {
 		s.panicked(outcome.Panic)
 		outcome.Err = s.unknown()

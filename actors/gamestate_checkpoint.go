@@ -108,7 +108,11 @@ func (k *checkpointer) choreEnded(m choreEnded) {
 func (k *checkpointer) start() {
 	s := k.state
 	began := s.c.Now()
-	capture, outcome := s.world.Capture()
+	var capture *driver.Capture
+	outcome := isolate(func() (outcome driver.Outcome) {
+		capture, outcome = s.world.Capture()
+		return outcome
+	})
 	if outcome.Panic != nil {
 		s.panicked(outcome.Panic)
 		return

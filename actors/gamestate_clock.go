@@ -138,7 +138,7 @@ func (k *worldClock) tickOnce(late time.Duration) bool {
 	if s.Metrics.TimesTicks() {
 		began = s.c.Now()
 	}
-	s.apply(driver.Tick{})
+	s.applyFor(tickDue{}, driver.Tick{})
 	if !s.phase.Serves() {
 		return false
 	}

@@ -34,7 +34,7 @@ func (d *commandDesk) run(m *messages.Command) {
 		d.retries = append(d.retries, m)
 		return
 	}
-	if outcome := s.apply(&m.Request); !outcome.Deferred {
+	if outcome := s.applyFor(m, &m.Request); !outcome.Deferred {
 		d.answer(m, outcome.Reply, outcome.Err)
 	}
 }
@@ -61,7 +61,7 @@ func (d *commandDesk) press(m *messages.Press) {
 		m.Refuse(err)
 		return
 	}
-	outcome := d.state.apply(driver.Press{User: m.User, Key: m.Key})
+	outcome := d.state.applyFor(m, driver.Press{User: m.User, Key: m.Key})
 	ran, _ := outcome.Reply.([]string)
 	m.Reply.Resolve(ran, outcome.Err)
 }

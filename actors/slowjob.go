@@ -48,7 +48,7 @@ func startSlowJob[T any](c *engine.Context, what string, limit time.Duration, re
 }
 
 func catchLogged(e *engine.Engine, what string, fn func() error) error {
-	err := engine.Catch(fn)
+	err := engine.Isolate(fn)
 	if panicked, ok := err.(*engine.PanicError); ok { //nolint:errorlint // a wrapped one was logged where it was caught
 		e.LogPanic("game code panicked", panicked, "in", what)
 		return fmt.Errorf("%w", err)

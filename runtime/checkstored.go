@@ -25,7 +25,7 @@ func (rt *Runtime) CheckStored(ctx context.Context) ([]*saveload.Error, error) {
 			}
 			key := saveload.Key{Space: space, Slot: listing.Slot}
 			var found []error
-			err = engine.Catch(func() (err error) {
+			err = engine.Isolate(func() (err error) {
 				found, err = rt.checkStored(ctx, key)
 				return err
 			})

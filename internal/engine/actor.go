@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -144,15 +145,28 @@ func (c *Context) deliver(message any) {
 	if c.stopped {
 		return
 	}
+	returned := false
 	defer func() {
-		if value := recover(); value != nil {
-			c.fail(message, Recovered(value))
+		if !returned {
+			c.interrupt(message, recover())
 		}
 	}()
 	if _, last := message.(Stopping); c.Observed() && !last {
 		c.Observe(Turn{Actor: c.self.Name()})
 	}
 	c.actor.Receive(c, message)
+	returned = true
+}
+
+// interrupt ends a turn that did not return. value is its panic, or nil after runtime.Goexit.
+func (c *Context) interrupt(message, value any) {
+	cause := Recovered(value)
+	if survivor, ok := c.actor.(Interruptible); ok && value == nil {
+		cause, _ = errors.AsType[*PanicError](Isolate(func() error { survivor.Interrupted(message, cause); return nil }))
+	}
+	if cause != nil {
+		c.fail(message, cause)
+	}
 }
 
 func (c *Context) fail(message any, p *PanicError) {

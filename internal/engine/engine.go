@@ -41,12 +41,20 @@ func Catch(fn func() error) (err error) {
 	return fn()
 }
 
-// Recovered turns the result of recover into an error. It lets a simulation's own unwinding pass.
+// Recovered turns the result of recover into an error, in which nil stands for runtime.Goexit. It lets a simulation's own
+// unwinding pass.
 func Recovered(value any) *PanicError {
 	if _, killed := value.(taskKilled); killed {
 		panic(value)
 	}
-	return &PanicError{Value: fmt.Sprint(value), Stack: string(debug.Stack())}
+	return &PanicError{Value: describePanic(value), Stack: string(debug.Stack())}
+}
+
+func describePanic(value any) string {
+	if value == nil {
+		return goexitText
+	}
+	return fmt.Sprint(value)
 }
 
 // form is what differs between the real engine and a simulated one.
@@ -129,19 +137,24 @@ func (e *Engine) Go(name string, fn func()) {
 	})
 }
 
-// Job runs work in the background and gives its result, or its panic, to reply.
+// Job runs work in the background and gives its result, or its panic or runtime.Goexit, to reply.
 func Job[T any](name string, reply *Promise[T], work func() (T, error)) {
 	e := reply.engine
 	e.Go(name, func() {
 		var result T
-		err := Catch(func() (err error) {
-			result, err = work()
-			return err
-		})
-		if panicked, ok := errors.AsType[*PanicError](err); ok {
-			e.LogPanic("a background job panicked", panicked, "job", name)
-		}
-		reply.Resolve(result, err)
+		var err error
+		returned := false
+		defer func() {
+			if !returned {
+				err = Recovered(recover())
+			}
+			if panicked, ok := errors.AsType[*PanicError](err); ok {
+				e.LogPanic("a background job panicked", panicked, "job", name)
+			}
+			reply.Resolve(result, err)
+		}()
+		result, err = work()
+		returned = true
 	})
 }
 

@@ -22,6 +22,7 @@ type mailbox struct {
 	invoker actor.MessageInvoker
 	turn    atomic.Uint64 // odd during a turn
 	task    *Task         // in a simulation
+	foreign bool          // it belongs to a test's own Proto.Actor actor
 
 	mu        sync.Mutex
 	system    fifo[any]
@@ -93,9 +94,16 @@ func (m *mailbox) keep() bool {
 }
 
 func (m *mailbox) run() {
+	emptied := false
+	defer func() {
+		if !emptied { // runtime.Goexit is ending this goroutine, so another takes the mailbox over
+			m.engine.form.schedule(m)
+		}
+	}()
 	for turns := 1; ; turns++ {
 		message, system, ok := m.take()
 		if !ok {
+			emptied = true
 			return
 		}
 		m.invoke(message, system)

@@ -52,7 +52,7 @@ func (s Step) String() string {
 	return fmt.Sprintf("%v %s gets %T", s.At, s.Task.Name, message)
 }
 
-// Sim runs actors, jobs and clients one step at a time on one goroutine. The clock moves only when nothing can run.
+// Sim runs actors, jobs and clients one step at a time. The clock moves only when nothing can run.
 type Sim struct {
 	// Pick chooses which of two or more ready tasks runs. It starts as a seeded random walk.
 	Pick func(ready []*Task) int
@@ -115,13 +115,12 @@ func (s *Sim) Run(maxSteps int, main func(ctx context.Context, client *Engine)) 
 }
 
 // RunUntil runs until nothing can run and done holds, or until Halt. maxSteps counts from the simulation's start.
-func (s *Sim) RunUntil(maxSteps int, done func() bool) error {
-	defer func() {
-		s.current = nil
-		if value := recover(); value != nil && value != any(taskKilled{}) {
-			panic(value)
-		}
-	}()
+func (s *Sim) RunUntil(maxSteps int, done func() bool) (err error) {
+	s.survive(func() { err = s.loop(maxSteps, done) })
+	return err
+}
+
+func (s *Sim) loop(maxSteps int, done func() bool) error {
 	for ; !s.halted; s.steps++ {
 		if s.steps >= maxSteps {
 			return fmt.Errorf("%w after %d steps: %s", ErrEndless, maxSteps, s.Waiting())
@@ -187,11 +186,15 @@ func (s *Sim) step() bool {
 	s.current = task
 	s.system.Watch.steps.Add(1)
 	task.step(s)
+	s.endStep()
+	return true
+}
+
+func (s *Sim) endStep() {
 	s.current = nil
 	if s.AfterStep != nil {
 		s.AfterStep()
 	}
-	return true
 }
 
 // hold reports whether the task's turn is put off, or will never come.

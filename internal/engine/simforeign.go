@@ -14,7 +14,7 @@ func (e *Engine) Root() *actor.RootContext { return e.system.Root }
 func (e *Engine) Foreign(name string, producer actor.Producer, spawned func(*actor.PID), options []actor.PropsOption) *actor.Props {
 	return actor.PropsFromProducer(producer, slices.Concat(options, []actor.PropsOption{
 		actor.WithMailbox(func() actor.Mailbox {
-			ref := &Ref{box: mailbox{engine: e, name: name}}
+			ref := &Ref{box: mailbox{engine: e, name: name, foreign: true}}
 			ref.box.owner = ref
 			e.form.adopt(&ref.box)
 			return &ref.box

@@ -28,12 +28,21 @@ func (w *Watch) Stack() (state, stack string) {
 	for ; size == len(dump); size = runtime.Stack(dump, true) {
 		dump = make([]byte, 2*len(dump))
 	}
-	for stack := range strings.SplitSeq(string(dump[:size]), "\n\n") {
-		if rest, found := strings.CutPrefix(stack, fmt.Sprintf("goroutine %d [", id)); found {
-			return rest[:strings.IndexAny(rest, ",]")], stack
+	return findStack(strings.Split(string(dump[:size]), "\n\n"), fmt.Sprint(id))
+}
+
+// findStack follows a goroutine that waits in runApart to the one that it waits for.
+func findStack(stacks []string, id string) (state, stack string) {
+	for _, candidate := range stacks {
+		other, rest, _ := strings.Cut(strings.TrimPrefix(candidate, "goroutine "), " [")
+		if strings.Contains(candidate, ".runApart in goroutine "+id+"\n") {
+			return findStack(stacks, other)
+		}
+		if other == id {
+			state, stack = rest[:strings.IndexAny(rest, ",]")], candidate
 		}
 	}
-	return "", ""
+	return state, stack
 }
 
 func goroutineID() (id uint64) {

@@ -162,8 +162,8 @@ func (w *World) undo(fn func()) {
 		fn()
 		return
 	}
-	if err := engine.Catch(func() error { fn(); return nil }); err != nil {
-		w.effects.Panics = append(w.effects.Panics, err.(*engine.PanicError)) //nolint:errorlint // Catch has no other error here
+	if err := engine.Isolate(func() error { fn(); return nil }); err != nil {
+		w.effects.Panics = append(w.effects.Panics, err.(*engine.PanicError)) //nolint:errorlint // Isolate has no other error here
 	}
 }
 
