@@ -65,7 +65,7 @@ func (w *write) merged() {
 	w.reuseCopy()
 }
 
-// reuseCopy must not follow a failure, after which a job that was given up may still be reading the payload.
+// reuseCopy releases the buffer. It must not follow a failure: a job that was given up may still be reading the payload.
 func (w *write) reuseCopy() {
 	w.copied.Release()
 	w.copied = nil

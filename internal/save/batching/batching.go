@@ -6,7 +6,8 @@ import "slices"
 const (
 	maxWrites = 512
 	maxBytes  = 1 << 20 // a batch takes writes until it has this much
-	// One share is with its callers or being sealed while another is on its way to the disk.
+	// A batch aims at this share of the recent peak, so that while one batch is on its way to the disk, another is being
+	// sealed and a third is back with its callers.
 	shares = 3
 )
 
@@ -17,7 +18,7 @@ type Queue[W any] struct {
 	writes  []W
 	sizes   []int
 	bytes   int
-	crowd   int // about the most writes that have lately been waiting or running
+	peak    int // about the most writes that have lately been waiting or running
 	hurried bool
 }
 
@@ -29,7 +30,7 @@ func (q *Queue[W]) Push(write W, bytes int) {
 // Len returns how many writes are waiting.
 func (q *Queue[W]) Len() int { return len(q.writes) }
 
-func (q *Queue[W]) share() int { return min(q.crowd/shares, maxWrites) }
+func (q *Queue[W]) share() int { return min(q.peak/shares, maxWrites) }
 
 // Due reports whether the waiting writes are worth a batch beside those that are running.
 func (q *Queue[W]) Due() bool {
@@ -42,7 +43,7 @@ func (q *Queue[W]) Hurry() { q.hurried = len(q.writes) > 0 }
 // Take returns the next batch, given how many writes are running.
 func (q *Queue[W]) Take(running int) []W {
 	const leastWorthSplitting = 32
-	q.crowd = max(running+len(q.writes), q.crowd*7/8)
+	q.peak = max(running+len(q.writes), q.peak*7/8)
 	limit := min(len(q.writes), maxWrites, max(q.share()+q.share()/8, leastWorthSplitting))
 	count, bytes := 0, 0
 	for ; count < limit && bytes < maxBytes; count++ {

@@ -56,13 +56,13 @@ func (c Claimant) Claim(ctx context.Context, claim messages.Change) (messages.Sl
 }
 
 func (c Claimant) await(ctx context.Context, holder string, poll time.Duration, until time.Time) (abandoned bool, err error) {
-	patience, cancel := c.Engine.WithTimeout(ctx, until.Sub(c.Engine.Now()))
+	waiting, cancel := c.Engine.WithTimeout(ctx, until.Sub(c.Engine.Now()))
 	defer cancel()
 	if c.Ask != nil {
-		abandoned, err = c.Ask(patience, holder)
+		abandoned, err = c.Ask(waiting, holder)
 	}
 	if err == nil && !abandoned {
-		_ = c.Engine.Sleep(patience, poll) // running out of patience is what ends the wait
+		_ = c.Engine.Sleep(waiting, poll) // its error only means that the holder's time is up
 	}
 	if err == nil {
 		err = ctx.Err()

@@ -1,4 +1,5 @@
-// Package savecall is the requests to SaveWorker that jobs and callers both make and wait for. No limit applies to them.
+// Package savecall holds the blocking calls to SaveWorker that both the runtime and GameMode's jobs make: reading a key, and
+// claiming one from its holder. The limits on waiting requests do not apply to them.
 package savecall
 
 import (

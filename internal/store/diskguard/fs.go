@@ -60,8 +60,8 @@ func (g *FS) Opened() {
 	g.opened, g.created = true, nil
 }
 
-// Litter returns the tables that a failed opening wrote and nothing refers to.
-func (g *FS) Litter() []string {
+// OrphanedTables returns the tables that a failed opening wrote and nothing refers to.
+func (g *FS) OrphanedTables() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.created

@@ -105,7 +105,7 @@ func (c *cache) dropRecord(e *entry) {
 	}
 }
 
-// shrink comes after anything is added.
+// shrink evicts until the cache is within its budget. Call it after adding anything.
 func (c *cache) shrink() {
 	if limit := c.budget / 8 * 7; c.entriesBytes > limit {
 		for key, e := range c.entries {

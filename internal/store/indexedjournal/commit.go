@@ -89,7 +89,8 @@ func (s *Store) stage(f *flight, txn saveload.Txn, room int64) saveload.Outcome 
 	}
 	out, apply := headrules.Decide(txn, heads)
 	if apply && sizeOf(txn) > room {
-		if s.short.Store(true); has(txn, saveload.WritePut) {
+		s.lowOnDisk.Store(true)
+		if has(txn, saveload.WritePut) {
 			return headrules.Refuse(errReserve)
 		}
 	}

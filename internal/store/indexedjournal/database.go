@@ -24,10 +24,10 @@ type database struct {
 	tripped  chan struct{}
 	replayed []keyState
 
-	durable   atomic.Uint64 // the stamp of landed
-	plan      sweepPlan
-	anyFloors atomic.Bool
-	reshaped  atomic.Bool // a flush or a compaction has ended
+	durable       atomic.Uint64 // the stamp of landed
+	plan          sweepPlan
+	anyFloors     atomic.Bool
+	levelsChanged atomic.Bool // a flush or a compaction has ended
 
 	// Under Store.writeMu.
 	flights []*flight // oldest first; some may have landed
@@ -62,7 +62,7 @@ func (s *Store) openDatabase(writable, create bool) (*database, error) {
 	}
 	s.unsynced = d.guard.Unsynced()
 	if err != nil {
-		for _, path := range d.guard.Litter() {
+		for _, path := range d.guard.OrphanedTables() {
 			_ = s.folder.fs.Remove(path) // the next good opening removes what stays
 		}
 		return nil, err
@@ -129,9 +129,9 @@ func (d *database) scan(ctx context.Context, from pebble.Reader, keys span, visi
 	if err != nil {
 		return d.readError(err)
 	}
-	var work turns
+	var loop longLoop
 	for more := it.First(); more; more = more && err == nil && it.Next() {
-		work.share()
+		loop.step()
 		if err = ctx.Err(); err == nil {
 			more, err = visit(it)
 		}

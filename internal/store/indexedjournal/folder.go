@@ -87,7 +87,8 @@ func (f folder) checkFormat() error {
 	return nil
 }
 
-// syncAncestors makes the way to the folder durable. A folder that we may not open or sync, we did not make.
+// syncAncestors makes the way to the folder durable. It skips a folder that it may not open or sync, since the
+// store cannot have created that one.
 func (f folder) syncAncestors() error {
 	for parent := f.fs.PathDir(f.dir); parent != f.dir; f.dir, parent = parent, f.fs.PathDir(parent) {
 		if err := (folder{f.fs, parent}).sync(); err != nil && !cannotWrite(err) {

@@ -15,7 +15,7 @@ import (
 
 const indexInterval = time.Second
 
-// indexer is apart from the janitor, whose work can take long.
+// indexer keeps the index up to date. It has a goroutine of its own, because the janitor's work can take long.
 func (s *Store) indexer(ctx context.Context) {
 	ticker := time.NewTicker(indexInterval)
 	defer ticker.Stop()
@@ -159,9 +159,9 @@ func (b *indexBatch) commit(states []keyState, upTo journal.Position) error {
 	b.key, b.value = append(b.key[:0], positionKey...), appendPosition(b.value[:0], upTo)
 	b.set()
 	sortByKey(states)
-	var work turns
+	var loop longLoop
 	for _, ks := range states {
-		work.share()
+		loop.step()
 		b.setState(ks)
 	}
 	time.Sleep(b.d.pause(b.Len()))

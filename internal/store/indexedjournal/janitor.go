@@ -43,9 +43,9 @@ func (s *Store) janitor(ctx context.Context) {
 				scrubAt = time.Now().Add(scrubRetryDelay)
 			}
 		}
-		s.life.RLock()
+		s.databaseMu.RLock()
 		due := s.recoveryDue()
-		s.life.RUnlock()
+		s.databaseMu.RUnlock()
 		if due {
 			s.recover()
 		}
@@ -59,7 +59,7 @@ func (s *Store) sweepIfDue(ctx context.Context) {
 		return
 	}
 	_ = s.withDatabase(ctx, func(d *database, ctx context.Context) (err error) { // a store that has failed says so itself
-		how, more := strictness(s.short.Swap(false)), false
+		how, more := strictness(s.lowOnDisk.Swap(false)), false
 		if how == tight && (!d.plan.tight || d.plan.garbage.Load() > 0) {
 			s.writeMu.Lock()
 			d.journal.EndSegment()

@@ -16,8 +16,8 @@ type move struct {
 	value []byte
 }
 
-// evacuate returns no err once no durable state has a place in the segments. It takes out of them those that it could
-// not read, which must not keep the others from being freed.
+// evacuate moves the records that are still needed out of the segments. If err is nil, no durable state refers to them
+// any more. A segment that cannot be read is dropped from the set, so that the others can still be freed.
 func (s *Store) evacuate(ctx context.Context, d *database, v *view, segments map[uint64]bool) (unreadable, err error) {
 	const flightBytes = 256 << 10 // small, since saves wait behind it
 	if len(segments) == 0 {

@@ -20,7 +20,7 @@ const (
 // must not enter again before that.
 func (s *Store) enter(ctx context.Context, need access) (*database, error) {
 	for recovered := false; ; recovered = true {
-		s.life.RLock()
+		s.databaseMu.RLock()
 		err := s.refusal(need)
 		if err == nil {
 			if err = ctx.Err(); err == nil {
@@ -28,7 +28,7 @@ func (s *Store) enter(ctx context.Context, need access) (*database, error) {
 			}
 		}
 		due := s.recoveryDue()
-		s.life.RUnlock()
+		s.databaseMu.RUnlock()
 		if recovered || !due || ctx.Err() != nil {
 			return nil, err
 		}
@@ -36,7 +36,7 @@ func (s *Store) enter(ctx context.Context, need access) (*database, error) {
 	}
 }
 
-func (s *Store) leave() { s.life.RUnlock() }
+func (s *Store) leave() { s.databaseMu.RUnlock() }
 
 func (s *Store) refusal(need access) error {
 	switch {
@@ -44,12 +44,12 @@ func (s *Store) refusal(need access) error {
 		return saveload.ErrStoreClosed
 	case need == toWrite && s.config.ReadOnly:
 		return errReadOnly
-	case need == toWrite && s.trouble != nil:
-		return s.trouble
-	case s.current == nil && errors.Is(s.trouble, saveload.ErrFull):
-		return fmt.Errorf("%w: %w", saveload.ErrUnavailable, s.trouble)
+	case need == toWrite && s.openErr != nil:
+		return s.openErr
+	case s.current == nil && errors.Is(s.openErr, saveload.ErrFull):
+		return fmt.Errorf("%w: %w", saveload.ErrUnavailable, s.openErr)
 	case s.current == nil:
-		return s.trouble
+		return s.openErr
 	case need == toWrite:
 		return diskError(s.current.guard.Fault())
 	}
@@ -60,32 +60,32 @@ func (s *Store) recoveryDue() bool {
 	if s.current != nil && s.current.guard.Fault() != nil {
 		return true
 	}
-	return !s.closed && s.trouble != nil && !time.Now().Before(s.retryAt)
+	return !s.closed && s.openErr != nil && !time.Now().Before(s.retryAt)
 }
 
 func (s *Store) recover() {
-	s.life.Lock()
-	defer s.life.Unlock()
+	s.databaseMu.Lock()
+	defer s.databaseMu.Unlock()
 	if !s.recoveryDue() {
 		return
 	}
-	if s.trouble == nil {
+	if s.openErr == nil {
 		s.config.Logger.Error("the store's disk failed; reopening", "dir", s.folder.dir, "error", s.current.guard.Fault())
 	}
-	if s.reopen(); s.trouble == nil {
+	if s.reopen(); s.openErr == nil {
 		s.config.Logger.Info("the store has recovered", "dir", s.folder.dir)
 	}
 }
 
-// reopen replaces the database: with one that takes writes if it can, or else with one to read from. The caller has
-// life alone.
+// reopen replaces the database: with one that takes writes if it can, or else with one to read from. The caller holds
+// databaseMu for writing.
 func (s *Store) reopen() {
 	start := time.Now()
 	s.closeDatabase()
 	d, err := s.openDatabase(!s.config.ReadOnly, false)
-	s.trouble = err
+	s.openErr = err
 	if err != nil && !s.config.ReadOnly {
-		d, _ = s.openDatabase(false, false) // s.trouble already has the cause
+		d, _ = s.openDatabase(false, false) // s.openErr already has the cause
 	}
 	if d != nil {
 		s.install(d)
@@ -123,5 +123,5 @@ func (s *Store) closeDatabase() {
 	if err := d.close(); err != nil && d.guard.Fault() == nil {
 		s.config.Logger.Warn("closing the store's database", "dir", s.folder.dir, "error", err)
 	}
-	s.unsynced, s.shown = d.guard.Unsynced(), d.durable.Load()
+	s.unsynced, s.lastVisible = d.guard.Unsynced(), d.durable.Load()
 }

@@ -29,7 +29,7 @@ func (s *Store) replay(d *database) (err error) {
 		Redo: func(summary []byte) error { return decodeSummary(summary, d.session, states) },
 	}
 	if !d.writable {
-		recovery.Limit = s.shown // so that loads need no write
+		recovery.Limit = s.lastVisible // so that loads need no write
 	}
 	d.landed, err = d.journal.Replay(recovery)
 	if err != nil {

@@ -52,11 +52,11 @@ func (s *Store) scrub(ctx context.Context) error {
 func (s *Store) whenAlone(ctx context.Context, work func() error) error {
 	for {
 		if !s.dumping() {
-			if s.life.Lock(); !s.dumping() {
-				defer s.life.Unlock()
+			if s.databaseMu.Lock(); !s.dumping() {
+				defer s.databaseMu.Unlock()
 				return work()
 			}
-			s.life.Unlock()
+			s.databaseMu.Unlock()
 		}
 		select {
 		case <-ctx.Done():
@@ -130,7 +130,8 @@ func (s *Store) replaceFiles(ctx context.Context) error {
 	return fmt.Errorf("%w: old tables are still in the folder", saveload.ErrUnavailable)
 }
 
-// replaceTables sinks the tombstones, and then rewrites every table. It returns the files from before the rewriting.
+// replaceTables compacts the tombstones down to the last level, and then rewrites every table.
+// It returns the files from before the rewriting.
 func (s *Store) replaceTables(ctx context.Context) (before []string, err error) {
 	err = s.withDatabase(ctx, func(d *database, ctx context.Context) (err error) {
 		if int64(d.db.Metrics().DiskSpaceUsage()) > s.folder.room(1) {

@@ -37,8 +37,11 @@ type Config struct {
 
 // Store is a saveload.Store on a journal, with Pebble as its index.
 //
-// Invariant: the cache, over the view, shows every write that has landed, and all of that is durable. Only writers see
-// the staged states of the flights that have not.
+// A write is staged when it has been decided, and has landed once it is durable and readers can see it. A flight is the
+// writes that go to the disk in one frame of the journal.
+//
+// Invariant: the cache and, behind it, the view of the index show every write that has landed. Only writers see the writes
+// that are staged and have not landed.
 //
 // Locks are taken in the order of the fields.
 type Store struct {
@@ -47,14 +50,14 @@ type Store struct {
 	lock    io.Closer
 	session uint64
 
-	// Every use of the database shares life. Replacing or closing it takes life alone.
-	life     sync.RWMutex
-	current  *database // nil while it cannot be opened
-	trouble  error     // why current is nil or takes no writes
-	retryAt  time.Time
-	unsynced []string
-	shown    uint64 // the last stamp that readers could see before the database was closed, or 0
-	closed   bool
+	// Every use of the database holds databaseMu for reading. Replacing or closing the database holds it for writing.
+	databaseMu  sync.RWMutex
+	current     *database // nil while it cannot be opened
+	openErr     error     // why current is nil or takes no writes
+	retryAt     time.Time
+	unsynced    []string
+	lastVisible uint64 // the last stamp that readers could see before the database was closed, or 0
+	closed      bool
 
 	writeMu sync.Mutex
 	indexMu sync.Mutex
@@ -65,12 +68,12 @@ type Store struct {
 	dumps map[*view]int
 
 	erasures, scrubbed    atomic.Uint64 // erased bytes may be on disk while these differ
-	short                 atomic.Bool   // a write has found the disk down to its reserve
-	sweepAt               time.Time     // not before; only the janitor uses it
+	lowOnDisk             atomic.Bool   // a write has found the disk down to its reserve
+	sweepAt               time.Time     // the earliest time for the next sweep; only the janitor uses it
 	scrubRequests         chan chan error
 	wakeup, indexRequests chan struct{}
 	stopJanitor           context.CancelFunc
-	janitorDone           chan struct{} // and the indexer too
+	janitorDone           chan struct{} // closed once the janitor and the indexer have ended
 }
 
 var _ saveload.Store = (*Store)(nil)
@@ -152,8 +155,8 @@ func (s *Store) openFirst() error {
 		return err
 	}
 	// On a full disk the store opens for reading, and takes writes once there is room.
-	if s.reopen(); s.current == nil || s.trouble != nil && !errors.Is(s.trouble, saveload.ErrFull) {
-		return s.trouble
+	if s.reopen(); s.current == nil || s.openErr != nil && !errors.Is(s.openErr, saveload.ErrFull) {
+		return s.openErr
 	}
 	// If the mark cannot be read, one scrub too many does no harm.
 	if found, err := s.current.get(s.current.db, []byte(scrubKey), func([]byte) error { return nil }); found || err != nil {
@@ -179,8 +182,8 @@ func (s *Store) create() error {
 func (s *Store) Close() error {
 	s.stopJanitor()
 	<-s.janitorDone
-	s.life.Lock()
-	defer s.life.Unlock()
+	s.databaseMu.Lock()
+	defer s.databaseMu.Unlock()
 	if s.closed {
 		return nil
 	}

@@ -47,7 +47,7 @@ const (
 	tight   strictness = true  // a quarter of each segment, for when the disk is full
 )
 
-// census is what a view needs of the full segments.
+// census says how much of each full segment is still needed, as of one view.
 type census struct {
 	segments   []occupancy // the condemned first, and then the emptiest
 	live, keys int64       // in the whole store
@@ -59,13 +59,13 @@ type occupancy struct {
 	live int64 // what moving its records would write
 }
 
-func (o occupancy) share() float64 { return float64(o.live) / float64(max(o.Size, 1)) }
+func (o occupancy) liveFraction() float64 { return float64(o.live) / float64(max(o.Size, 1)) }
 
 func (o occupancy) rank() float64 {
 	if o.Condemned {
 		return -1
 	}
-	return o.share()
+	return o.liveFraction()
 }
 
 // sweep moves a bounded amount, so that it needs little room before it frees some. It reports whether it left work.
@@ -104,7 +104,8 @@ func (s *Store) sweep(ctx context.Context, d *database, how strictness) (more bo
 	return more, errors.Join(unreadable, s.index(d)) // the store's view is all that keeps the victims
 }
 
-// roomToMove is none at the reserve during a dump, which keeps the segments that moving would free.
+// roomToMove returns how many bytes a sweep may write. A dump keeps old segments alive, so moving records frees nothing
+// while one runs. If the disk is also down to its reserve, the answer is 0.
 func (s *Store) roomToMove() int64 {
 	if s.dumping() && s.folder.room(s.config.DiskReserve) <= s.config.segmentBytes() {
 		return 0
@@ -154,7 +155,7 @@ func (c census) victims(how strictness, allowance, room int64) (victims []occupa
 	}
 	for _, g := range c.segments {
 		wasteful := garbage > allowance || how == tight
-		switch due := g.Condemned || g.Size < c.mergeUnder || wasteful && g.share() < 0.75; {
+		switch due := g.Condemned || g.Size < c.mergeUnder || wasteful && g.liveFraction() < 0.75; {
 		case g.live == 0:
 		case !due || g.live > room:
 			continue

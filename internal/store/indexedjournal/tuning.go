@@ -48,8 +48,8 @@ func (d *database) options(c Config) *pebble.Options {
 		EventListener: &pebble.EventListener{
 			BackgroundError: events.backgroundError,
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { events.Errorf("%s is damaged: %v", info.Path, info.Details) },
-			FlushEnd:        func(pebble.FlushInfo) { d.reshaped.Store(true) },
-			CompactionEnd:   func(pebble.CompactionInfo) { d.reshaped.Store(true) },
+			FlushEnd:        func(pebble.FlushInfo) { d.levelsChanged.Store(true) },
+			CompactionEnd:   func(pebble.CompactionInfo) { d.levelsChanged.Store(true) },
 		},
 	}
 	for i := range opts.Levels {
@@ -65,7 +65,7 @@ func (d *database) options(c Config) *pebble.Options {
 // pause returns how long a write should wait, so that writers slow down smoothly when compaction falls behind.
 func (d *database) pause(bytes int) time.Duration {
 	const easySublevels, longest = 12, 250 * time.Millisecond
-	if d.reshaped.Swap(false) {
+	if d.levelsChanged.Swap(false) {
 		d.backlog = max(int(d.db.Metrics().Levels[0].Sublevels)-easySublevels, 0)
 	}
 	return min(time.Duration(d.backlog)*time.Duration(bytes)*time.Nanosecond, longest)
@@ -104,11 +104,11 @@ func (e *events) backgroundError(err error) {
 	time.Sleep(time.Millisecond)
 }
 
-// turns counts the steps of a long loop.
-type turns int
+// longLoop counts the steps of a loop that could keep commits from running.
+type longLoop int
 
-// share lets commits run now and then. Go would leave a processor to the loop for 10 ms at a time.
-func (t *turns) share() {
+// step yields the processor now and then. Go would otherwise leave it to the loop for 10 ms at a time.
+func (t *longLoop) step() {
 	*t++
 	if *t%512 == 0 {
 		runtime.Gosched()

@@ -39,7 +39,7 @@ func stopUpkeep(s *Store) {
 
 // sweepNow has the janitor sweep, unless the store has failed.
 func sweepNow(s *Store, how strictness) {
-	s.short.Store(how == tight)
+	s.lowOnDisk.Store(how == tight)
 	_ = s.withDatabase(context.Background(), func(d *database, _ context.Context) error {
 		d.plan.garbage.Add(d.plan.dueAt.Load())
 		return nil

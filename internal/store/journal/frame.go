@@ -52,7 +52,7 @@ func (f *Frame) Len() int {
 // Discard drops the records that were added.
 func (f *Frame) Discard() { *f.buffer = (*f.buffer)[:headerBytes] }
 
-// End finishes the frame. Every frame up to the stamp durable must be so.
+// End finishes the frame. Every frame up to the given stamp must already be durable.
 func (f *Frame) End(summary []byte, durable uint64) Position {
 	h, w := &f.header, f.writer
 	h.durable, h.recordBytes, h.summaryBytes = durable, uint64(f.Len()-headerBytes), uint64(len(summary))

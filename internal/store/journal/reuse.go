@@ -123,7 +123,7 @@ func (j *Journal) Trim(keepBytes int64) error {
 	return nil
 }
 
-// excess condemns what it returns, so that it can be removed with no lock held.
+// excess returns the segments to remove. It marks them as not to be reused, so that they can be removed with no lock held.
 func (j *Journal) excess(keepBytes int64) (excess []*segment) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
