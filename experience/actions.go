@@ -23,7 +23,9 @@ func (l *loader) actions(list *document.Node, from string) []Action {
 	for _, item := range items(list) {
 		written, settings := item, &document.Node{Kind: document.Map, Line: item.Line}
 		if item.Kind == document.Map {
-			written, settings = l.keys(item).required("type"), item.Without("type")
+			keys := l.keys(item)
+			written, settings = keys.required("type"), item.Without("type")
+			keys.refuseRepeats()
 		}
 		name, ok := l.name(written, actionType.String())
 		if !ok {
@@ -34,10 +36,13 @@ func (l *loader) actions(list *document.Node, from string) []Action {
 		if place := slices.IndexFunc(stock, func(t string) bool { return strings.EqualFold(t, name) }); place >= 0 {
 			action.Type = stock[place]
 			l.readStock(&action, l.keys(settings, "type"))
-		} else if l.goNames != nil {
-			action.Type = l.goName(actionType, name, written.Line, action.Settings)
-		} else if hint := l.hint(name, stock); hint != "" {
-			l.warnf(written.Line, "the action type %q is not a stock one, so the game must register it%s", name, hint)
+		} else {
+			action.Type, action.Settings = l.goName(actionType, name, written.Line, action.Settings)
+		}
+		if action.Stock == nil && l.goNames == nil {
+			if hint := l.hint(name, stock); hint != "" {
+				l.warnf(written.Line, "the action type %q is not a stock one, so the game must register it%s", name, hint)
+			}
 		}
 		actions = append(actions, action)
 	}
@@ -60,7 +65,7 @@ func (l *loader) readStock(action *Action, body *keys) {
 		for _, entry := range contexts {
 			parts = append(parts, &document.Node{Kind: document.String, Text: l.contextDigests[entry.Context]})
 		}
-		action.Settings.digest = (&document.Node{Kind: document.List, Items: parts}).Digest()
+		action.Settings.digest = (&document.Node{Kind: document.List, Items: parts}).Digest(document.Loose)
 	case typeAddInputBinding:
 		action.Stock = AddInputBinding{Bindings: l.bindings(body.required("bindings"), `"bindings"`)}
 	case typeAddAbilities:
@@ -86,7 +91,8 @@ func (l *loader) components(list *document.Node, of goKind) []Component {
 		if !seen.add(name, struct{}{}) {
 			l.errorf(written.Line, "duplicate %v %q in this list", of, name)
 		}
-		components = append(components, Component{Name: l.goName(of, name, written.Line, config), Config: config})
+		name, config = l.goName(of, name, written.Line, config)
+		components = append(components, Component{Name: name, Config: config})
 	}
 	return slices.Clip(components)
 }
@@ -127,7 +133,7 @@ func (l *loader) bindings(node *document.Node, what string) []Binding {
 		return nil
 	}
 	var bindings []Binding
-	for _, field := range node.Fields {
+	for _, field := range l.named(node) {
 		action, named := l.name(&document.Node{Kind: document.String, Line: field.Line, Text: field.Key}, "input action")
 		if field.Key == "" || field.Value.IsNull() || isBlank(field.Value) {
 			l.errorf(field.Line, "a binding needs an input action and a command, as in {IA_Dig: Dig}")
@@ -156,7 +162,8 @@ func (l *loader) commands(list *document.Node) []string {
 	var commands table[struct{}]
 	for _, item := range items(list) {
 		if name, ok := l.name(item, command.String()); ok {
-			commands.add(l.goName(command, name, item.Line, Settings{}), struct{}{})
+			name, _ = l.goName(command, name, item.Line, Settings{})
+			commands.add(name, struct{}{})
 		}
 	}
 	return slices.Clip(commands.names)

@@ -14,8 +14,8 @@ import (
 
 // folder is a listing, kept so that paths ignore letter case on every system and each folder is read once.
 type folder struct {
-	names     []string // sorted
-	spellings map[string][]string
+	names     []string                 // sorted
+	spellings map[string][]fs.DirEntry // by folded name
 	err       error
 }
 
@@ -53,14 +53,22 @@ func (l *loader) findAsset(written string) (file string, size int64, err error) 
 		return "", 0, fmt.Errorf("leaves %s/; give a path inside that folder", assetsDir)
 	}
 	file = "."
+	var entry fs.DirEntry
+	linked := false
 	for part := range strings.SplitSeq(assetsDir+"/"+name, "/") {
-		spelt, err := l.spell(file, part)
-		if err != nil {
+		if entry, err = l.spell(file, part); err != nil {
 			return "", 0, err
 		}
-		file = path.Join(file, spelt)
+		file, linked = path.Join(file, entry.Name()), linked || entry.Type()&fs.ModeSymlink != 0
 	}
-	info, err := statInside(l.fsys, file)
+	// The listings have shown whether there is a link on the way. Asking again would cost some file systems a whole
+	// listing for each asset.
+	var info fs.FileInfo
+	if linked || !entry.Type().IsRegular() {
+		info, err = statInside(l.fsys, file)
+	} else {
+		info, err = entry.Info()
+	}
 	if err != nil {
 		return "", 0, fmt.Errorf("cannot be read: %w", cause(err))
 	}
@@ -68,24 +76,25 @@ func (l *loader) findAsset(written string) (file string, size int64, err error) 
 }
 
 // spell finds name in dir: as written, or else in any letter case.
-func (l *loader) spell(dir, name string) (string, error) {
+func (l *loader) spell(dir, name string) (fs.DirEntry, error) {
 	listing := l.list(dir)
 	spellings := listing.spellings[fold(name)]
+	exact := slices.IndexFunc(spellings, func(entry fs.DirEntry) bool { return entry.Name() == name })
 	switch {
 	case listing.err != nil:
-		return "", fmt.Errorf("cannot be read: %s: %w", dir, cause(listing.err))
-	case slices.Contains(spellings, name):
-		return name, nil
+		return nil, fmt.Errorf("cannot be read: %s: %w", dir, cause(listing.err))
+	case exact >= 0:
+		return spellings[exact], nil
 	case len(spellings) == 1:
 		return spellings[0], nil
 	case len(spellings) > 1:
-		return "", fmt.Errorf("is ambiguous: %s/ has both %q and %q", dir, spellings[0], spellings[1])
+		return nil, fmt.Errorf("is ambiguous: %s/ has both %q and %q", dir, spellings[0].Name(), spellings[1].Name())
 	case dir == ".":
-		return "", errors.New("is missing: the tree has no " + assetsDir + "/ folder")
+		return nil, errors.New("is missing: the tree has no " + assetsDir + "/ folder")
 	case fold(name) == assetsDir:
-		return "", errors.New("is missing; paths are relative to " + assetsDir + "/, so leave that part out")
+		return nil, errors.New("is missing; paths are relative to " + assetsDir + "/, so leave that part out")
 	}
-	return "", fmt.Errorf("is missing from %s/%s", dir, l.hint(name, listing.names))
+	return nil, fmt.Errorf("is missing from %s/%s", dir, l.hint(name, listing.names))
 }
 
 func (l *loader) list(dir string) *folder {
@@ -93,11 +102,11 @@ func (l *loader) list(dir string) *folder {
 		return listing
 	}
 	children, err := fs.ReadDir(l.fsys, dir)
-	listing := &folder{spellings: make(map[string][]string, len(children)), err: err}
+	listing := &folder{spellings: make(map[string][]fs.DirEntry, len(children)), err: err}
 	for _, child := range children {
 		name := child.Name()
 		listing.names = append(listing.names, name)
-		listing.spellings[fold(name)] = append(listing.spellings[fold(name)], name)
+		listing.spellings[fold(name)] = append(listing.spellings[fold(name)], child)
 	}
 	l.folders[dir] = listing
 	return listing

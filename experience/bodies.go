@@ -62,7 +62,7 @@ func (l *loader) readPawnData(pawn *PawnData, e *entry, body *keys) {
 
 func (l *loader) readInputContext(context *InputContext, _ *entry, body *keys) {
 	list := body.get("mappings")
-	l.contextDigests[context] = list.Digest()
+	l.contextDigests[context] = list.Digest(document.Loose)
 	for _, item := range items(list) {
 		if !l.mapping(item, `an entry of "mappings"`) {
 			continue
@@ -97,7 +97,7 @@ func (l *loader) readPlaylist(list *playlist, e *entry, body *keys) {
 		l.errorf(body.node.Get("maxPlayers").Line, `"maxPlayers" must be at least 1, not %d`, list.maxPlayers)
 	}
 	if args := body.get("extraArgs"); l.mapping(args, `"extraArgs"`) {
-		for _, field := range args.Fields {
+		for _, field := range l.named(args) {
 			list.extraArgs = append(list.extraArgs, l.extraArg(field))
 		}
 	}

@@ -56,14 +56,26 @@ func (l *loader) collect(documents []*document.Node, intact bool) {
 		}
 		return
 	}
-	for _, node := range candidates {
-		if written := node.Get("kind"); written.IsNull() || isBlank(written) {
-			l.errorf(node.Line, `this definition has no "kind"%s`, l.misspeltKind(node))
-		} else if place := l.oneOf(written, "kind", kindNames()); place >= 0 {
-			l.report(node.Duplicates())
-			l.add(kind(place), node, node.Get("name"))
+	for _, root := range documents {
+		if root.Kind == document.List {
+			l.report((&document.Node{Line: root.Line, Tag: root.Tag}).Mistakes())
 		}
 	}
+	for _, node := range candidates {
+		if len(node.Fields) > 0 && len(withoutExtensions(node).Fields) == 0 {
+			l.report(node.Mistakes()) // it only holds values for aliases
+		} else if written := node.Get("kind"); written.IsNull() || isBlank(written) {
+			l.errorf(node.Line, `this definition has no "kind"%s`, l.misspeltKind(node))
+		} else if place := l.oneOf(written, "kind", kindNames()); place >= 0 {
+			l.report(node.Mistakes())
+			l.add(kind(place), withoutExtensions(node), node.Get("name"))
+		}
+	}
+}
+
+func withoutExtensions(node *document.Node) *document.Node {
+	fields := slices.DeleteFunc(slices.Clone(node.Fields), document.Field.IsExtension)
+	return &document.Node{Kind: document.Map, Line: node.Line, Fields: fields}
 }
 
 func (l *loader) misspeltKind(nodes ...*document.Node) string {
@@ -75,17 +87,6 @@ func (l *loader) misspeltKind(nodes ...*document.Node) string {
 		}
 	}
 	return ""
-}
-
-// collectDescriptor declares the feature even if its file is broken, so that one mistake is reported once.
-func (l *loader) collectDescriptor(documents []*document.Node, intact bool) {
-	node := &document.Node{Kind: document.Map, Line: 1}
-	if len(documents) == 1 && documents[0].Kind == document.Map {
-		node = documents[0]
-	} else if intact {
-		l.errorf(1, "a plugin descriptor must hold one JSON object")
-	}
-	l.add(kindDescriptor, node, nil)
 }
 
 func (l *loader) add(of kind, node, written *document.Node) {
@@ -140,7 +141,7 @@ func (l *loader) define() {
 			continue
 		}
 		body := l.keys(e.node.Without("$schema"), "kind", "name", "description")
-		l.addToVersion(body.node.Without(body.known...).Digest())
+		l.addToVersion(body.node.Without(body.known...).Digest(document.Loose))
 		readers[e](body)
 		body.done()
 	}

@@ -51,12 +51,9 @@ func (l *loader) readDescriptor(feature *Feature, body *keys) {
 	l.addToVersion(feature.InitialState.String())
 	for _, item := range items(body.get("Plugins")) {
 		if l.mapping(item, `an entry of "Plugins"`) {
-			plugin := l.keys(item)
-			l.readPluginReference(feature, plugin)
-			plugin.refuseRepeats()
+			l.readPluginReference(feature, l.keys(item))
 		}
 	}
-	body.refuseRepeats()
 }
 
 func (l *loader) readPluginReference(feature *Feature, plugin *keys) {
@@ -76,17 +73,6 @@ func (l *loader) readPluginReference(feature *Feature, plugin *keys) {
 		l.errorf(written.Line, `unknown game feature %s, which has "Activate" and is not "Optional"%s`,
 			document.Quote(name), l.hint(name, l.content.features.names))
 	}
-}
-
-// refuseRepeats reports the keys that were read and are given twice.
-func (k *keys) refuseRepeats() {
-	read := &document.Node{Kind: document.Map}
-	for _, field := range k.node.Fields {
-		if k.knows(field.Key) {
-			read.Fields = append(read.Fields, document.Field{Key: field.Key, Line: field.Line, Value: &document.Node{}})
-		}
-	}
-	k.loader.report(read.Duplicates())
 }
 
 // linkFeatures gives every feature its dependencies, each once, and reports the links that close a cycle.

@@ -15,9 +15,11 @@ import (
 
 func TestADescriptorGivesTheInitialState(t *testing.T) {
 	for text, want := range map[string]experience.FeatureState{
-		`{}`:                             experience.Active,
-		`{"BuiltInAutoActivate": False}`: experience.Loaded,
-		`{"builtinautoload": "false",}`:  experience.Registered,
+		`{}`: experience.Active,
+		`{"BuiltInAutoLoad": true, "builtInAutoLoad": false}`:                    experience.Registered,
+		"{\"Description\": \"a\tb\nc\x0c\", \"BuiltInAutoLoad\": false}":         experience.Registered,
+		`{"BuiltInAutoActivate": False}`:                                         experience.Loaded,
+		`{"builtinautoload": "false",}`:                                          experience.Registered,
 		`{"BuiltInAutoRegister": false, "BuiltInAutoActivate": true}`:            experience.Installed,
 		`{"BuiltInInitialFeatureState": "loaded", "BuiltInAutoRegister": false}`: experience.Loaded,
 		"{\"CreatedBy\": \"Ren\xe9\", \"CreatedBy\": 1}":                         experience.Active,
@@ -67,10 +69,10 @@ func TestMistakesInDescriptorsAreReported(t *testing.T) {
 	assert.Equal(t, []string{
 		`A.uplugin:2: unknown game feature "Gone", which has "Activate" and is not "Optional"`,
 		`B.uplugin:1: a plugin descriptor must hold one JSON object`,
-		`C.uplugin:2: duplicate key "BuiltInAutoLoad"; it is first given on line 1`,
+		`C.uplugin:3: "BuiltInAutoLoad" must be true or false, not "maybe"`,
 		`x/a.uplugin:1: duplicate plugin descriptor "a"; it is first defined at A.uplugin:1`,
 	}, problems(tree("A.uplugin", "{\"Plugins\": [\n{\"Name\": \"Gone\", \"Enabled\": true, \"Activate\": true}]}",
-		"B.uplugin", "", "C.uplugin", "{\"BuiltInAutoLoad\": true,\n\"BuiltInAutoLoad\": false}", "x/a.uplugin", "{}"), nil))
+		"B.uplugin", "", "C.uplugin", "{\"Description\": \"two\nlines\",\n\"BuiltInAutoLoad\": \"maybe\"}", "x/a.uplugin", "{}"), nil))
 }
 
 func TestACycleIsReportedWithItsPath(t *testing.T) {
@@ -91,6 +93,50 @@ func TestAnUnrealPluginFolderPassesWithItsOtherFiles(t *testing.T) {
 	assert.True(t, report.OK(), report.Problems)
 	assert.Len(t, report.Problems, 2)
 	assert.Equal(t, []string{"Core"}, names(report.Features))
+}
+
+func TestTheLastOfADescriptorsRepeatedKeysWins(t *testing.T) {
+	activation, err := mustLoad(t, tree("A.uplugin", "{}", "B.uplugin", "{}", "Top.uplugin", `{
+		"Plugins": [{"Name": "A", "Enabled": true}],
+		"Plugins": [{"Name": "A", "Name": "B", "Enabled": false, "Enabled": true}]}`)).Activation("Top")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"B"}, names(activation.Registered))
+}
+
+func TestPluginsBesideTheGameFeaturesFolderAreNoFeatures(t *testing.T) {
+	for _, root := range []string{"", "Game/Plugins/"} {
+		content := mustLoad(t, tree(
+			root+"GameFeatures/Deep/Arena/Arena.uplugin", `{"Plugins": [{"Name": "Menus", "Enabled": true},
+				{"Name": "Needed", "Enabled": true, "Activate": true}]}`,
+			root+"Menus/Menus.uplugin", "{}", root+"Old/Menus/Menus.uplugin", "{}", root+"Broken/Broken.uplugin", "{",
+			root+"Needed/Needed.uplugin", "{}", root+"Listed/Listed.uplugin", "{}", root+"Defined/Defined.uplugin", "{}",
+			root+"Stated/Stated.uplugin", `{"BuiltInInitialFeatureState": "Loaded"}`,
+			"e.yaml", docs("{kind: Experience, gameFeatures: listed}", "{kind: GameFeature, name: Defined}")))
+		assert.Equal(t, []string{"Arena", "Defined", "Listed", "Needed", "Stated"}, names(content.Features()), root)
+		assert.Empty(t, content.Warnings())
+	}
+	content := mustLoad(t, tree("GameFeatures/a.yaml", "kind: GameFeature", "Core/Core.uplugin", "{}"))
+	assert.Equal(t, []string{"a", "Core"}, names(content.Features()), "the folder holds no descriptor")
+}
+
+func TestAPluginsFilesForOtherToolsArePassedOver(t *testing.T) {
+	check := func(name, text string) experience.Report {
+		return experience.Check(tree("Core/Core.uplugin", "{}", "Core/Extras/"+name, text), nil)
+	}
+	for name, text := range map[string]string{
+		"tags.yml":      "Resources: {Fleet: {Id: !Ref Build, Note: any kind}}",
+		"fleet.yaml":    "apiVersion: v1\nkind: Fleet",
+		"template.yaml": "kind: Service\nname: {{ .Name }}",
+		"tabs.yaml":     "a:\n\tb: caf\xe9",
+		"symbols.json":  `[{"kind": 12}]`,
+	} {
+		report := check(name, text)
+		assert.True(t, report.OK(), name)
+		assert.Len(t, report.Problems, 1, name)
+	}
+	for _, ours := range []string{"kind: GameFeatur", "kind: GameFeature\nname: !env X", "kind: GameFeature\nname: [", "a: [\nkind: Map"} {
+		assert.False(t, check("core.yaml", ours).OK(), ours)
+	}
 }
 
 func TestActivationPutsEveryDependencyFirstInAnyGraph(t *testing.T) {

@@ -46,12 +46,13 @@ type loader struct {
 	file     string
 	problems []Problem
 
-	entries   []*entry
-	folders   map[string]*folder
-	bytesRead int
-	pastLimit bool
-	compared  int
-	version   hash.Hash
+	entries     []*entry
+	descriptors []descriptor
+	folders     map[string]*folder
+	bytesRead   int
+	pastLimit   bool
+	compared    int
+	version     hash.Hash
 
 	defaults        map[kind]*entry
 	links           map[*Feature][]link
@@ -72,6 +73,7 @@ func load(fsys fs.FS, vocabulary *Vocabulary) (*Content, []Problem) {
 		return l.content, l.problems
 	}
 	l.walk(".", false)
+	l.collectDescriptors()
 	if len(l.entries) == 0 && !slices.ContainsFunc(l.problems, isError) {
 		l.file = "."
 		l.warnf(0, "the tree holds no definitions; they go in .yaml, .yml, .json and .uplugin files outside %s/", assetsDir)

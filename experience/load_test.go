@@ -152,6 +152,7 @@ func TestVersionFollowsMeaningAndNotLayout(t *testing.T) {
 		"assets": "a", "name": "E", "kind": "experience"}`))
 	assert.NotEqual(t, base, version("e.yaml", strings.Replace(text, "3", "4", 1)))
 	assert.NotEqual(t, base, version("e.yaml", strings.Replace(text, "name: E", "name: G", 1)))
+	assert.NotEqual(t, base, version("e.yaml", strings.Replace(text, "count", "Count", 1)), "it may be the key of a map")
 	assert.NotEqual(t, base, version("e.yaml", text, "assets/a", "12"))
 	assert.NotEqual(t, base, version("e.yaml", text, "F.uplugin", `{"BuiltInAutoLoad": false}`))
 }

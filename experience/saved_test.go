@@ -48,6 +48,28 @@ func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 	}
 }
 
+func TestTheTextOfABlockScalarStaysAsItIs(t *testing.T) {
+	spell := strings.NewReplacer("_", "\u00a0", "→", "\t").Replace
+	for block, want := range map[string]string{
+		"|\n    a\n    _b\n    →\n    -_c:_d\n":         "a\n_b\n→\n-_c:_d\n",
+		"|\n    _a\n    b\n":                            "_a\nb\n",
+		"&a |- # note\n    →\n    a\n→\n    _\n    b\n": "→\na\n\n_\nb",
+		"|\n    →a\n":                                   "→a\n",
+		"|2\n     _a\n":                                 " _a\n",
+		">\n    a\n    _b\n":                            "a _b\n",
+		"|\n____a\n_____b\n":                            "a\n_b\n",
+		"\n  - |\n    _a\n":                             "_a\n",
+	} {
+		var got struct {
+			Text  []string
+			After int
+		}
+		require.NoError(t, settingsOf(t, spell("\n→\n- type: Sign\n  text:_"+block+"__after:_1\n→\n")).Decode(&got), block)
+		assert.Equal(t, []string{spell(want)}, got.Text, block)
+		assert.Equal(t, 1, got.After, block)
+	}
+}
+
 func TestNamesReadAsPeopleTypeThem(t *testing.T) {
 	plan := mustPlan(t, tree("Assets/UI/Hud.png", "", "Cafe\u0301.uplugin", `{"BuiltInAutoLoad": false}`, "E.YML", docs(
 		"%YAML 1.2",

@@ -93,6 +93,7 @@ func TestTheSchemaAndTheLoaderAgreeOnSamples(t *testing.T) {
 	for text, valid := range map[string]bool{
 		"{$schema: x, kind: Map, description: y}":            true,
 		"{kind: ActionSet, actions: [Go, {type: Go, a: 1}]}": true,
+		"[{x-a: &a 1}, {kind: Map, x-b: {c: *a}}]":           true,
 		"{kind: Mapp}":                                        false,
 		"{kind: Map, level: 1}":                               false,
 		"{kind: Playlist, maxPlayers: 0}":                     false,

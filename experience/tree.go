@@ -1,7 +1,6 @@
 package experience
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -74,24 +73,24 @@ func (l *loader) readFile(file fs.DirEntry, inPlugin bool) {
 	case len(data) > maxFileBytes:
 		fault = &document.Fault{Message: fmt.Sprintf("the file is larger than the limit of %d MiB", maxFileBytes>>20)}
 	case ext == descriptorExt:
-		// Unreal reads a descriptor whose description is in a legacy code page.
-		documents, fault = document.ReadJSON(bytes.ToValidUTF8(text, []byte("\ufffd")))
+		documents, fault = document.ReadDescriptor(text)
 	case ext == ".json":
 		documents, fault = document.ReadJSON(text)
 	default:
 		documents, fault = document.ReadYAML(text)
 	}
 	switch {
-	case fault == nil:
-	case inPlugin && ext == ".json" && !bytes.Contains(bytes.ToLower(text), []byte("kind")):
-		l.warnf(fault.Line, `passed over: the file has no "kind" (%s)`, fault.Message)
-	default:
+	case ext == descriptorExt:
+		l.descriptors = append(l.descriptors, newDescriptor(l.file, text, documents, fault))
+	case inPlugin && fault != nil && !namesOurKind(text):
+		l.warnf(fault.Line, `passed over: the file has no "kind" of definition (%s)`, fault.Message)
+	case inPlugin && hasForeignKind(documents) && !namesOurKind(text):
+		l.warnf(1, `passed over: the file's "kind" is none of %s`, strings.Join(kindNames(), ", "))
+	case fault != nil:
 		l.errorf(fault.Line, "%s", fault.Message)
-	}
-	if ext == descriptorExt {
-		l.collectDescriptor(documents, fault == nil)
-	} else {
-		l.collect(documents, fault == nil)
+		l.collect(documents, false)
+	default:
+		l.collect(documents, true)
 	}
 }
 
@@ -131,7 +130,8 @@ func statInside(fsys fs.FS, name string) (fs.FileInfo, error) {
 		if err != nil {
 			return nil, err
 		}
-		if target = filepath.ToSlash(target); path.IsAbs(target) || filepath.IsAbs(target) {
+		target = filepath.ToSlash(target)
+		if path.IsAbs(target) || filepath.IsAbs(target) {
 			return nil, fmt.Errorf("%w, or is absolute", errLeavesTree)
 		}
 		if hops++; hops > maxLinkHops {

@@ -44,7 +44,7 @@ func (k *keys) number(key string, fallback int) int { return decodeKey(k, key, f
 
 func decodeKey[T bool | int](k *keys, key string, fallback T) T {
 	value := fallback
-	if faults := k.get(key).Decode(key, &value); len(faults) > 0 {
+	if faults, _ := k.get(key).Decode(key, &value); len(faults) > 0 {
 		k.loader.report(faults)
 		return fallback
 	}
@@ -56,11 +56,25 @@ func (k *keys) knows(key string) bool {
 }
 
 func (k *keys) done() {
+	k.refuseRepeats()
 	for _, field := range k.node.Fields {
-		if !k.knows(field.Key) {
+		if !k.knows(field.Key) && (!field.IsExtension() || !field.Anchored) {
 			k.loader.errorf(field.Line, "%s", document.UnknownKey(field.Key, k.known))
 		}
 	}
+}
+
+// refuseRepeats reports the known keys that are given twice, in any letter case.
+func (k *keys) refuseRepeats() {
+	known := slices.DeleteFunc(slices.Clone(k.node.Fields), func(f document.Field) bool { return !k.knows(f.Key) })
+	k.loader.named(&document.Node{Kind: document.Map, Fields: known})
+}
+
+// named returns the entries of a mapping whose keys are names, and reports those that are given twice.
+func (l *loader) named(node *document.Node) []document.Field {
+	fields, repeats := node.Named()
+	l.report(repeats)
+	return fields
 }
 
 // isBlank reports whether nothing but spaces was written.
@@ -174,8 +188,4 @@ func referAll[T comparable](l *loader, list *document.Node, what string, known *
 		}
 	}
 	return firstOfEach(all)
-}
-
-func (l *loader) settings(node *document.Node) Settings {
-	return Settings{file: l.file, node: node, digest: node.Digest()}
 }

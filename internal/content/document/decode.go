@@ -3,22 +3,29 @@ package document
 import (
 	"cmp"
 	"encoding"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/greenroom/greenroom/internal/text/names"
 	"github.com/greenroom/greenroom/internal/text/suggest"
 )
 
 // Decode fills what the non-nil pointer into points to, and returns every fault. Messages call the value key.
-// What the document omits keeps its value. Slices, maps and pointers are replaced, never written through.
-func (n *Node) Decode(key string, into any) []Fault {
+// It also returns how much of the way that the value was written made a difference to this type.
+//
+// What the document omits keeps its value. Slices, maps and pointers are replaced, never written through, except by a
+// type's own unmarshal method.
+func (n *Node) Decode(key string, into any) ([]Fault, Precision) {
 	var d decoder
 	d.value(n, key, reflect.ValueOf(into).Elem(), 0)
-	return d.faults
+	for _, unknown := range d.unknown {
+		d.fail(unknown.Line, "%s", UnknownKey(unknown.Key, unknown.known))
+	}
+	slices.SortStableFunc(d.faults, func(a, b Fault) int { return cmp.Compare(a.Line, b.Line) })
+	return d.faults, d.precision
 }
 
 // UnknownKey describes a key that is not among the known ones.
@@ -35,7 +42,20 @@ func UnknownKey(key string, known []string) string {
 	return "unknown key " + Quote(key) + hint
 }
 
-type decoder struct{ faults []Fault }
+type decoder struct {
+	faults    []Fault
+	unknown   []unknownKey
+	precision Precision
+	// forMethod is set while decoding on behalf of an UnmarshalYAML method, which expects its library's types in an any.
+	forMethod bool
+}
+
+type unknownKey struct {
+	Field
+	known []string
+}
+
+func (d *decoder) needs(precision Precision) { d.precision = max(d.precision, precision) }
 
 func (d *decoder) fail(line int, format string, args ...any) {
 	d.faults = append(d.faults, *faultf(line, format, args...))
@@ -54,17 +74,25 @@ func (d *decoder) value(n *Node, key string, into reflect.Value, depth int) {
 		d.faults = append(d.faults, *tooDeep(n.Line))
 		return
 	}
-	if text, ok := into.Addr().Interface().(encoding.TextUnmarshaler); ok && n.IsScalar() {
-		if err := text.UnmarshalText([]byte(names.Trim(n.Text))); err != nil {
-			d.fail(n.Line, "%s: %v", Quote(key), err)
-		}
+	if d.byMethod(n, key, into, depth) {
 		return
 	}
 	switch kind := into.Kind(); {
 	case kind == reflect.Pointer:
 		d.value(n, key, renew(into), depth+1)
 	case kind == reflect.Interface && into.NumMethod() == 0:
-		into.Set(reflect.ValueOf(n.plain()))
+		d.needs(Exact)
+		if !d.forMethod {
+			into.Set(reflect.ValueOf(n.plain()))
+		} else if err := n.yaml().Decode(into.Addr().Interface()); err != nil {
+			d.methodFailed(n, key, err)
+		}
+	case isBytes(into.Type()) && n.IsScalar() && (n.Tag == "!!binary" || !isByte(n)):
+		data, ok := parseBase64(n.Text)
+		into.SetBytes(data)
+		if !ok {
+			d.mismatch(n, key, "base64 text or a list of bytes")
+		}
 	case kind == reflect.Slice, kind == reflect.Array:
 		d.list(n, key, into, depth+1)
 	case kind != reflect.Struct && kind != reflect.Map:
@@ -76,8 +104,18 @@ func (d *decoder) value(n *Node, key string, into reflect.Value, depth int) {
 	case kind == reflect.Map:
 		d.mapping(n, into, depth+1)
 	default:
-		d.structure(n, into, depth+1)
+		d.structure(n, key, into, depth+1)
 	}
+}
+
+func isBytes(t reflect.Type) bool {
+	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && !hasMethod(t.Elem())
+}
+
+// isByte reports whether a scalar can stand for a list of one byte.
+func isByte(n *Node) bool {
+	_, ok := setScalar(n, reflect.ValueOf(new(byte)).Elem())
+	return ok
 }
 
 // renew points a pointer at a copy of its target, which may be a shared default, and returns the copy.
@@ -94,8 +132,12 @@ func renew(pointer reflect.Value) reflect.Value {
 func setScalar(n *Node, into reflect.Value) (wanted string, ok bool) {
 	text := names.Trim(n.Text)
 	switch {
+	case into.Type() == reflect.TypeFor[json.Number]():
+		value, ok := jsonNumber(text)
+		into.SetString(value)
+		return "a number such as 1500.25", ok
 	case into.Kind() == reflect.String:
-		into.SetString(n.Text)
+		into.SetString(n.content())
 		return "text", n.IsScalar()
 	case into.Kind() == reflect.Bool:
 		value, ok := parseBool(text)
@@ -141,68 +183,69 @@ func (d *decoder) list(n *Node, key string, into reflect.Value, depth int) {
 	}
 }
 
+// mapping fills a Go map. Its keys are data, so two are the same only if they decode to the same value.
 func (d *decoder) mapping(n *Node, into reflect.Value, depth int) {
+	d.needs(Exact)
 	into.Set(reflect.MakeMapWithSize(into.Type(), len(n.Fields)))
+	lines := make(map[any]int, len(n.Fields))
 	for _, field := range n.Fields {
 		key, value := reflect.New(into.Type().Key()).Elem(), reflect.New(into.Type().Elem()).Elem()
-		d.value(&Node{Kind: String, Line: field.Line, Text: field.Key}, field.Key, key, depth)
+		before := len(d.faults)
+		d.mapKey(field, key, depth)
+		if first, seen := lines[key.Interface()]; seen && len(d.faults) == before {
+			if !field.Merged {
+				d.faults = append(d.faults, duplicate(field, first))
+			}
+			continue
+		}
+		lines[key.Interface()] = field.Line
 		d.value(field.Value, field.Key, value, depth)
 		into.SetMapIndex(key, value)
 	}
 }
 
-func (d *decoder) structure(n *Node, into reflect.Value, depth int) {
-	keys, paths := settable(into.Type())
+// mapKey prefers UnmarshalText, which is the method that types offer for keys.
+func (d *decoder) mapKey(field Field, into reflect.Value, depth int) {
+	written := &Node{Kind: String, Line: field.Line, Text: field.Text}
+	if !implements[encoding.TextUnmarshaler](into.Type()) {
+		d.value(written, field.Key, into, depth)
+	} else if err := unmarshalText(written, into); err != nil {
+		d.methodFailed(written, field.Key, err)
+	}
+}
+
+// structure fills a struct. Its keys are names, so two are the same if they lead to the same field.
+func (d *decoder) structure(n *Node, key string, into reflect.Value, depth int) {
+	layout := layoutOf(into.Type())
+	if layout.caseMatters() {
+		d.needs(Exact)
+	}
+	rest := &Node{Kind: Map, Line: n.Line}
+	lines := map[*structField]int{}
 	for _, field := range n.Fields {
-		place := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, field.Key) })
-		if place < 0 {
-			d.fail(field.Line, "%s", UnknownKey(field.Key, keys))
-			continue
-		}
-		target := into
-		for _, index := range paths[place] {
-			if target.Kind() == reflect.Pointer {
-				target = renew(target)
-			}
-			target = target.Field(index)
-		}
-		d.value(field.Value, field.Key, target, depth)
-	}
-}
-
-// settable lists a struct's keys and the index path of each, those of embedded structs included.
-func settable(structure reflect.Type) (keys []string, paths [][]int) {
-	var closed [][]int // embedded fields whose own fields are not promoted
-	for _, field := range reflect.VisibleFields(structure) {
-		within := func(path []int) bool {
-			return len(path) < len(field.Index) && slices.Equal(path, field.Index[:len(path)])
-		}
-		if slices.ContainsFunc(closed, within) {
-			continue
-		}
-		tag, _, _ := strings.Cut(cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json")), ",")
-		if field.Anonymous && tag == "" && promotes(field) {
-			continue
-		}
-		closed = append(closed, field.Index)
-		if field.IsExported() && tag != "-" {
-			keys, paths = append(keys, cmp.Or(tag, lowerFirst(field.Name))), append(paths, field.Index)
+		target := layout.find(field.Key)
+		first, seen := lines[target]
+		switch {
+		case target == nil && field.IsExtension() && field.Anchored, seen && field.Merged:
+		case target == nil:
+			rest.Fields = append(rest.Fields, field)
+		case seen:
+			d.faults = append(d.faults, duplicate(field, first))
+		default:
+			lines[target] = field.Line
+			d.value(target.unquote(field.Value), field.Key, fieldAt(into, target.path), depth)
 		}
 	}
-	return keys, paths
-}
-
-func promotes(embedded reflect.StructField) bool {
-	if embedded.Type.Kind() == reflect.Pointer {
-		return embedded.IsExported() && embedded.Type.Elem().Kind() == reflect.Struct
+	if len(rest.Fields) == 0 {
+		return
 	}
-	return embedded.Type.Kind() == reflect.Struct
-}
-
-func lowerFirst(name string) string {
-	letters := []rune(name)
-	if len(letters) == 1 || !unicode.IsUpper(letters[1]) {
-		letters[0] = unicode.ToLower(letters[0])
+	for _, path := range layout.rest {
+		d.value(rest, key, fieldAt(into, path), depth)
 	}
-	return string(letters)
+	if len(layout.rest) == 0 {
+		known := layout.keys()
+		for _, field := range rest.Fields {
+			d.unknown = append(d.unknown, unknownKey{field, known})
+		}
+	}
 }

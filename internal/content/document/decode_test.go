@@ -34,11 +34,17 @@ type sample struct {
 	Signal  chan int
 }
 
+func decode(t *testing.T, text string, into any) []Fault {
+	t.Helper()
+	faults, _ := readOne(t, ReadYAML, text).Decode("config", into)
+	return faults
+}
+
 func TestValuesTakeTheTypeOfTheirField(t *testing.T) {
 	var got sample
-	require.Empty(t, readOne(t, ReadYAML, `{LABEL: 007, note: " as is ", count: " -12 ", small: 0xff, share: "0.5",
+	require.Empty(t, decode(t, `{LABEL: 007, note: " as is ", count: " -12 ", small: 0xff, share: "0.5",
 		enabled: Yes, wait: 1m 30s, address: 127.0.0.1, pair: [1, 2], tags: No, prices: {3: 1}, inner: {a: 1},
-		free: [1, 1.0, "1", true], by_yaml: 1, by_json: 2}`).Decode("config", &got))
+		free: [1, 1.0, "1", true], by_yaml: 1, by_json: 2}`, &got))
 	assert.Equal(t, sample{
 		common: common{"007"}, Extra: &Extra{" as is "}, Count: -12, Small: 255, Share: 0.5, Enabled: true,
 		Wait: 90 * time.Second, Address: netip.MustParseAddr("127.0.0.1"), Pair: [2]int{1, 2}, Tags: []string{"No"},
@@ -53,7 +59,7 @@ func TestWholeNumbersReadInEveryPlainSpelling(t *testing.T) {
 		"9223372036854775807": math.MaxInt64, "-9223372036854775808": math.MinInt64,
 	} {
 		var got int64
-		assert.Empty(t, readOne(t, ReadYAML, text).Decode("n", &got), text)
+		assert.Empty(t, decode(t, text, &got), text)
 		assert.Equal(t, want, got, text)
 	}
 }
@@ -66,7 +72,7 @@ func TestUnfitValuesAreRefused(t *testing.T) {
 		"address: x": `"address": ParseAddr`, "pair: 1": "must have 2 items", "inner: 1": "must be a mapping",
 		"prices: {x: 1}": "whole number", "skipped: 1": "unknown key", "loses: 1": "unknown key", "signal: 1": "chan int",
 	} {
-		faults := readOne(t, ReadYAML, text).Decode("config", new(sample))
+		faults := decode(t, text, new(sample))
 		if assert.Len(t, faults, 1, text) {
 			assert.Contains(t, faults[0].Message, want, text)
 		}
@@ -76,12 +82,12 @@ func TestUnfitValuesAreRefused(t *testing.T) {
 func TestSharedDefaultsAreNotWrittenThrough(t *testing.T) {
 	defaults := sample{Tags: []string{"a"}, Prices: map[int]float64{1: 1}, Inner: &struct{ A, B int }{1, 2}}
 	got := defaults
-	require.Empty(t, readOne(t, ReadYAML, "{tags: b, prices: {1: 9}, inner: {a: 9}}").Decode("config", &got))
+	require.Empty(t, decode(t, "{tags: b, prices: {1: 9}, inner: {a: 9}}", &got))
 	assert.Equal(t, sample{Tags: []string{"b"}, Prices: map[int]float64{1: 9}, Inner: &struct{ A, B int }{9, 2}}, got)
 	assert.Equal(t, sample{Tags: []string{"a"}, Prices: map[int]float64{1: 1}, Inner: &struct{ A, B int }{1, 2}}, defaults)
 }
 
 func TestARecursiveListTypeEnds(t *testing.T) {
 	type endless []endless
-	assert.Len(t, readOne(t, ReadYAML, "x").Decode("config", new(endless)), 1)
+	assert.Len(t, decode(t, "x", new(endless)), 1)
 }

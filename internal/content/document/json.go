@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,8 +20,39 @@ func ReadJSON(text []byte) ([]*Node, *Fault) {
 	if fault := checkText(text); fault != nil {
 		return nil, fault
 	}
-	written, text := text, standardize(text)
-	reader := jsonReader{text: text, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
+	return readJSON(text, standardize(text, false))
+}
+
+// ReadDescriptor is ReadJSON for a file that Unreal reads too. As there, a string may hold any byte, such as a tab, a
+// line break or a letter of a legacy code page, and the last of two keys that differ at most in letter case wins.
+func ReadDescriptor(text []byte) ([]*Node, *Fault) {
+	text = bytes.ToValidUTF8(text, []byte("\ufffd"))
+	strict := standardize(text, true)
+	if fault := checkText(strict); fault != nil {
+		return nil, fault
+	}
+	values, fault := readJSON(text, strict)
+	for _, value := range values {
+		keepLastKeys(value)
+	}
+	return values, fault
+}
+
+func keepLastKeys(n *Node) {
+	slices.Reverse(n.Fields)
+	n.Fields, _ = n.Named()
+	slices.Reverse(n.Fields)
+	for _, field := range n.Fields {
+		keepLastKeys(field.Value)
+	}
+	for _, item := range n.Items {
+		keepLastKeys(item)
+	}
+}
+
+// readJSON reads text, the standardized form of written.
+func readJSON(written, text []byte) ([]*Node, *Fault) {
+	reader := jsonReader{text: written, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
 	reader.decoder.UseNumber()
 	// The tokenizer's errors have no reliable offset, so a second decoder checks each value first.
 	validator := json.NewDecoder(bytes.NewReader(text))
@@ -43,10 +75,10 @@ func ReadJSON(text []byte) ([]*Node, *Fault) {
 func jsonFault(written, text []byte, start int, err error) *Fault {
 	var syntax *json.SyntaxError
 	if errors.Is(err, io.ErrUnexpectedEOF) || !errors.As(json.Unmarshal(text[start:], new(json.RawMessage)), &syntax) {
-		return faultf(lineAt(text, len(bytes.TrimRight(text, " \t\n"))), "invalid JSON: the file ends inside a value")
+		return faultf(lineAt(written, len(bytes.TrimRight(text, " \t\n"))), "invalid JSON: the file ends inside a value")
 	}
 	offset := max(start+int(syntax.Offset)-1, 0)
-	line := lineAt(text, offset)
+	line := lineAt(written, offset)
 	switch rest := string(text[offset:min(offset+3, len(text))]); {
 	case strings.Contains(syntax.Error(), "max depth"):
 		return tooDeep(line)
@@ -62,8 +94,9 @@ func jsonFault(written, text []byte, start int, err error) *Fault {
 
 func isLetter(r rune) bool { return r < utf8.RuneSelf && unicode.IsLetter(r) }
 
-// standardize returns strict JSON in which every value has kept its offset.
-func standardize(text []byte) []byte {
+// standardize returns strict JSON in which every value has kept its offset. With blankControls, the control
+// characters in strings become spaces.
+func standardize(text []byte, blankControls bool) []byte {
 	out := bytes.Clone(text)
 	comma, last := -1, byte(0)
 	for i := 0; i < len(out); i++ {
@@ -78,6 +111,8 @@ func standardize(text []byte) []byte {
 			for i++; i < len(out) && out[i] != '"'; i++ {
 				if out[i] == '\\' {
 					i++
+				} else if blankControls && out[i] < ' ' {
+					out[i] = ' '
 				}
 			}
 		case (c == ']' || c == '}') && comma >= 0:
@@ -180,7 +215,7 @@ func (r *jsonReader) members(node *Node, depth int) *Fault {
 		if value, fault = r.value(depth); fault != nil {
 			return fault
 		}
-		node.Fields = append(node.Fields, Field{Key: names.Trim(key.Text), Line: key.Line, Value: value})
+		node.Fields = append(node.Fields, Field{Key: names.Trim(key.Text), Text: key.Text, Line: key.Line, Value: value})
 	}
 	_, fault := r.token()
 	return fault

@@ -4,12 +4,12 @@
 package document
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 
 	"github.com/greenroom/greenroom/internal/text/names"
 )
@@ -35,18 +35,35 @@ type Node struct {
 	Kind Kind
 	Line int
 	// Text is a scalar or a null as it was written, without quotes.
-	Text   string
+	Text string
+	// Tag is the YAML tag that was written on the value, if any.
+	Tag    string
 	Items  []*Node
 	Fields []Field
+
+	// These are what the YAML library made of the value, for the unmarshal methods that take its nodes.
+	resolvedTag string
+	style       yaml.Style
 }
 
 // Field is one entry of a mapping.
 type Field struct {
-	// Key is trimmed.
-	Key   string
+	// Key is the key as a name: trimmed, and to be compared in any letter case.
+	Key string
+	// Text is the key as data: exactly as it was written.
+	Text  string
 	Line  int
 	Value *Node
+	// Merged marks an entry that came through "<<". Such entries follow the mapping's own.
+	Merged bool
+	// Anchored marks an entry whose value defines a YAML anchor.
+	Anchored bool
+
+	resolvedTag string // of the key, by the YAML library
 }
+
+// IsExtension reports whether the key starts with "x-", which by convention holds values for aliases to repeat.
+func (f Field) IsExtension() bool { return len(f.Key) >= 2 && strings.EqualFold(f.Key[:2], "x-") }
 
 // Fault is a mistake in a document. Line is 0 when it has no one place.
 type Fault struct {
@@ -122,68 +139,43 @@ func (n *Node) Describe() string {
 	return Quote(n.Text)
 }
 
-// Duplicates finds the keys that a mapping holds twice, in any letter case, at any depth.
-func (n *Node) Duplicates() []Fault {
+// Mistakes finds what is wrong whatever the value is used for, at any depth: a key that is given twice in the same
+// spelling, and a tag that YAML does not define.
+func (n *Node) Mistakes() []Fault {
 	var faults []Fault
+	if n.Tag != "" && !strings.HasPrefix(n.Tag, "!!") {
+		faults = append(faults, *faultf(n.Line, "the tag %s has no meaning here; quote text that starts with \"!\"", Quote(n.Tag)))
+	}
 	for _, item := range n.Items {
-		faults = append(faults, item.Duplicates()...)
+		faults = append(faults, item.Mistakes()...)
 	}
-	lines := make(map[string]int, len(n.Fields))
 	for _, field := range n.Fields {
-		key := names.Fold(field.Key)
-		if first, seen := lines[key]; seen {
-			faults = append(faults, *faultf(field.Line, "duplicate key %s; it is first given on line %d", Quote(field.Key), first))
-		} else {
-			lines[key] = field.Line
-		}
-		faults = append(faults, field.Value.Duplicates()...)
+		faults = append(faults, field.Value.Mistakes()...)
 	}
-	return faults
+	_, repeats := distinct(n.Fields, func(f Field) string { return f.Text })
+	return append(faults, repeats...)
 }
 
-// Digest returns a fingerprint that ignores layout, quotes, the order and letter case of keys, keys without a value,
-// and the brackets around a list of one. It is empty for a null and for a mapping without values.
-func (n *Node) Digest() string {
-	if n.IsNull() {
-		return ""
-	}
-	canonical := n.appendCanonical(nil)
-	if string(canonical) == "{}" {
-		return ""
-	}
-	sum := sha256.Sum256(canonical)
-	return hex.EncodeToString(sum[:16])
+// Named returns the entries of a mapping whose keys are names, each once, and a fault for each name that is repeated.
+func (n *Node) Named() ([]Field, []Fault) {
+	return distinct(n.Fields, func(f Field) string { return names.Fold(f.Key) })
 }
 
-func (n *Node) appendCanonical(out []byte) []byte {
-	switch {
-	case n.Kind == Null:
-		return append(out, '~')
-	case n.IsScalar():
-		return appendText(out, n.Text)
-	case len(n.Items) == 1 && n.Items[0].Kind != List:
-		return n.Items[0].appendCanonical(out)
-	case n.Kind == List:
-		out = append(out, '[')
-		for _, item := range n.Items {
-			out = item.appendCanonical(out)
-		}
-		return append(out, ']')
-	}
-	fields := make([]Field, 0, len(n.Fields))
-	for _, field := range n.Fields {
-		if !field.Value.IsNull() {
-			fields = append(fields, Field{Key: names.Fold(field.Key), Value: field.Value})
-		}
-	}
-	slices.SortStableFunc(fields, func(a, b Field) int { return strings.Compare(a.Key, b.Key) })
-	out = append(out, '{')
+// distinct keeps the first entry of each identity. A repeat is a fault, unless it is a merged entry that was overridden.
+func distinct[K comparable](fields []Field, identity func(Field) K) (kept []Field, repeats []Fault) {
+	lines := make(map[K]int, len(fields))
 	for _, field := range fields {
-		out = field.Value.appendCanonical(appendText(out, field.Key))
+		key := identity(field)
+		if first, seen := lines[key]; !seen {
+			lines[key] = field.Line
+			kept = append(kept, field)
+		} else if !field.Merged {
+			repeats = append(repeats, duplicate(field, first))
+		}
 	}
-	return append(out, '}')
+	return kept, repeats
 }
 
-func appendText(out []byte, text string) []byte {
-	return append(append(strconv.AppendInt(out, int64(len(text)), 10), ':'), text...)
+func duplicate(field Field, firstLine int) Fault {
+	return *faultf(field.Line, "duplicate key %s; it is first given on line %d", Quote(field.Key), firstLine)
 }

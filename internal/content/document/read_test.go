@@ -58,7 +58,6 @@ func TestBrokenYAMLIsReportedOnItsLine(t *testing.T) {
 		"a: 1\nb: *x":       "2: invalid YAML: unknown anchor",
 		"a: 1\nb: caf\xe9":  "2: byte 0xE9 is not UTF-8",
 		"a: 1\nb: \x01":     "2: control character U+0001",
-		"a: 1\nb: !env X":   `2: the tag "!env" has no meaning`,
 		"a: 1\nb: &x [*x]":  `2: alias "x" is inside the value`,
 		"a: 1\n<<: 3":       `2: "<<" merges mappings`,
 		"a: 1\nb: {{c: d}}": "2: a key must be text",
@@ -73,8 +72,8 @@ func TestNoBreakSpacesInYAMLLayoutAreSpaces(t *testing.T) {
 }
 
 func TestMergeKeysYieldToTheMappingsOwn(t *testing.T) {
-	node := readOne(t, ReadYAML, "base: &b {x: 1, y: 2}\nuse: {<<: [*b, {y: 4, z: 5}], X: 3}")
-	assert.Equal(t, map[string]any{"X": int64(3), "y": int64(2), "z": int64(5)}, node.Get("use").plain())
+	node := readOne(t, ReadYAML, "base: &b {x: 1, y: 2}\nuse: {<<: [*b, {y: 4, z: 5}], x: 3}")
+	assert.Equal(t, map[string]any{"x": int64(3), "y": int64(2), "z": int64(5)}, node.Get("use").plain())
 }
 
 func TestNestingIsLimited(t *testing.T) {
@@ -99,7 +98,7 @@ func TestAliasBombsAreRefused(t *testing.T) {
 func TestDifferentValuesHaveDifferentDigests(t *testing.T) {
 	seen := map[string]string{}
 	for _, text := range []string{"ab", "[a, b]", "[b, a]", "[[a, b]]", "[]", "{a: b}", "{a: B}", "{ab: ''}", "{a: []}", "[a, ~]", "{}"} {
-		digest := readOne(t, ReadYAML, text).Digest()
+		digest := readOne(t, ReadYAML, text).Digest(Loose)
 		assert.NotContains(t, seen, digest, text)
 		seen[digest] = text
 	}

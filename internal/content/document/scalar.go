@@ -1,6 +1,9 @@
 package document
 
 import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -10,9 +13,9 @@ import (
 // parseBool accepts the words of both YAML versions.
 func parseBool(text string) (value, ok bool) {
 	switch strings.ToLower(text) {
-	case "true", "yes", "on", "1":
+	case "true", "yes", "y", "on", "1":
 		return true, true
-	case "false", "no", "off", "0":
+	case "false", "no", "n", "off", "0":
 		return false, true
 	}
 	return false, false
@@ -37,7 +40,8 @@ func parseWhole(text string) (magnitude uint64, negative, ok bool) {
 	}
 	const largestExact = 1 << 53
 	number, ok := parseFloat(text)
-	if number = math.Abs(number); !ok || number != math.Trunc(number) || number >= largestExact {
+	number = math.Abs(number)
+	if !ok || number != math.Trunc(number) || number >= largestExact {
 		return 0, false, false
 	}
 	return uint64(number), negative, true
@@ -56,9 +60,21 @@ func parseInt(text string) (int64, bool) {
 	return int64(magnitude), ok
 }
 
-// parseFloat accepts finite numbers only.
+// parseFloat accepts finite numbers, and YAML's own words for the others.
 func parseFloat(text string) (float64, bool) {
+	switch strings.ToLower(text) {
+	case ".inf", "+.inf":
+		return math.Inf(1), true
+	case "-.inf":
+		return math.Inf(-1), true
+	case ".nan":
+		return math.NaN(), true
+	}
 	number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
+	if errors.Is(err, strconv.ErrSyntax) && strings.ContainsAny(text, "xXoObB") {
+		whole, err := strconv.ParseInt(text, 0, 64)
+		return float64(whole), err == nil
+	}
 	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
 }
 
@@ -67,7 +83,8 @@ func parseDuration(text string) (time.Duration, bool) {
 	return duration, err == nil
 }
 
-// plain returns the value as encoding/json would give it to an interface, except that whole numbers are int64.
+// plain returns the value as encoding/json would give it to an interface, except that whole numbers are int64,
+// or uint64 if they are too large for that.
 func (n *Node) plain() any {
 	switch n.Kind {
 	case Null:
@@ -77,6 +94,9 @@ func (n *Node) plain() any {
 		return value
 	case Number:
 		if value, ok := parseInt(n.Text); ok && !strings.Contains(n.Text, ".") {
+			return value
+		}
+		if value, err := strconv.ParseUint(n.Text, 10, 64); err == nil {
 			return value
 		}
 		if value, ok := parseFloat(n.Text); ok {
@@ -91,10 +111,39 @@ func (n *Node) plain() any {
 	case Map:
 		fields := make(map[string]any, len(n.Fields))
 		for _, field := range n.Fields {
-			fields[field.Key] = field.Value.plain()
+			fields[field.Text] = field.Value.plain()
 		}
 		return fields
 	case String:
 	}
+	return n.content()
+}
+
+// content returns the text that a scalar stands for, which for one tagged !!binary is written in base64.
+func (n *Node) content() string {
+	if n.Tag == "!!binary" {
+		if data, ok := parseBase64(n.Text); ok {
+			return string(data)
+		}
+	}
 	return n.Text
+}
+
+func parseBase64(text string) ([]byte, bool) {
+	data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
+	return data, err == nil
+}
+
+// jsonNumber spells a number as JSON does, and keeps every digit of one that is spelt so already.
+func jsonNumber(text string) (string, bool) {
+	if text != "" && strings.ContainsRune("-0123456789", rune(text[0])) && json.Valid([]byte(text)) {
+		return text, true
+	}
+	if magnitude, negative, ok := parseWhole(text); ok && negative {
+		return "-" + strconv.FormatUint(magnitude, 10), true
+	} else if ok {
+		return strconv.FormatUint(magnitude, 10), true
+	}
+	number, ok := parseFloat(text)
+	return strconv.FormatFloat(number, 'g', -1, 64), ok && !math.IsNaN(number) && !math.IsInf(number, 0)
 }

@@ -2,10 +2,10 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -17,14 +17,6 @@ import (
 const (
 	MaxAliasValues = 250_000
 	MaxAliasBytes  = 8 << 20
-)
-
-var (
-	// The parser reads YAML 1.2, but refuses a directive that says so.
-	versionDirective = regexp.MustCompile(`(?m)^%YAML[ \t]+1\.2`)
-	blankLine        = regexp.MustCompile(`(?m)^ *\t[ \t]*$`)
-	// Text pasted from a web page has no-break spaces in its indentation and after its keys.
-	lineStart = regexp.MustCompile(`(?m)^[ \x{a0}-]*(\w+:[ \x{a0}]+)?`)
 )
 
 // ReadYAML returns the documents of normalized text that are not empty, with aliases and merge keys resolved.
@@ -57,22 +49,6 @@ func ReadYAML(text []byte) ([]*Node, *Fault) {
 			}
 		}
 	}
-}
-
-// tidyYAML mends what the parser would refuse although its meaning is plain. Every line keeps its number.
-func tidyYAML(text []byte) []byte {
-	if bytes.Contains(text, []byte("%YAML")) {
-		text = versionDirective.ReplaceAllLiteral(text, []byte("%YAML 1.1"))
-	}
-	if bytes.Contains(text, []byte(noBreakSpace)) {
-		text = lineStart.ReplaceAllFunc(text, func(start []byte) []byte {
-			return bytes.ReplaceAll(start, []byte(noBreakSpace), []byte(" "))
-		})
-	}
-	if bytes.IndexByte(text, '\t') >= 0 {
-		text = blankLine.ReplaceAllLiteral(text, nil)
-	}
-	return text
 }
 
 func yamlFault(text []byte, err error) *Fault {
@@ -128,11 +104,13 @@ func (c *yamlConverter) convert(source *yaml.Node, depth int) (measured, *Fault)
 	if source.Kind == yaml.AliasNode {
 		return c.alias(source, depth)
 	}
-	value := measured{node: &Node{Line: source.Line, Text: source.Value}, values: 1, bytes: len(source.Value)}
+	node := &Node{Line: source.Line, Text: source.Value, resolvedTag: source.ShortTag(), style: source.Style}
+	value := measured{node: node, values: 1, bytes: len(source.Value)}
+	if source.Style&yaml.TaggedStyle != 0 {
+		value.node.Tag = source.Tag
+	}
 	var fault *Fault
 	switch {
-	case source.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(source.Tag, "!!"):
-		fault = faultf(source.Line, "the tag %s has no meaning here; quote text that starts with \"!\"", Quote(source.Tag))
 	case source.Kind == yaml.ScalarNode:
 		value.node.Kind = scalarKind(source.ShortTag())
 	case depth >= MaxDepth:
@@ -171,7 +149,17 @@ func (c *yamlConverter) collection(source *yaml.Node, value *measured, depth int
 		case key.Kind >= List:
 			return faultf(line, "a key must be text, not %s", key.Describe())
 		default:
-			value.node.Fields = append(value.node.Fields, Field{Key: names.Trim(key.Text), Line: line, Value: children[i+1]})
+			field := Field{
+				Key: names.Trim(key.Text), Text: key.Text, Line: line, Value: children[i+1],
+				Anchored: source.Content[i+1].Anchor != "", resolvedTag: key.resolvedTag,
+			}
+			if source.Content[i].Style == 0 {
+				field.Text = cmp.Or(field.Key, key.Text) // without quotes, spaces around a key are layout
+			}
+			if value.node.Tag == "" && !strings.HasPrefix(key.Tag, "!!") {
+				value.node.Tag = key.Tag // so that Mistakes finds it
+			}
+			value.node.Fields = append(value.node.Fields, field)
 		}
 	}
 	return merge(value.node, merged)
@@ -199,15 +187,16 @@ func merge(into *Node, sources []*Node) *Fault {
 	}
 	present := map[string]bool{}
 	for _, field := range into.Fields {
-		present[names.Fold(field.Key)] = true
+		present[field.Text] = true
 	}
 	for _, source := range sources {
 		if source.Kind != Map {
 			return faultf(source.Line, `"<<" merges mappings, not %s`, source.Describe())
 		}
+		into.Tag = cmp.Or(into.Tag, source.Tag)
 		for _, field := range source.Fields {
-			if key := names.Fold(field.Key); !present[key] {
-				present[key] = true
+			if !present[field.Text] {
+				present[field.Text], field.Merged = true, true
 				into.Fields = append(into.Fields, field)
 			}
 		}
