@@ -94,8 +94,8 @@ func raiseItem(ctx context.Context, tools jobTools, r loading.Raise) (value load
 		value.Asset, err = readAsset(ctx, tools.game, r.Item)
 		return value, err
 	case r.Item.Level == experience.Loaded:
-		value.Actions = r.Given.Actions
-		return value, loadingWith(driver.Assets{r.Given.Assets}).raise(ctx, tools, value.Actions)
+		value.Actions = r.Actions
+		return value, loadingWith(r.Assets).raise(ctx, tools, value.Actions)
 	}
 	for i := range r.Item.Feature.Actions {
 		action, err := tools.game.NewAction(&r.Item.Feature.Actions[i])

@@ -137,7 +137,11 @@ func (n neededError) Error() string {
 }
 
 func union(first, second []*experience.Feature) []*experience.Feature {
-	return slices.Concat(first, slices.DeleteFunc(slices.Clone(second), func(f *experience.Feature) bool { return slices.Contains(first, f) }))
+	present := make(map[*experience.Feature]bool, len(first))
+	for _, f := range first {
+		present[f] = true
+	}
+	return slices.Concat(first, slices.DeleteFunc(slices.Clone(second), func(f *experience.Feature) bool { return present[f] }))
 }
 
 func removeSwitchedOff(x *driver.Experience) error {

@@ -3,10 +3,8 @@ package loading
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/text/names"
 	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
@@ -37,7 +35,7 @@ type Value struct {
 
 // Grant is what a lease gives its holder.
 type Grant struct {
-	Assets  map[string]any
+	Assets  driver.AssetMap
 	Actions []*driver.Action // of the features that were asked for, in that order
 }
 
@@ -57,6 +55,8 @@ type entry struct {
 	state entryState
 	value Value
 	uses  int
+	// assets is what a feature at Loaded may read. It is set when the entry is raised.
+	assets *featureAssets
 	// watchers are the leases that wait for its job to end, on their way up or down.
 	watchers []*lease
 }
@@ -65,7 +65,7 @@ type lease struct {
 	id       LeaseID
 	wanted   []Item
 	held     []*entry
-	missing  []*entry
+	missing  backlog
 	forWorld bool
 	answered bool
 	leaving  bool
@@ -79,7 +79,7 @@ func (l *Library) Acquire(id LeaseID, items []Item, forWorld bool) []LibraryEffe
 	taken := &lease{id: id, wanted: items, forWorld: forWorld}
 	l.leases[id] = taken
 	l.hold(taken, items, map[Item]bool{})
-	l.ascend(taken)
+	l.ascend(taken, taken.missing.unblockedEntries())
 	return l.flush()
 }
 
@@ -89,7 +89,8 @@ func (l *Library) hold(taken *lease, items []Item, seen map[Item]bool) {
 			continue
 		}
 		seen[item] = true
-		l.hold(taken, item.needs(), seen)
+		needs := item.needs()
+		l.hold(taken, needs, seen)
 		e := l.entries[item]
 		if e == nil {
 			e = &entry{item: item}
@@ -99,35 +100,39 @@ func (l *Library) hold(taken *lease, items []Item, seen map[Item]bool) {
 		l.worlds.count(taken, item, 1)
 		taken.held = append(taken.held, e)
 		if e.state != up {
-			taken.missing = append(taken.missing, e)
+			taken.missing.add(e, len(taken.held), l.entriesOf(needs))
 			e.watchers = append(e.watchers, taken)
 		}
 	}
 }
 
-// ascend starts whatever a lease can start now, and grants it once nothing is missing.
-func (l *Library) ascend(taken *lease) {
-	taken.missing = slices.DeleteFunc(taken.missing, func(e *entry) bool { return e.state == up })
-	if len(taken.missing) == 0 {
-		taken.answered = true
-		l.effects = append(l.effects, Granted{Lease: taken.id, Grant: l.grant(taken.held, taken.wanted)})
+func (l *Library) entriesOf(items []Item) []*entry {
+	entries := make([]*entry, len(items))
+	for i, item := range items {
+		entries[i] = l.entries[item]
+	}
+	return entries
+}
+
+// ascend starts those of the entries that have no job, and grants the lease once nothing is missing. All that the
+// entries need is up.
+func (l *Library) ascend(taken *lease, unblocked []*entry) {
+	if taken.missing.len() == 0 {
+		taken.answered, taken.missing = true, backlog{}
+		l.effects = append(l.effects, Granted{Lease: taken.id, Grant: l.grant(taken)})
 		return
 	}
-	var running []string
-	for _, e := range taken.missing {
-		if e.state == down && !slices.ContainsFunc(e.item.needs(), func(need Item) bool { return l.entries[need].state != up }) {
+	for _, e := range unblocked {
+		if e.state == down {
 			l.raise(e)
-		}
-		if e.state != down && len(running) < 3 {
-			running = append(running, e.item.String())
 		}
 	}
 	total := len(taken.held)
-	l.effects = append(l.effects, Waiting{Lease: taken.id, Done: total - len(taken.missing), Total: total, For: strings.Join(running, ", ")})
+	l.effects = append(l.effects, Waiting{Lease: taken.id, Done: total - taken.missing.len(), Total: total, For: taken.missing.describe()})
 }
 
 func (l *Library) raise(e *entry) {
-	var given Grant
+	raise := Raise{Item: e.item}
 	switch {
 	case e.item.Feature == nil && l.reading == maxParallelAssets:
 		e.state, l.unread = queued, append(l.unread, e)
@@ -135,32 +140,17 @@ func (l *Library) raise(e *entry) {
 	case e.item.Feature == nil:
 		l.reading++
 	case e.item.Level == experience.Loaded:
-		given = l.grant(l.closure(e.item, map[Item]bool{}), []Item{e.item.Edition.featureItem(e.item.Feature, experience.Registered)})
+		e.assets = newFeatureAssets(l.entriesOf(e.item.needs()))
+		raise.Assets = driver.Assets{e.assets}
+		raise.Actions = l.entries[e.item.Edition.featureItem(e.item.Feature, experience.Registered)].value.Actions
 	}
 	e.state = rising
-	l.effects = append(l.effects, Raise{Item: e.item, Given: given})
+	l.effects = append(l.effects, raise)
 }
 
-func (l *Library) closure(item Item, seen map[Item]bool) (entries []*entry) {
-	for _, need := range item.needs() {
-		if !seen[need] {
-			seen[need] = true
-			entries = append(append(entries, l.closure(need, seen)...), l.entries[need])
-		}
-	}
-	return entries
-}
-
-func (l *Library) grant(assetsOf []*entry, actionsOf []Item) (g Grant) {
-	for _, e := range assetsOf {
-		if e.item.Feature == nil {
-			if g.Assets == nil {
-				g.Assets = map[string]any{}
-			}
-			g.Assets[names.Fold(e.item.Asset.Path)] = e.value.Asset
-		}
-	}
-	for _, item := range actionsOf {
+func (l *Library) grant(taken *lease) Grant {
+	g := Grant{Assets: assetsAmong(taken.held)}
+	for _, item := range taken.wanted {
 		g.Actions = append(g.Actions, l.entries[item].value.Actions...)
 	}
 	return g
@@ -229,11 +219,12 @@ func (l *Library) wake(e *entry) {
 		switch {
 		case watcher.leaving:
 			l.descend(watcher)
-		case !watcher.answered:
-			if e.state != up {
-				e.watchers = append(e.watchers, watcher)
-			}
-			l.ascend(watcher)
+		case watcher.answered:
+		case e.state == up:
+			l.ascend(watcher, watcher.missing.remove(e))
+		default: // its job had started, so all that it needs is up
+			e.watchers = append(e.watchers, watcher)
+			l.ascend(watcher, []*entry{e})
 		}
 	}
 }
@@ -242,7 +233,7 @@ func (l *Library) wake(e *entry) {
 func (l *Library) Release(id LeaseID) []LibraryEffect {
 	given := l.leases[id]
 	given.answered, given.leaving = true, true
-	for _, e := range given.missing {
+	for e := range given.missing.waits {
 		e.watchers = slices.DeleteFunc(e.watchers, func(watcher *lease) bool { return watcher == given })
 	}
 	l.descend(given)

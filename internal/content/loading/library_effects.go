@@ -1,13 +1,17 @@
 package loading
 
+import "github.com/greenroom/greenroom/internal/world/driver"
+
 // LibraryEffect is a [Raise], a [Cancel], a [Lower], a [Waiting], a [Granted] or a [Released].
 type LibraryEffect interface{ libraryEffect() }
 
 type (
-	// Raise starts a job that ends in Library.Raised. Given holds the registered feature's actions and the assets.
+	// Raise starts a job that ends in Library.Raised.
 	Raise struct {
-		Item  Item
-		Given Grant
+		Item Item
+		// For a feature that is to be loaded, these are its registered actions and the assets that they may read.
+		Actions []*driver.Action
+		Assets  driver.Assets
 	}
 	// Cancel asks a Raise to end soon.
 	Cancel struct{ Item Item }

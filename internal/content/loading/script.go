@@ -11,6 +11,8 @@ type holding struct {
 	assets, features held
 	actions          []*driver.Action // the experience's own, in order
 	applied          bool             // the world may have some of it active
+	// listed holds the features' actions and then the experience's, as far as a setup has needed them.
+	listed []*driver.Action
 }
 
 type held struct {
@@ -18,9 +20,18 @@ type held struct {
 	grant Grant
 }
 
-// setup returns the features' actions and the first n of the experience's.
+// setup returns the features' actions and the first n of the experience's. A holding's setups share one array, which
+// spares a copy for each, and shows the world at a glance which actions are new.
 func (h *holding) setup(n int) driver.Setup {
-	return driver.Setup{Actions: slices.Concat(h.features.grant.Actions, h.actions[:n]), Assets: h.allAssets()}
+	features := h.features.grant.Actions
+	if h.listed == nil {
+		h.listed = slices.Clone(features)
+	}
+	total := len(features) + n
+	if len(h.listed) < total {
+		h.listed = append(h.listed, h.actions[len(h.listed)-len(features):n]...)
+	}
+	return driver.Setup{Actions: h.listed[:total:total], Assets: h.allAssets()}
 }
 
 func (h *holding) allAssets() driver.Assets {

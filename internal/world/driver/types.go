@@ -121,13 +121,27 @@ type NamedError struct {
 }
 
 // Assets are loaded files by folded path, in layers. They are shared between worlds and never change.
-type Assets []map[string]any
+type Assets []AssetLayer
+
+// AssetLayer finds assets by folded path.
+type AssetLayer interface {
+	Asset(path string) (any, bool)
+}
+
+// AssetMap is an AssetLayer that holds its assets itself.
+type AssetMap map[string]any
+
+// Asset returns an asset.
+func (m AssetMap) Asset(path string) (any, bool) {
+	value, ok := m[path]
+	return value, ok
+}
 
 // Find returns an asset.
 func (a Assets) Find(path string) (any, bool) {
 	path = names.Fold(path)
 	for _, layer := range a {
-		if value, ok := layer[path]; ok {
+		if value, ok := layer.Asset(path); ok {
 			return value, true
 		}
 	}
