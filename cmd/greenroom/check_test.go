@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,6 +34,18 @@ func TestCheckListsTheFeaturesOfSoundContent(t *testing.T) {
 	assert.JSONEq(t, `{"ok": true, "problems": [], "features": [
 		{"name": "Chat", "initialState": "Registered"}, {"name": "MiningCore", "initialState": "Registered"},
 		{"name": "Shared", "initialState": "Installed"}, {"name": "Tools", "initialState": "Registered"}]}`, stdout)
+}
+
+func TestCheckPassesAnUnrealPluginsFolder(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, fstest.MapFS{
+		"GameFeatures/Arena/Arena.uplugin": {Data: []byte("{\"Description\": \"a\tb\", \"Plugins\": [], \"Plugins\": []}")},
+		"Menus/Menus.uplugin":              {Data: []byte("{}")},
+		"Menus/Deploy/stack.yml":           {Data: []byte("Fleet: !Ref Build")},
+	}))
+	code, stdout, _ := runOnContent(t, "check", dir)
+	assert.Equal(t, exitOK, code)
+	assert.Contains(t, stdout, "\nfeature Arena  Active\nok: 0 errors, 1 warning\n")
 }
 
 func TestCheckFailsOnAnError(t *testing.T) {

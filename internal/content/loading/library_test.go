@@ -212,6 +212,24 @@ func TestAnyCourseOfALibraryEndsWithNothingUp(t *testing.T) {
 	}
 }
 
+func TestAFeatureLoadsWithTheAssetsOfThoseThatItNeedsActive(t *testing.T) {
+	edition := newEdition(t)
+	var library Library
+	seen := map[string][]string{}
+	effects := library.Acquire(LeaseID{}, edition.FeatureItems(edition.Content.Features()), true)
+	for ; len(effects) > 0; effects = effects[1:] {
+		if raise, ok := effects[0].(Raise); ok {
+			for _, path := range []string{"ORES", "tools", "hud"} {
+				if asset, found := raise.Assets.Find(path); found {
+					seen[short(raise.Item)] = append(seen[short(raise.Item)], asset.(string))
+				}
+			}
+			effects = append(effects, library.Raised(raise.Item, Value{Asset: raise.Item.Asset.Path}, nil)...)
+		}
+	}
+	require.Equal(t, map[string][]string{"Core:Loaded": {"tools"}, "Duels:Loaded": {"ores", "tools"}}, seen)
+}
+
 func TestOnlySoManyAssetsAreReadAtOnce(t *testing.T) {
 	s := newShelf(t, newEdition(t))
 	var names []string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	goruntime "runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -85,6 +86,21 @@ func upAndDown(tb testing.TB, files fstest.MapFS) {
 	_, err = rt.Open(tb.Context(), "w", "")
 	require.NoError(tb, err)
 	require.NoError(tb, rt.Stop(tb.Context()))
+}
+
+// Time is left to the benchmark, but a step that copies all that came before it shows in the bytes allocated.
+func TestMemoryGrowsLinearlyWithTheContent(t *testing.T) {
+	for _, s := range shapes() {
+		allocated := func(size int) float64 {
+			files := s.content(size)
+			var before, after goruntime.MemStats
+			goruntime.ReadMemStats(&before)
+			upAndDown(t, files)
+			goruntime.ReadMemStats(&after)
+			return float64(after.TotalAlloc - before.TotalAlloc)
+		}
+		require.Less(t, allocated(1200)/allocated(300), 5.0, s.name)
+	}
 }
 
 // BenchmarkGrowth runs each shape at one and at ten times its size. The time for each item should stay about the same.
