@@ -170,7 +170,7 @@ func TestEmbeddedAndInlineFields(t *testing.T) {
 		HP    string
 		Stats struct{ Speed int } `yaml:",inline"`
 		Named int                 `yaml:",omitempty" json:"by_json"`
-		Dash  int                 `json:"-,"`
+		Dash  int                 `json:"-,"` //nolint:staticcheck // the key is "-"
 	}
 	want := unit{HP: "outer", Named: 1, Dash: 3}
 	want.Stats.Speed = 2

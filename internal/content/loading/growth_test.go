@@ -35,6 +35,8 @@ func shapes() []shape {
 	return []shape{
 		{"chain", 1000, chain, "- {kind: GameFeature, name: FTHIS, dependsOn: FPREV}"},
 		{"full-chain", 1000, chain, "- {kind: GameFeature, name: FTHIS, dependsOn: FPREV, assets: aTHIS, actions: [{type: Read, path: aTHIS}, " + stock + "]}"},
+		{"contexts", 1000, chain, "- {kind: GameFeature, name: FTHIS, dependsOn: FPREV, actions: {type: AddInputMapping, context: CTHIS}}\n" +
+			"- {kind: InputMappingContext, name: CTHIS}"},
 		{"assets", 40_000, listing + "assets:", "- aTHIS"},
 		{"actions", 1000, listing + "actions:", "- Read\n- " + stock},
 	}

@@ -110,11 +110,11 @@
       new: "if profile.Leaving { profile.Value, _ = driver.ProfileFrom(m.stored) }; profiles = append(profiles, profile)"
 
 - name: deactivate-in-forward-order
-  seed: 56
+  seed: 90
   edits:
-    - file: internal/world/driver/setup.go
-      old: "for i := len(w.active) - 1; i >= 0; i-- {\n\t\tif !slices.Contains(next.Actions, w.active[i].action) {\n\t\t\tw.deactivate(i)"
-      new: "for i := 0; i < len(w.active); i++ {\n\t\tif !slices.Contains(next.Actions, w.active[i].action) {\n\t\t\tw.deactivate(i); i--"
+    - file: internal/world/driver/actionset.go
+      old: "cmp.Compare(s.active[b].order, s.active[a].order)"
+      new: "cmp.Compare(s.active[a].order, s.active[b].order)"
 
 - name: skip-deactivating
   seed: 1

@@ -37,24 +37,6 @@ type want struct {
 	config experience.Settings
 }
 
-// wanted resolves lists of components into wants by rank. Of several settings for one component, the first counts.
-func (g *Game) wanted(lists ...[]experience.Component) []want {
-	var wants []want
-	for _, list := range lists {
-		for _, c := range list {
-			kind := g.components[c.Name]
-			switch i := slices.IndexFunc(wants, func(w want) bool { return w.kind == kind }); {
-			case i < 0:
-				wants = append(wants, want{kind, c.Config})
-			case wants[i].config.IsZero():
-				wants[i].config = c.Config
-			}
-		}
-	}
-	slices.SortFunc(wants, func(a, b want) int { return cmp.Compare(a.kind.rank, b.kind.rank) })
-	return wants
-}
-
 func (s *set) find(t reflect.Type) *instance {
 	for _, c := range s.live {
 		if c.kind.GoType == t {

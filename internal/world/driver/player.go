@@ -94,10 +94,10 @@ func (p *Player) build() error {
 
 func (p *Player) grow() error {
 	w := p.world
-	if err := p.profile.grow(p.owner(), w.settled(ScopePlayer, w.wants(ScopePlayer, nil))); err != nil {
+	if err := p.profile.grow(p.owner(), w.wants(ScopePlayer, nil)); err != nil {
 		return err
 	}
-	return p.pawn.grow(p.owner(), w.settled(ScopePawn, w.wants(ScopePawn, p.pawnData())))
+	return p.pawn.grow(p.owner(), w.wants(ScopePawn, p.pawnData()))
 }
 
 func (p *Player) despawn() {

@@ -55,11 +55,6 @@ type Experience struct {
 	MaxPlayers int
 }
 
-type activation struct {
-	action     *Action
-	deactivate func()
-}
-
 // load makes the world match a setup. If it fails, the world has the setup from before.
 //
 // Actions that go are deactivated before those that come are activated, so that an old one cannot undo a new one's
@@ -98,19 +93,17 @@ func (w *World) retract(before Setup) {
 
 func (w *World) become(next Setup) error {
 	w.setup.pending = true
-	for i := len(w.active) - 1; i >= 0; i-- {
-		if !slices.Contains(next.Actions, w.active[i].action) {
-			w.deactivate(i)
-			if next.Experience == nil {
-				w.sweep()
-			}
+	for _, action := range w.actions.missingFrom(next.Actions) {
+		w.deactivate(action)
+		if next.Experience == nil {
+			w.sweep()
 		}
 	}
 	oldAssets := w.setup.Assets
 	w.setup, w.setup.pending = next, true
-	for _, action := range next.Actions {
+	for _, action := range w.actions.list(next.Actions) {
 		// What a broken switch has deactivated stays so through the teardown.
-		if w.ending || w.isActive(action) {
+		if w.ending || w.actions.isActive(action) {
 			continue
 		}
 		if err := w.activate(action); err != nil {
@@ -128,18 +121,14 @@ func (w *World) become(next Setup) error {
 	return nil
 }
 
-func (w *World) isActive(action *Action) bool {
-	return slices.ContainsFunc(w.active, func(a activation) bool { return a.action == action })
-}
-
 func (w *World) activate(action *Action) (err error) {
-	active := activation{action: action}
+	var deactivate func()
 	if action.Phases != nil {
-		if active.deactivate, err = action.Phases.Activate(w); err != nil {
+		if deactivate, err = action.Phases.Activate(w); err != nil {
 			return err
 		}
 	}
-	w.active = append(w.active, active)
+	w.actions.add(action, deactivate)
 	w.trace("activate", action.Label(), nil)
 	if _, adds := action.Def.Stock.(experience.AddComponents); adds {
 		return w.grow()
@@ -147,12 +136,11 @@ func (w *World) activate(action *Action) (err error) {
 	return nil
 }
 
-func (w *World) deactivate(i int) {
-	active := w.active[i]
-	w.active = slices.Delete(w.active, i, i+1)
-	w.trace("deactivate", active.action.Label(), nil)
-	if active.deactivate != nil {
-		w.undo(active.deactivate)
+func (w *World) deactivate(action *Action) {
+	deactivate := w.actions.remove(action)
+	w.trace("deactivate", action.Label(), nil)
+	if deactivate != nil {
+		w.undo(deactivate)
 	}
 }
 
@@ -167,24 +155,12 @@ func (w *World) undo(fn func()) {
 	}
 }
 
-// wants returns the components that the active actions ask for in a scope, with those of a pawn, which may be nil. It
-// follows the setup's order, not that of activation, so that a resumed world agrees with one that switched.
 func (w *World) wants(scope Scope, pawn *experience.PawnData) []want {
-	var lists [][]experience.Component
-	if pawn != nil {
-		lists = append(lists, pawn.Components)
-	}
-	for _, action := range w.setup.Actions {
-		add, adds := action.Def.Stock.(experience.AddComponents)
-		if adds && w.isActive(action) {
-			lists = append(lists, [...][]experience.Component{add.World, add.Player, add.Pawn}[scope])
-		}
-	}
-	return w.game.wanted(lists...)
+	return w.actions.wants(w.game, scope, pawn)
 }
 
 func (w *World) grow() error {
-	if err := w.components.grow(w.owner(), w.settled(ScopeWorld, w.wants(ScopeWorld, nil))); err != nil {
+	if err := w.components.grow(w.owner(), w.wants(ScopeWorld, nil)); err != nil {
 		return err
 	}
 	for _, p := range w.players {
@@ -193,22 +169,6 @@ func (w *World) grow() error {
 		}
 	}
 	return nil
-}
-
-// settled gives each want the settings that it will have once the whole setup is active, so that a component that two
-// actions add is not made twice.
-func (w *World) settled(scope Scope, wants []want) []want {
-	for i := range wants {
-		for _, action := range w.setup.Actions {
-			add, _ := action.Def.Stock.(experience.AddComponents)
-			for _, c := range [...][]experience.Component{add.World, add.Player, add.Pawn}[scope] {
-				if c.Name == wants[i].kind.Name && wants[i].config.IsZero() {
-					wants[i].config = c.Config
-				}
-			}
-		}
-	}
-	return wants
 }
 
 // sweep retires the components that nothing asks for any more, and before them those that need them.

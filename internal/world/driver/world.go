@@ -57,7 +57,7 @@ type World struct {
 	scratch     *rand.Rand // for the queries of one turn
 
 	setup     Setup
-	active    []activation
+	actions   actionSet
 	input     keymap.Table
 	callbacks [Low + 1][]func()
 	starts    uint64

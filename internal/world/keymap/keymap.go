@@ -3,6 +3,7 @@ package keymap
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/greenroom/greenroom/experience"
@@ -11,9 +12,16 @@ import (
 
 // Table holds the live contexts, bindings and abilities of one world.
 type Table struct {
-	contexts  []experience.ContextEntry // the highest priority first; equals in the order added
+	contexts  map[*experience.InputContext]liveContext
+	added     int           // counts the calls of addContext
+	ordered   []liveContext // made from contexts when it is first needed
 	bindings  []experience.Binding
 	abilities []string
+}
+
+type liveContext struct {
+	experience.ContextEntry
+	since int // when it got its priority, by Table.added
 }
 
 // Add takes in what a stock action contributes.
@@ -32,14 +40,27 @@ func (t *Table) Add(action experience.StockAction) {
 
 // addContext keeps a context that is added twice once, at its higher priority.
 func (t *Table) addContext(entry experience.ContextEntry) {
-	same := func(e experience.ContextEntry) bool { return e.Context == entry.Context }
-	if i := slices.IndexFunc(t.contexts, same); i >= 0 {
-		t.contexts[i].Priority = max(t.contexts[i].Priority, entry.Priority)
-		t.contexts[i].RegisterWithSettings = t.contexts[i].RegisterWithSettings || entry.RegisterWithSettings
-	} else {
-		t.contexts = append(t.contexts, entry)
+	if t.contexts == nil {
+		t.contexts = map[*experience.InputContext]liveContext{}
 	}
-	slices.SortStableFunc(t.contexts, func(a, b experience.ContextEntry) int { return cmp.Compare(b.Priority, a.Priority) })
+	t.added++
+	live, known := t.contexts[entry.Context]
+	register := live.RegisterWithSettings || entry.RegisterWithSettings
+	if !known || entry.Priority > live.Priority {
+		live = liveContext{entry, t.added}
+	}
+	live.RegisterWithSettings = register
+	t.contexts[entry.Context], t.ordered = live, nil
+}
+
+// inOrder returns the contexts with the highest priority first, and equals in the order added.
+func (t *Table) inOrder() []liveContext {
+	if t.ordered == nil && len(t.contexts) > 0 {
+		t.ordered = slices.SortedFunc(maps.Values(t.contexts), func(a, b liveContext) int {
+			return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.since, b.since))
+		})
+	}
+	return t.ordered
 }
 
 // Grants reports whether a pawn, which may be nil, may give a command.
@@ -65,7 +86,7 @@ func (t *Table) Commands(key string, pawn *experience.PawnData, remaps map[strin
 }
 
 func (t *Table) actions(key string, remaps map[string]string) (actions []string) {
-	for _, entry := range t.contexts {
+	for _, entry := range t.inOrder() {
 		consumed := false
 		for _, mapping := range entry.Context.Mappings {
 			mapped := mapping.Key
@@ -87,7 +108,7 @@ func (t *Table) actions(key string, remaps map[string]string) (actions []string)
 // Remappable returns the mappings that players may change, each name once.
 func (t *Table) Remappable() []experience.Mapping {
 	var mappings []experience.Mapping
-	for _, entry := range t.contexts {
+	for _, entry := range t.inOrder() {
 		for _, mapping := range entry.Context.Mappings {
 			same := func(m experience.Mapping) bool { return names.Same(m.Name, mapping.Name) }
 			if entry.RegisterWithSettings && !slices.ContainsFunc(mappings, same) {
