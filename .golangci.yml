@@ -76,7 +76,7 @@ linters:
             - &messages {pkg: "github.com/greenroom/greenroom/messages", desc: it is not on a lower row}
             - &stores {pkg: "github.com/greenroom/greenroom/saveload/", desc: it is not on a lower row}
         row-3:
-          files: ["${config-path}/world/*.go", "${config-path}/internal/world/driver/*.go", "${config-path}/internal/world/keymap/*.go", "${config-path}/internal/world/life/*.go", "${config-path}/internal/world/checkpointing/*.go", "${config-path}/internal/world/outbox/*.go", "${config-path}/internal/content/loading/*.go", "${config-path}/internal/save/ledger/*.go", "!$test"]
+          files: ["${config-path}/world/*.go", "${config-path}/internal/world/driver/*.go", "${config-path}/internal/world/keymap/*.go", "${config-path}/internal/world/life/*.go", "${config-path}/internal/world/checkpointing/*.go", "${config-path}/internal/world/chain/*.go", "${config-path}/internal/world/outbox/*.go", "${config-path}/internal/content/loading/*.go", "${config-path}/internal/save/ledger/*.go", "!$test"]
           deny:
             - *bench
             - *simtest

@@ -3,6 +3,7 @@ package chain
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -47,6 +48,8 @@ func appendMark(entries, header []byte) []byte {
 }
 
 func (e entry) appendTo(out []byte) []byte {
+	const framing = 1 + 3*binary.MaxVarintLen32
+	out = slices.Grow(out, framing+len(e.Collection)+len(e.Put)+len(e.Deleted))
 	return appendField(appendField(appendField(append(out, byte(e.kind)), e.Collection), e.Put), e.Deleted)
 }
 

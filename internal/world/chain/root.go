@@ -62,14 +62,6 @@ func (r *Root) Bytes() int64 {
 // RebaseAsked reports whether the world's batches hold deleted rows that are to leave the store.
 func (r *Root) RebaseAsked() bool { return r.rebaseAsked }
 
-// Pieces returns how many pieces the world has besides its root.
-func (r *Root) Pieces() (pieces int) {
-	for _, s := range r.segments {
-		pieces += s.pieces
-	}
-	return pieces
-}
-
 // Encode returns the root as it is stored. The tail comes last, so [AppendBatch] can add to the result.
 func (r *Root) Encode() []byte {
 	out := appendField(make([]byte, 0, len(r.Header)+len(r.tail)+16*(1+len(r.segments))), r.Header)

@@ -8,9 +8,11 @@ import (
 
 // Position is where a world stands in the store. A Writer goes on from there. The zero value is a world that was never stored.
 type Position struct {
-	root  Root // without its header
-	head  Head
-	lanes lanes
+	segments    []segment
+	tail        []byte
+	rebaseAsked bool
+	head        Head
+	lanes       lanes
 }
 
 // Survey finds out where a world stands, and which pieces a crash has left behind. Nobody else may be writing it.
@@ -18,20 +20,18 @@ type Position struct {
 // newest is nil if there is no root, or if it cannot be read. claimed says that the last write to the root was the caller's claim.
 // A small world that nobody has touched since its last checkpoint needs no look at the store.
 func Survey(ctx context.Context, store Store, world string, newest *Snapshot, head Head, claimed bool) (Position, error) {
-	p := Position{head: head}
+	var root Root
 	if newest != nil {
-		p.root = newest.Root
+		root = newest.Root
 	}
-	found := head.Serial
+	p, found := Position{head: head}, head.Serial
 	if claimed {
 		found--
 	}
-	if found == p.root.tidySerial && len(p.root.segments) == 0 { // both are 0 if the world was never stored
-		return Position{head: head}, nil
-	}
-	p.root.Header = nil
-	if len(p.root.segments) == 0 {
-		p.root.tail = nil // the next checkpoint holds everything
+	if len(root.segments) > 0 { // otherwise the next checkpoint holds everything
+		p.segments, p.tail, p.rebaseAsked = root.segments, root.tail, root.rebaseAsked
+	} else if found == root.tidySerial { // both are 0 if the world was never stored
+		return p, nil
 	}
 	err := eachListedPiece(ctx, store, world, func(listing saveload.Listing) {
 		number, index, ok := placeOf(listing.Slot.Name)
@@ -49,10 +49,10 @@ func Survey(ctx context.Context, store Store, world string, newest *Snapshot, he
 	if err != nil {
 		return Position{}, err
 	}
-	for _, s := range p.root.segments {
+	for _, s := range root.segments {
 		p.lanes.at(s.lane).until = head.Revision
 	}
-	for _, l := range p.root.retired {
+	for _, l := range root.retired {
 		p.lanes.at(l.lane).until = l.until
 	}
 	return p, nil

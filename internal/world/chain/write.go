@@ -26,7 +26,7 @@ type Content struct {
 type Write struct {
 	Want Want
 
-	root    Root // what comes before the checkpoint's own batches, and after Prepare those too
+	root    Root // what comes before the checkpoint's own batches, and after Prepare the new root
 	inline  int  // the largest tail that stays in the root
 	origin  baseOrigin
 	surplus []surplus // to delete first, since no chore will follow
@@ -35,8 +35,7 @@ type Write struct {
 	// What became of it.
 	swept    bool
 	complete bool // the source has given all its batches
-	next     Root // the root that Prepare has returned
-	view     Content
+	view     *Content
 }
 
 // Prepare encodes the checkpoint, and returns the transaction with its root, which the caller must commit. If it has more pieces
@@ -47,25 +46,27 @@ func (x *Write) Prepare(content Content, commit Commit) (Txn, error) {
 	if err := x.out.drain(content.Rows, commit); err != nil {
 		return Txn{}, err
 	}
-	x.complete, x.root.Header, x.root.tail = true, content.Header, x.out.entries
 	var txn Txn
-	next := x.root
-	next.rebaseAsked = next.rebaseAsked || content.RebaseAsked
-	// A view replaces whole segments, so all that it holds must be in them.
-	if x.out.sent || len(next.tail) > x.inline || x.Want == ChangesAndView && len(next.tail) > 0 {
-		txn.Put = x.out.finish(content.Header)
-		next.segments = slices.DeleteFunc(slices.Clone(next.segments), func(s segment) bool { return s.lane == x.out.segment.lane })
-		next.segments, next.tail, next.tidySerial = append(next.segments, x.out.segment), nil, 0
+	root := &x.root
+	x.complete, root.Header, root.tail = true, content.Header, x.out.entries
+	root.rebaseAsked = root.rebaseAsked || content.RebaseAsked
+	if x.Want == ChangesAndView {
+		x.view = &Content{Header: content.Header, Rows: content.View}
 	}
-	txn.Root = next.Encode()
-	x.next, x.view = next, Content{Header: content.Header, Rows: content.View}
+	// A view replaces whole segments, so all that it holds must be in them.
+	if x.out.sent || len(root.tail) > x.inline || x.view != nil && len(root.tail) > 0 {
+		txn.Put = x.out.finish(content.Header)
+		root.segments = slices.DeleteFunc(root.segments, func(s segment) bool { return s.lane == x.out.segment.lane })
+		root.segments, root.tail, root.tidySerial = append(root.segments, x.out.segment), nil, 0
+	}
+	txn.Root = root.Encode()
 	return txn, nil
 }
 
 // Chore is work that no checkpoint waits for: writing a new base, or deleting pieces that nothing needs.
 type Chore struct {
 	surplus []surplus // nil for a base
-	view    Content
+	view    *Content
 	out     pieceWriter
 	done    bool
 }

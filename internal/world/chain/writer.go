@@ -41,9 +41,9 @@ const (
 type rebase struct {
 	phase    rebasePhase
 	replaces int // how many of the segments hold what the view holds
-	view     Content
+	view     *Content
 	origin   baseOrigin
-	base     segment // once written
+	base     *segment // once written
 }
 
 // baseOrigin is what was so at the instant of a base.
@@ -57,8 +57,8 @@ const restAfterFailure = 8
 
 // Writer decides how each checkpoint of one life of a world is stored. It does no I/O.
 //
-// Invariants: at most one Write and one Chore are under way, and never in the same lane. root describes the world as of the last
-// Write that has ended, unless changesLost is set; after a failure, its tail holds batches that the store does not have yet.
+// Invariants: at most one Write and one Chore are under way, and never in the same lane. The segments and the tail are the world as
+// of the last Write that has ended, unless changesLost is set. After a failure, the tail holds batches that the store does not have yet.
 type Writer struct {
 	Position
 	world  string
@@ -76,17 +76,19 @@ type Writer struct {
 
 // NewWriter returns a writer that goes on from a position.
 func NewWriter(world string, from Position, limits Limits) *Writer {
-	w := &Writer{Position: from, world: world, limits: limits, bytes: from.root.Bytes()}
-	if len(from.root.segments) > 0 {
-		w.origin.total = from.root.segments[0].bytes
+	w := &Writer{Position: from, world: world, limits: limits}
+	if len(from.segments) > 0 {
+		w.bytes = (&Root{segments: from.segments, tail: from.tail}).Bytes()
+		w.origin.total = from.segments[0].bytes
 	}
-	if from.root.rebaseAsked {
+	if from.rebaseAsked {
 		w.AskForRebase()
 	}
 	return w
 }
 
-// Bytes returns the size of the last checkpoint that the writer has stored, with its base and deltas, before compression.
+// Bytes returns the size of the last checkpoint with its base and deltas, before compression. For a small world it is 0 until
+// the writer has stored one.
 func (w *Writer) Bytes() int64 { return w.bytes }
 
 // StartOver makes the next checkpoint hold everything.
@@ -95,17 +97,17 @@ func (w *Writer) StartOver() { w.changesLost = true }
 // AskForRebase has a new base written soon, so that the rows which have been deleted until now leave the store.
 func (w *Writer) AskForRebase() { w.asks++ }
 
-func (w *Writer) rebaseAsked() bool { return w.asks > w.origin.asks }
+func (w *Writer) owesRebase() bool { return w.asks > w.origin.asks }
 
 // WantsCheckpoint reports whether a rebase needs a checkpoint to get on, even if the world has not changed.
 func (w *Writer) WantsCheckpoint() bool {
-	return w.rebase.phase == baseWritten || w.rebase.phase == noRebase && w.rebaseAsked() && w.rest == 0
+	return w.rebase.phase == baseWritten || w.rebase.phase == noRebase && w.owesRebase() && w.rest == 0
 }
 
 // Begin plans a checkpoint. Each Write must be given to Saved or Failed before the next Begin, whether or not it was prepared.
 func (w *Writer) Begin(e Estimate) *Write {
 	if w.rebase.phase == baseWritten {
-		w.root.segments = append([]segment{w.rebase.base}, w.root.segments[w.rebase.replaces:]...)
+		w.segments = append([]segment{*w.rebase.base}, w.segments[w.rebase.replaces:]...)
 		w.origin, w.rebase = w.rebase.origin, rebase{}
 	}
 	x := &Write{Want: w.want(e), origin: baseOrigin{total: e.Total, asks: w.asks}, inline: w.limits.tail()}
@@ -118,7 +120,7 @@ func (w *Writer) Begin(e Estimate) *Write {
 			x.inline = w.limits.piece()
 		}
 	} else {
-		x.root = Root{segments: slices.Clone(w.root.segments), tail: w.root.tail, rebaseAsked: w.rebaseAsked()}
+		x.root = Root{segments: slices.Clone(w.segments), tail: w.tail, rebaseAsked: w.owesRebase()}
 	}
 	target := w.target(x)
 	x.out = pieceWriter{world: w.world, limits: w.limits, perTxn: piecesPerTxn, segment: target}
@@ -136,22 +138,22 @@ func (w *Writer) Begin(e Estimate) *Write {
 }
 
 func (w *Writer) want(e Estimate) Want {
-	if len(w.root.segments) == 0 || w.changesLost || e.Total <= int64(w.limits.tail()) || e.mostlyChanged() {
+	if len(w.segments) == 0 || w.changesLost || e.Total <= int64(w.limits.tail()) || e.mostlyChanged() {
 		return Everything
 	}
-	base, deltas := w.root.segments[0].bytes, int64(0)
-	for _, s := range w.root.segments[1:] {
+	base, deltas := w.segments[0].bytes, int64(0)
+	for _, s := range w.segments[1:] {
 		deltas += max(s.bytes, int64(s.pieces)*w.limits.pieceCost())
 	}
 	grown, shrunk := 3*deltas >= 2*base, 3*e.Total < w.origin.total
 	switch {
-	case !grown && !shrunk && !w.rebaseAsked():
+	case !grown && !shrunk && !w.owesRebase():
 		return Changes
 	case e.Total <= int64(w.limits.piece()): // one transaction, so not worth a chore
 		return Everything
 	case deltas >= 2*max(base, e.Total): // the background has failed or fallen behind, and the chain must not grow without end
 		return Everything
-	case e.Last && w.rebaseAsked():
+	case e.Last && w.owesRebase():
 		return Everything
 	case e.Last || w.rebase.phase != noRebase || w.rest > 0:
 		return Changes
@@ -184,7 +186,7 @@ func (w *Writer) used(number int) int {
 	if w.rebase.phase == baseWritten && w.rebase.base.lane == number {
 		return w.rebase.base.pieces
 	}
-	return piecesIn(w.root.segments, number)
+	return piecesIn(w.segments, number)
 }
 
 func piecesIn(segments []segment, lane int) int {
@@ -242,7 +244,7 @@ func (w *Writer) Failed(x *Write) {
 	w.endPieces(&x.out)
 	w.endSweep(x.surplus, x.swept)
 	if x.Want != Everything && x.complete && !x.out.sent {
-		w.root.tail = x.root.tail
+		w.tail = x.out.entries
 	} else {
 		w.changesLost = true
 	}
@@ -252,18 +254,18 @@ func (w *Writer) Failed(x *Write) {
 func (w *Writer) Saved(x *Write, head Head) {
 	w.endPieces(&x.out)
 	w.endSweep(x.surplus, x.swept)
-	w.root, w.head, w.bytes, w.rest = Root{segments: x.next.segments}, head, x.next.Bytes(), max(0, w.rest-1)
-	for _, s := range w.root.segments {
+	w.segments, w.tail, w.head, w.bytes, w.rest = x.root.segments, nil, head, x.root.Bytes(), max(0, w.rest-1)
+	for _, s := range w.segments {
 		w.lanes[s.lane].until = w.head.Revision
 	}
-	if len(w.root.segments) > 0 { // otherwise the next checkpoint holds everything, so a small world keeps no copy of itself
-		w.root.tail = x.next.tail
+	if len(w.segments) > 0 { // otherwise the next checkpoint holds everything, so a small world keeps no copy of itself
+		w.tail = x.root.tail
 	}
 	switch x.Want {
 	case Everything:
 		w.origin = x.origin
 	case ChangesAndView:
-		w.rebase = rebase{phase: viewTaken, replaces: len(w.root.segments), view: x.view, origin: x.origin}
+		w.rebase = rebase{phase: viewTaken, replaces: len(w.segments), view: x.view, origin: x.origin}
 	case Changes:
 	}
 }
@@ -279,7 +281,7 @@ func (w *Writer) NextChore() *Chore {
 	} else if w.rebase.phase == viewTaken {
 		w.chore = &Chore{out: pieceWriter{world: w.world, limits: w.limits, perTxn: 1, segment: w.newSegment()}, view: w.rebase.view}
 		w.lanes.at(w.chore.out.segment.lane).busy = true
-		w.rebase.phase, w.rebase.view = baseWriting, Content{}
+		w.rebase.phase, w.rebase.view = baseWriting, nil
 	}
 	w.noChores = w.chore == nil
 	return w.chore
@@ -305,7 +307,7 @@ func (w *Writer) EndChore() {
 	switch {
 	case useless:
 	case c.done:
-		w.rebase.phase, w.rebase.base = baseWritten, c.out.segment
+		w.rebase.phase, w.rebase.base = baseWritten, new(c.out.segment)
 	default:
 		w.rebase = rebase{}
 	}
