@@ -273,12 +273,14 @@ func (g *gameMode) nextSwitch() {
 		}
 		g.change = &next
 		g.life.Switch()
+		g.world.State.Tell(messages.Switching{UnderWay: true})
 		g.askManager(next.goal)
 	}
 }
 
 func (g *gameMode) endSwitch(err error) {
 	ended := take(&g.change)
+	g.world.State.Tell(messages.Switching{})
 	g.phase.Switching = false
 	if g.life.State() == life.Switching {
 		g.phase.State, g.phase.Waiting, g.phase.Done, g.phase.Total = loading.Loaded, "", 0, 0

@@ -12,6 +12,7 @@ import (
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/text/names"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
@@ -65,7 +66,7 @@ func (x *experienceChooser) choose(log *slog.Logger, checkpoint *driver.Checkpoi
 	if checkpoint == nil {
 		checkpoint = driver.NewCheckpoint(x.options.Seed, x.origin)
 	}
-	choice, err := x.consultSources(checkpoint, revision)
+	choice, err := x.consultSources(log, checkpoint, revision)
 	if err != nil {
 		return nil, choice, err
 	}
@@ -87,7 +88,7 @@ func (x *experienceChooser) choose(log *slog.Logger, checkpoint *driver.Checkpoi
 	return checkpoint, choice, nil
 }
 
-func (x *experienceChooser) consultSources(checkpoint *driver.Checkpoint, revision uint64) (choice experience.Choice, err error) {
+func (x *experienceChooser) consultSources(log *slog.Logger, checkpoint *driver.Checkpoint, revision uint64) (choice experience.Choice, err error) {
 	if x.first != nil && x.first.revision == revision {
 		return x.first.choice, nil
 	}
@@ -96,13 +97,21 @@ func (x *experienceChooser) consultSources(checkpoint *driver.Checkpoint, revisi
 	if x.first != nil || !x.options.Rechoose {
 		sources.Checkpoint = checkpoint.Experience
 	}
-	if x.first != nil || x.url.String() == "" {
-		sources.URL, err = experience.ParseURL(checkpoint.URL)
-		if err != nil {
-			return choice, err
-		}
+	stored, err := experience.ParseURL(checkpoint.URL)
+	switch {
+	case err != nil:
+		return choice, err
+	case x.first != nil || x.url.String() == "":
+		sources.URL = stored
+	case sources.Checkpoint == "" || stored.Map == "" || names.Same(x.url.MapName(), stored.MapName()):
+	case x.url.Map == "":
+		sources.URL.Map = stored.Map
+	default:
+		log.Warn("a world resumes on its own map; use Switch or Rechoose to move it", "world", x.world, "map", stored.Map, "asked", x.url.Map)
+		sources.URL.Map, sources.URL.Portal = stored.Map, stored.Portal
 	}
 	choice, err = x.goal.Edition.Content.Choose(sources)
+	choice.URL.Map = cmp.Or(choice.URL.Map, stored.Map)
 	if err == nil && x.first == nil {
 		x.first = &firstChoice{choice: choice, revision: revision}
 	}

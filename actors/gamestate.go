@@ -72,6 +72,10 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 		s.load(m)
 	case *messages.Halt:
 		s.beginHalt(m)
+	case messages.Switching:
+		if s.phase.Serves() {
+			s.apply(driver.Switching{UnderWay: m.UnderWay})
+		}
 	case messages.Discard:
 		s.world = nil
 	case idleCheck:
@@ -181,6 +185,7 @@ func (s *gameState) serve(request engine.Request) {
 		s.players.showOut(m.User, roster.ErrMovedOn, m)
 	case *messages.Forget:
 		s.saver.writer.AskForRebase() // so that the user's rows leave the store
+		s.players.bars.Forget(m.User)
 		s.applyDurably(driver.Forget{User: m.User}, m.Ask)
 	case *messages.Deliver:
 		s.applyDurably(driver.Receive{From: m.From, Letters: m.Letters}, m.Ask)
@@ -395,7 +400,7 @@ func (s *gameState) announceLoaded() {
 
 func (s *gameState) panicked(panicked *engine.PanicError) {
 	s.c.LogPanic("game code panicked", panicked, "world", s.link.Name)
-	s.breakLife(panicked)
+	s.breakLife(s.players.blame(panicked))
 }
 
 // breakLife drops a state that must never be saved.

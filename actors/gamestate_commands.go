@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -25,7 +26,7 @@ type workDone struct {
 
 func (d *commandDesk) run(m *messages.Command) {
 	s := d.state
-	if err := s.players.roster.Check(m.Sender); err != nil {
+	if err := cmp.Or(s.players.roster.Check(m.Sender), s.players.barred(m.User, m.Request.Type.Name)); err != nil {
 		m.Refuse(err)
 		return
 	}
@@ -57,7 +58,12 @@ func (d *commandDesk) answer(m *messages.Command, reply any, err error) {
 }
 
 func (d *commandDesk) press(m *messages.Press) {
-	if err := d.state.players.roster.Check(m.Sender); err != nil {
+	players := &d.state.players
+	err := players.roster.Check(m.Sender)
+	if err == nil && !players.bars.Empty() {
+		err = players.barred(m.User, d.state.world.Player(m.User).Commands(m.Key)...)
+	}
+	if err != nil {
 		m.Refuse(err)
 		return
 	}

@@ -1,10 +1,12 @@
 package actors
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/life"
 	"github.com/greenroom/greenroom/internal/world/roster"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
@@ -14,6 +16,7 @@ import (
 type playerDesk struct {
 	state  *gameState
 	roster roster.Roster
+	bars   roster.Bars
 }
 
 type (
@@ -28,7 +31,7 @@ type (
 func (d *playerDesk) join(m *messages.Join) {
 	world := d.state.world
 	if !d.roster.Has(m.User) {
-		if err := world.HasRoom(m.User, d.roster.Coming()); err != nil {
+		if err := cmp.Or(d.barred(m.User, driver.Visiting), world.HasRoom(m.User, d.roster.Coming())); err != nil {
 			m.Refuse(err)
 			return
 		}
@@ -36,6 +39,30 @@ func (d *playerDesk) join(m *messages.Join) {
 	private, held := world.Private(m.User)
 	d.roster.Join(m, !m.Bot && (!private || !held))
 	d.carryOut()
+}
+
+// blame puts a panic on the record of the player who caused it, if one did, and returns the cause of the life's end.
+func (d *playerDesk) blame(panicked error) error {
+	s := d.state
+	deed := s.world.Deed()
+	if deed.User == "" || !s.phase.Alive() {
+		return panicked
+	}
+	if bar := d.bars.Panicked(deed, s.c.Now()); bar > 0 {
+		s.c.Log().Warn("a player is barred from what made the world panic", "world", s.link.Name, "user", deed.User, "from", deed.What, "for", bar)
+	}
+	return life.PlayersFault{Cause: panicked}
+}
+
+// barred refuses a user who is barred from any of the deeds.
+func (d *playerDesk) barred(user string, deeds ...string) (err error) {
+	if d.bars.Empty() {
+		return nil
+	}
+	for _, what := range deeds {
+		err = cmp.Or(err, d.bars.Check(driver.Deed{User: user, What: what}, d.state.c.Now()))
+	}
+	return err
 }
 
 func (d *playerDesk) fetched(m profileFetched) {

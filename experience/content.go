@@ -58,6 +58,12 @@ func (c *Content) Warnings() []Problem { return slices.Clone(c.warnings) }
 // Experiences returns the names of all experiences, sorted.
 func (c *Content) Experiences() []string { return slices.Clone(c.experiences.names) }
 
+// HasMap reports whether the content defines a map of that name.
+func (c *Content) HasMap(name string) bool {
+	_, defined := c.maps.get(name)
+	return defined
+}
+
 // Features returns all game features, sorted by name.
 func (c *Content) Features() []*Feature { return slices.Clone(c.features.values) }
 

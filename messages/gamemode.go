@@ -4,6 +4,9 @@ import (
 	"github.com/greenroom/greenroom/internal/content/loading"
 )
 
+// Switching tells GameState that a switch has begun to load, or has ended.
+type Switching struct{ UnderWay bool }
+
 // Admit asks GameMode for a player's profile, from whichever world has it. With Private, it only reads it.
 type Admit struct {
 	Ask[Admitted]

@@ -46,6 +46,9 @@ var (
 	ErrRefused = worlderr.ErrRefused
 	// ErrStale means that the player has left, dropped, or joined again under another handle.
 	ErrStale = worlderr.ErrStale
+	// ErrBarred means that this player's command, or their joining or leaving, has made the world panic more than once.
+	// It is refused for a minute, and for twice as long after each further panic.
+	ErrBarred = worlderr.ErrBarred
 
 	// ErrOpen means that a runtime holds the world, and the call needs it closed.
 	ErrOpen = worlderr.ErrOpen

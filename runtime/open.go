@@ -16,9 +16,9 @@ import (
 // Open creates or resumes the world of a name, and waits until its experience has loaded. If the world is open already,
 // it returns a handle to that one.
 //
-// url is a travel URL such as "L_Valley?Experience=B_Mining", or an experience's name, or empty. A resumed world keeps its
-// checkpoint's experience, unless [Rechoose] is given, and its URL if url is empty. A world that fails to open has
-// overwritten nothing.
+// url is a travel URL such as "L_Valley?Experience=B_Mining", or empty. An experience's name may stand in place of the map.
+// A resumed world keeps its checkpoint's experience and map, unless [Rechoose] is given, and its whole URL if url is empty.
+// A world that fails to open has overwritten nothing.
 func (rt *Runtime) Open(ctx context.Context, name, url string, options ...WorldOption) (*World, error) {
 	w, err := rt.OpenAsync(ctx, name, url, options...)
 	if err == nil {
@@ -71,7 +71,7 @@ func (rt *Runtime) checkOpen(name, url string, options []WorldOption) (open *mes
 	if err != nil {
 		return nil, about(name, err)
 	}
-	open.URL, err = parseTravel(edition.Content, url, false)
+	open.URL, err = rt.readTravel(edition.Content, name, url, false)
 	if err != nil {
 		return nil, about(name, err)
 	}
@@ -107,12 +107,21 @@ func (rt *Runtime) openWorlds(ctx context.Context) ([]*messages.World, error) {
 	})
 }
 
+// readTravel is parseTravel with a warning for a name that chooses nothing, since it may be a mistake.
+func (rt *Runtime) readTravel(content *experience.Content, world, text string, switching bool) (experience.URL, error) {
+	url, err := parseTravel(content, text, switching)
+	if _, chosen := url.Option("Experience"); err == nil && !chosen && url.Map != "" && !content.HasMap(url.MapName()) {
+		rt.engine.Log().Warn("the name in a URL is neither a map nor an experience of the content, so it chooses nothing", "world", world, "name", url.Map)
+	}
+	return url, err
+}
+
 // parseTravel reads a travel URL. A lone experience's name, or a near miss of one, would parse as a map that nothing
 // defines, and so silently choose the default; it is read as what it means. In a switch, so is any lone name that is not
 // a map with an experience of its own.
 func parseTravel(content *experience.Content, text string, switching bool) (experience.URL, error) {
 	if text == "" || strings.ContainsAny(text, "?#") {
-		return experience.ParseURL(text)
+		return parseWithOptions(content, text)
 	}
 	_, err := content.Plan(text)
 	if err == nil || !strings.Contains(text, "/") && (switching || suggest.Hint(text, content.Experiences()) != "") {
@@ -122,4 +131,19 @@ func parseTravel(content *experience.Content, text string, switching bool) (expe
 		}
 	}
 	return experience.ParseURL(text)
+}
+
+// parseWithOptions reads "Dungeon?Party=ana" as "?Experience=Dungeon?Party=ana", unless Dungeon is a map, or an option
+// chooses the experience.
+func parseWithOptions(content *experience.Content, text string) (experience.URL, error) {
+	url, err := experience.ParseURL(text)
+	_, hasExperience := url.Option("Experience")
+	_, hasPlaylist := url.Option("Playlist")
+	if err != nil || url.Map == "" || hasExperience || hasPlaylist || content.HasMap(url.MapName()) {
+		return url, err
+	}
+	if _, err := content.Plan(url.Map); err == nil {
+		return experience.ParseURL("?Experience=" + url.String())
+	}
+	return url, nil
 }

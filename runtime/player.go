@@ -87,7 +87,8 @@ func (p *Player) Drop(ctx context.Context) error {
 }
 
 // Press turns a key into input actions and those into commands, runs them, and returns their names. A key that is not
-// mapped runs nothing. It stops at the first command that fails or is not granted.
+// mapped runs nothing. It stops at the first command that fails or is not granted, and returns the names of those before it
+// with the error. That matches [ErrNotRun] only if none has run.
 func (p *Player) Press(ctx context.Context, key string) ([]string, error) {
 	if err := checkKey(key); err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (w *World) Switch(ctx context.Context, url string) error {
 	var parsed experience.URL
 	if url != "" {
 		var err error
-		if parsed, err = parseTravel(w.rt.cfg.Edition.Get().Content, url, true); err != nil {
+		if parsed, err = w.rt.readTravel(w.rt.cfg.Edition.Get().Content, w.Name(), url, true); err != nil {
 			return about(w.Name(), err)
 		}
 	}

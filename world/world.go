@@ -63,8 +63,9 @@ const (
 	Low    = Priority(driver.Low)
 )
 
-// OnLoaded runs fn once, when the experience has loaded, or at once if it has. Callbacks of one priority run in the
-// order of their registration.
+// OnLoaded runs fn once, when the load or the switch that is under way has ended, or at once if there is none. If a switch
+// fails, fn runs in the old experience, unless the new one registered it. Callbacks of one priority run in the order of
+// their registration.
 func (w *World) OnLoaded(priority Priority, fn func()) {
 	w.core().OnLoaded(driver.Priority(priority), fn)
 }

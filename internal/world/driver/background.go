@@ -14,6 +14,7 @@ type Work struct {
 	then    func(result any, err error) (reply any, replyErr error)
 	request *Request // answered by then, if set
 	starter running
+	deed    Deed
 }
 
 type running struct {
@@ -41,7 +42,7 @@ func (w *World) Background(run func(context.Context) (any, error), then func(any
 	if len(w.work) >= w.host.Limits.Background {
 		return fmt.Errorf("%w: %d background jobs are running", engine.ErrOverloaded, len(w.work))
 	}
-	work := &Work{Run: run, then: then, starter: w.running}
+	work := &Work{Run: run, then: then, starter: w.running, deed: w.deed}
 	if answers {
 		if w.request == nil || w.request.immediate {
 			panic("world.Later is only for the handler of a command that a caller waits for; use world.Go")
@@ -60,7 +61,7 @@ func (w *World) finish(work *Work, result any, err error) {
 	}
 	w.work = slices.Delete(w.work, i, i+1)
 	w.dirty = true
-	w.request, w.running = work.request, work.starter
+	w.request, w.running, w.deed = work.request, work.starter, work.deed
 	if work.starter.switchedAway() {
 		w.conclude(nil, fmt.Errorf("%w: the component %s was switched away during its work", engine.ErrOutcomeUnknown, work.starter.component.kind.Name))
 		return

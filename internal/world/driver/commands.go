@@ -36,7 +36,7 @@ func (r *Request) applyTo(w *World) Outcome {
 	}
 	o := w.owner()
 	if r.User != "" {
-		o.Player = w.Player(r.User)
+		o.Player, w.deed = w.Player(r.User), Deed{r.User, r.Type.Name}
 	}
 	component, err := w.receiver(r.Type, o)
 	if err != nil {

@@ -66,6 +66,8 @@ type (
 		Setup   Setup
 		Waiting []Entrant
 	}
+	// Switching says that another setup has begun to load, or that this has ended, with a Load or without.
+	Switching struct{ UnderWay bool }
 	// WorkDone brings the result of background work back into the world.
 	WorkDone struct {
 		Work   *Work
@@ -112,7 +114,6 @@ func (Tick) applyTo(w *World) Outcome          { w.tick(); return Outcome{} }
 func (in Load) applyTo(w *World) Outcome       { return Outcome{Err: w.load(in.Setup, in.Waiting)} }
 func (in WorkDone) applyTo(w *World) Outcome   { w.finish(in.Work, in.Result, in.Err); return Outcome{} }
 func (in Enter) applyTo(w *World) Outcome      { w.arrive(in.Entrant); return Outcome{} }
-func (in Leave) applyTo(w *World) Outcome      { w.leave(in.User, in.Cause); return Outcome{} }
 func (in Connection) applyTo(w *World) Outcome { w.connect(in.User, in.Connected); return Outcome{} }
 func (in Forget) applyTo(w *World) Outcome     { w.forget(in.User); return Outcome{} }
 func (in Remap) applyTo(w *World) Outcome {
@@ -123,7 +124,16 @@ func (in Delivered) applyTo(w *World) Outcome { w.delivered(in.To, in.UpTo); ret
 func (in Vanished) applyTo(w *World) Outcome  { w.vanished(in.To); return Outcome{} }
 func (Exchanged) applyTo(w *World) Outcome    { w.stored.Exchanges++; return Outcome{} }
 
+func (in Leave) applyTo(w *World) Outcome {
+	w.deed = Deed{in.User, Visiting}
+	w.leave(in.User, in.Cause)
+	return Outcome{}
+}
+
+func (in Switching) applyTo(w *World) Outcome { w.awaitSwitch(in.UnderWay); return Outcome{} }
+
 func (in Press) applyTo(w *World) Outcome {
+	w.deed = Deed{User: in.User}
 	ran, err := w.Player(in.User).Press(in.Key)
 	return Outcome{Reply: ran, Err: err}
 }

@@ -49,7 +49,7 @@ func (w *World) settle() {
 			w.leave(p.User(), p.kick)
 		}
 	}
-	w.scratch, w.running = nil, running{}
+	w.scratch, w.running, w.deed = nil, running{}, Deed{}
 }
 
 func (w *World) leave(user string, cause error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/greenroom/greenroom/internal/text/names"
 	"github.com/greenroom/greenroom/internal/text/suggest"
 	"github.com/greenroom/greenroom/internal/world/keymap"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -134,15 +135,24 @@ func (p *Player) advance() {
 	}
 }
 
+// Commands names the commands that a key stands for.
+func (p *Player) Commands(key string) []string {
+	return p.world.input.Commands(key, p.pawnData(), p.remaps)
+}
+
 // Press runs the commands that a key stands for, and returns the names of those that ran. It stops at the first error.
 func (p *Player) Press(key string) (ran []string, err error) {
 	w := p.world
 	w.mutate("press a key")
 	w.dirty = true
-	for _, name := range w.input.Commands(key, p.pawnData(), p.remaps) {
+	fromOutside := w.deed == Deed{User: p.User()}
+	for _, name := range p.Commands(key) {
 		t := w.game.commands[name]
+		if fromOutside {
+			w.deed.What = t.Name
+		}
 		if _, err := p.owner().Do(t, reflect.Zero(t.GoType).Interface()); err != nil {
-			return ran, err
+			return ran, worlderr.After(ran, err)
 		}
 		ran = append(ran, name)
 	}

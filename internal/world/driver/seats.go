@@ -113,8 +113,11 @@ func (w *World) arrive(e Entrant) {
 	// The host may join a bot that game code has already added, to get a handle to it.
 	if p := w.Player(e.User); p == nil || !p.Bot() || !e.Bot {
 		w.dirty, w.entering = true, e.User
+		if !e.Bot || !w.restoring { // a stored bot would come back in every life, so it is the world's own fault
+			w.deed = Deed{e.User, Visiting}
+		}
 		arrival.Err = w.spawn(e)
-		w.entering = ""
+		w.entering, w.deed = "", Deed{}
 	}
 	w.effects.Arrivals = append(w.effects.Arrivals, arrival)
 }

@@ -49,6 +49,7 @@ type World struct {
 	players     []*Player          // the present ones; replaced, never changed, so game code may range over it
 	byUser      map[string]*Player // the seats
 	entering    string
+	deed        Deed
 	timers      timers
 	remembered  map[string]map[string]*Remembered // by user and key
 	source      rand.PCG
@@ -60,6 +61,7 @@ type World struct {
 	actions   actionSet
 	input     keymap.Table
 	callbacks [Low + 1][]func()
+	switching *[Low + 1][]func() // while a switch loads, the callbacks that wait for its end
 	starts    uint64
 
 	loaded, restoring, ending bool

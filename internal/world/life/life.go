@@ -72,6 +72,13 @@ type Effect struct {
 	Delay time.Duration
 }
 
+// PlayersFault is a panic that one player has caused. That player is barred from repeating it, so it does not count toward
+// MaxRestarts, unless the world is never to restart.
+type PlayersFault struct{ Cause error }
+
+func (f PlayersFault) Error() string { return f.Cause.Error() }
+func (f PlayersFault) Unwrap() error { return f.Cause }
+
 // Life is one opening of a world, through all its restarts and sleeps.
 type Life struct {
 	// MaxRestarts is how many failures in a row the world survives.
@@ -155,7 +162,9 @@ func (l *Life) Fail(cause error, now time.Time) []Effect {
 		l.failures, l.restarts = 0, 0
 	}
 	// Neither a player who was taken away nor a store that is down is the world's fault.
-	if !errors.Is(cause, saveload.ErrFenced) && !errors.Is(cause, saveload.ErrUnavailable) {
+	if _, byPlayer := errors.AsType[PlayersFault](cause); byPlayer && l.MaxRestarts > 0 {
+		l.restarts = min(l.restarts, l.failures) // so that players cannot draw the pause out either
+	} else if !errors.Is(cause, saveload.ErrFenced) && !errors.Is(cause, saveload.ErrUnavailable) {
 		l.failures++
 	}
 	effects, ifHalting, otherwise, halt := []Effect{report}, Failing, Failing, HaltToRestart

@@ -5,6 +5,7 @@ package worlderr
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/greenroom/greenroom/internal/engine"
 )
@@ -18,6 +19,7 @@ var (
 	ErrWorldFull      = errors.New("the world is full")
 	ErrRefused        = errors.New("the game refused the player")
 	ErrStale          = errors.New("the player's handle is stale")
+	ErrBarred         = errors.New("barred")
 	ErrClosed         = errors.New("the world is closed")
 	ErrFailed         = errors.New("the world failed")
 	ErrLost           = errors.New("the world was taken over")
@@ -40,3 +42,23 @@ func (n notRun) As(target any) bool { return errors.As(n.cause, target) }
 func (n notRun) Is(target error) bool {
 	return target == ErrNotRun || target != engine.ErrOutcomeUnknown && errors.Is(n.cause, target)
 }
+
+// After returns the error of one of several commands, given those that ran before it.
+func After(ran []string, cause error) error {
+	if len(ran) == 0 || !errors.Is(cause, ErrNotRun) {
+		return cause
+	}
+	return partlyRun{strings.Join(ran, ", "), cause}
+}
+
+// partlyRun matches all that its cause does but ErrNotRun.
+type partlyRun struct {
+	ran   string
+	cause error
+}
+
+func (p partlyRun) Error() string {
+	return fmt.Sprintf("%s ran, and the next command was %v", p.ran, p.cause)
+}
+func (p partlyRun) As(target any) bool   { return errors.As(p.cause, target) }
+func (p partlyRun) Is(target error) bool { return target != ErrNotRun && errors.Is(p.cause, target) }
