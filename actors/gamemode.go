@@ -56,6 +56,9 @@ type (
 func newGameMode(env *env, entry *openWorld, m *messages.Open) *gameMode {
 	g := &gameMode{env: env, entry: entry, world: entry.World, life: life.Life{MaxRestarts: env.MaxRestarts}}
 	g.chooser = experienceChooser{env: env, world: m.Name, url: m.URL, options: m.Options}
+	if m.Options.CopyOf != "" {
+		g.stored.checkpoint, g.life.MaxRestarts = take(&m.State), 0 // there is no checkpoint to restart from
+	}
 	g.jobs, g.endJobs = context.WithCancel(context.Background())
 	return g
 }
@@ -162,8 +165,11 @@ func (g *gameMode) start(c *engine.Context) {
 	g.world.State = c.Spawn("GameState "+name, newGameState(g.env, g.world, g.chooser.options))
 	g.manager = c.Spawn("ExperienceManager "+name, &experienceManager{env: g.env, world: g.world, holder: entry.number})
 	g.chooser.start(c)
-	k, ctx, options := g.claimant(), g.jobs, g.chooser.options
-	g.startReading(func() (storedWorld, error) { return k.claimWorld(ctx, options) })
+	if k, ctx, options := g.claimant(), g.jobs, g.chooser.options; options.CopyOf == "" {
+		g.startReading(func() (storedWorld, error) { return k.claimWorld(ctx, options) })
+	} else {
+		g.read(worldRead{stored: g.stored})
+	}
 	entry.reachable.Resolve(g.world, nil)
 }
 

@@ -126,7 +126,7 @@ func (s *gameState) endTurn() {
 
 func (s *gameState) start(c *engine.Context) {
 	s.c, s.clock.ticker = c, c.NewTimer(tickDue{})
-	s.host = driver.Host{Name: s.link.Name, Game: s.Game, Limits: s.Limits, Log: c.Log(), Saves: s.Tree.Saves}
+	s.host = driver.Host{Name: cmp.Or(s.options.CopyOf, s.link.Name), Game: s.Game, Limits: s.Limits, Log: c.Log(), Saves: s.Tree.Saves}
 	if c.Observed() {
 		s.host.Observe = c.Observe
 	}
@@ -190,7 +190,9 @@ func (s *gameState) serve(request engine.Request) {
 	case *messages.Deliver:
 		s.applyDurably(driver.Receive{From: m.From, Letters: m.Letters}, m.Ask)
 	case *messages.Save:
-		s.saver.await(m.Reply.Resolve)
+		s.saver.save(m)
+	case *messages.Copy:
+		s.copy(m)
 	case *messages.Step:
 		s.clock.step(m)
 	case *messages.SetPace:
@@ -238,8 +240,11 @@ func (s *gameState) conclude(outcome driver.Outcome) driver.Outcome {
 	if outcome.Panic != nil {
 		s.panicked(outcome.Panic)
 		outcome.Err = s.unknown()
-	} else if outcome.Effects != nil {
-		s.carryOut(outcome.Effects)
+		return outcome
+	}
+	s.saver.wantIf(outcome.Durable && s.phase.Serves())
+	if outcome.Effects != nil {
+		s.carryOut(outcome.Effects, outcome.Durable)
 	}
 	return outcome
 }
@@ -253,7 +258,7 @@ func (s *gameState) applyDurably(input driver.Input, ask messages.Ask[struct{}])
 	s.saver.await(func(_ uint64, err error) { ask.Reply.Resolve(struct{}{}, err) })
 }
 
-func (s *gameState) carryOut(effects *driver.Effects) {
+func (s *gameState) carryOut(effects *driver.Effects, durable bool) {
 	for _, panicked := range effects.Panics {
 		s.c.LogPanic("game code panicked in a teardown", panicked, "world", s.link.Name)
 	}
@@ -272,7 +277,7 @@ func (s *gameState) carryOut(effects *driver.Effects) {
 	}
 	s.players.moved(effects.Departures, effects.Arrivals)
 	for _, answer := range effects.Answers {
-		s.commands.answer(answer.Request.Origin.(*messages.Command), answer.Reply, answer.Err)
+		s.commands.answer(answer.Request.Origin.(*messages.Command), driver.Outcome{Reply: answer.Reply, Err: answer.Err, Durable: durable})
 	}
 }
 
@@ -281,6 +286,18 @@ func (s *gameState) subscribe(sender messages.Sender, stream *eventStream) error
 		return err
 	}
 	return s.audience.add(sender.User, stream, s.MaxSubscribers)
+}
+
+func (s *gameState) copy(m *messages.Copy) {
+	var checkpoint *driver.Checkpoint
+	outcome := isolate(func() (outcome driver.Outcome) {
+		checkpoint, outcome = s.world.Copy()
+		return outcome
+	})
+	if outcome.Panic != nil {
+		outcome.Err = outcome.Panic // the world has only been read, so it goes on
+	}
+	m.Reply.Resolve(checkpoint, outcome.Err)
 }
 
 func (s *gameState) describe() (d messages.Description) {
@@ -298,7 +315,7 @@ func (s *gameState) on(event life.Event) {
 	for _, step := range s.phase.On(event) {
 		switch step {
 		case life.StartServing:
-			s.activity.Unsaved = true
+			s.activity.Unsaved = s.options.CopyOf == ""
 			s.publish()
 			s.clock.start()
 			s.saver.startAutosave()
@@ -342,11 +359,11 @@ func take[T any](field *T) T {
 
 func (s *gameState) begin(m *messages.Begin) {
 	s.activity.TickRate, s.activity.SavedTick = m.Checkpoint.TickRate, m.Checkpoint.Tick
-	s.activity.Revision, s.activity.SavedAt = m.Revision, m.SavedAt
+	s.saver.writer = chain.NewWriter(s.link.Name, m.Position, chain.Limits{MaxPayloadBytes: s.Runtime.Saves.MaxPayloadBytes})
+	s.activity.Revision, s.activity.SavedAt, s.activity.StoredBytes = m.Revision, m.SavedAt, s.saver.writer.Bytes()
 	s.publish()
 	s.link.Clock.Tick.Store(m.Checkpoint.Tick)
 	s.saver.epoch, s.mail.outbox.Durable = m.Epoch, m.Checkpoint.Mail.Last
-	s.saver.writer = chain.NewWriter(s.link.Name, m.Position, chain.Limits{MaxPayloadBytes: s.Runtime.Saves.MaxPayloadBytes})
 	// Waiting commands are decoded here, perhaps by the game's own unmarshalers.
 	err := catchLogged(s.c.Engine, "world "+s.link.Name, func() (err error) {
 		s.world, err = driver.New(&s.host, m.Checkpoint, m.Choice)

@@ -25,6 +25,7 @@ type checkpointer struct {
 	job       *checkpointJob // in flight
 	epoch     uint64         // of the world's claim, or 0 once that is given up
 	releasing bool           // the release of the world's claim is in flight
+	oversize  bool           // at the last checkpoint
 
 	autosaveTimer, retryTimer *engine.Timer
 }
@@ -73,6 +74,14 @@ func (k *checkpointer) await(done durableWaiter) {
 	}
 }
 
+func (k *checkpointer) save(m *messages.Save) {
+	if k.state.options.CopyOf != "" {
+		m.Refuse(worlderr.NotRun(fmt.Errorf("%w: a copy is never stored; use Fork for one that is", saveload.ErrInvalid)))
+		return
+	}
+	k.await(m.Reply.Resolve)
+}
+
 // startIfDue ends each turn. A new letter makes a checkpoint due, since it cannot go before it is durable.
 func (k *checkpointer) startIfDue() {
 	s, state := k.state, k.schedule.State()
@@ -81,7 +90,7 @@ func (k *checkpointer) startIfDue() {
 	} else if k.chores.running() {
 		return // the last checkpoint deletes what the chore leaves behind
 	}
-	if state == checkpointing.Due || state == checkpointing.Idle && s.phase.Serves() && (s.mail.waitsForCheckpoint() || k.writer.WantsCheckpoint()) {
+	if state == checkpointing.Due || state == checkpointing.Idle && s.phase.Serves() && (s.mail.waitsForCheckpoint() || s.options.CopyOf == "" && k.writer.WantsCheckpoint()) {
 		k.start()
 		s.players.carryOut()
 	}
@@ -107,10 +116,19 @@ func (k *checkpointer) choreEnded(m choreEnded) {
 // start captures the world, and leaves all else to a job.
 func (k *checkpointer) start() {
 	s := k.state
+	if s.options.CopyOf != "" {
+		k.skip()
+		return
+	}
 	began := s.c.Now()
+	var write *chain.Write
 	var capture *driver.Capture
 	outcome := isolate(func() (outcome driver.Outcome) {
-		capture, outcome = s.world.Capture()
+		capture, outcome = s.world.Capture(func(estimate chain.Estimate) chain.Want {
+			estimate.Last = s.refusal != nil
+			write = k.writer.Begin(estimate)
+			return write.Want
+		})
 		return outcome
 	})
 	if outcome.Panic != nil {
@@ -120,15 +138,23 @@ func (k *checkpointer) start() {
 	s.Metrics.Captured(s.c.Now().Sub(began))
 	k.retryTimer.Stop()
 	k.schedule.Start()
-	k.job = &checkpointJob{world: s.link.Name, epoch: k.epoch, last: s.refusal != nil, capture: capture}
-	// A capture holds the whole world, so all of it counts as changed.
-	k.job.write = k.writer.Begin(chain.Estimate{Last: k.job.last})
+	k.job = &checkpointJob{world: s.link.Name, epoch: k.epoch, last: s.refusal != nil, capture: capture, write: write}
 	if outcome.Err != nil {
 		k.ended(checkpointEnded{err: outcome.Err})
 		return
 	}
 	k.job.profiles = s.players.roster.Checkpoint(capture.Profiles)
 	k.job.start(s.c, s.SaveWorker)
+}
+
+// skip takes the place of a checkpoint in a copy, which is never stored.
+func (k *checkpointer) skip() {
+	members := &k.state.players.roster
+	k.schedule.Start()
+	members.Saved(members.Checkpoint(nil), k.state.refusal != nil)
+	for _, waiter := range k.schedule.Saved() {
+		waiter(0, nil)
+	}
 }
 
 func (k *checkpointer) ended(m checkpointEnded) {
@@ -142,7 +168,9 @@ func (k *checkpointer) ended(m checkpointEnded) {
 	} else {
 		var delay time.Duration
 		waiters, delay = k.schedule.Failed()
-		k.writer.Failed(job.write)
+		if job.write != nil { // a capture that has failed has taken nothing
+			k.writer.Failed(job.write)
+		}
 		k.failed(job, m.err, delay)
 	}
 	s.players.carryOut()
@@ -154,13 +182,15 @@ func (k *checkpointer) ended(m checkpointEnded) {
 
 func (k *checkpointer) saved(job *checkpointJob, revision uint64) {
 	s, stored := k.state, &job.capture.Checkpoint
+	s.activity.StoredBytes = k.writer.Bytes()
 	s.activity.Revision, s.activity.SavedTick, s.activity.SavedAt = revision, stored.Tick, s.c.Now()
 	s.publish()
 	notice := noticeOf(s.link, messages.NoticeSaved, nil)
 	notice.Tick, notice.Revision = stored.Tick, revision
 	s.Notices.Publish(notice)
-	if job.exchanged && s.phase.Alive() {
-		s.apply(driver.Exchanged{})
+	if s.phase.Alive() {
+		s.apply(driver.Checkpointed{Exchanged: job.exchanged, Bytes: k.writer.Bytes()})
+		k.reportSize()
 	}
 	if job.last {
 		k.epoch = 0
@@ -168,6 +198,16 @@ func (k *checkpointer) saved(job *checkpointJob, revision uint64) {
 	s.players.roster.Saved(job.profiles, job.last)
 	s.mail.outbox.Durable = stored.Mail.Last
 	s.mail.send()
+}
+
+// reportSize says so once when a world has passed a limit. Ticks cannot be refused, so that may be all that tells the host.
+func (k *checkpointer) reportSize() {
+	s := k.state
+	oversize := s.world.Oversize()
+	if oversize != nil && !k.oversize {
+		s.c.Log().Error("a world is past a limit, and refuses the commands that make it grow", "world", s.link.Name, "error", oversize)
+	}
+	k.oversize = oversize != nil
 }
 
 func (k *checkpointer) failed(job *checkpointJob, err error, retryIn time.Duration) {

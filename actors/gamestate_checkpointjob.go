@@ -59,7 +59,7 @@ func (j *checkpointJob) encode(store savecall.Worlds) ([]messages.Change, error)
 	if j.exchanged {
 		j.capture.Checkpoint.Exchanges++
 	}
-	content, err := j.capture.Checkpoint.Content()
+	content, err := j.capture.Content()
 	if err != nil {
 		return nil, err
 	}

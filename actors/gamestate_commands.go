@@ -3,19 +3,23 @@ package actors
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/feed"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
 // commandDesk runs a world's commands and their background work, and answers them.
 type commandDesk struct {
 	state    *gameState
-	retries  []*messages.Command // wait for the unfinished command that has their idempotency key
-	lateWork []workDone          // ended while the world was not serving
-	work     context.Context     //nolint:containedctx // it ends the life's background work
+	retries  []*messages.Command // wait for an unfinished command that has their idempotency key, or is before them in their feed
+	feeds    feed.Turns
+	lateWork []workDone      // ended while the world was not serving
+	work     context.Context //nolint:containedctx // it ends the life's background work
 	endWork  context.CancelFunc
 }
 
@@ -31,29 +35,42 @@ func (d *commandDesk) run(m *messages.Command) {
 		return
 	}
 	m.Request.User, m.Request.Origin = m.User, m
-	if s.world.Pending(&m.Request) {
+	turn := d.feeds.Of(m.Feed)
+	if turn == feed.Missed {
+		m.Refuse(worlderr.NotRun(fmt.Errorf("%w: an earlier command of its feed has not run", engine.ErrOverloaded)))
+		return
+	}
+	if turn == feed.Later || s.world.Pending(&m.Request) {
 		d.retries = append(d.retries, m)
 		return
 	}
+	d.feeds.Started(m.Feed)
 	if outcome := s.applyFor(m, &m.Request); !outcome.Deferred {
-		d.answer(m, outcome.Reply, outcome.Err)
+		d.answer(m, outcome)
 	}
 }
 
-func (d *commandDesk) answer(m *messages.Command, reply any, err error) {
+func (d *commandDesk) answer(m *messages.Command, outcome driver.Outcome) {
+	reply, err := outcome.Reply, outcome.Err
 	if err == nil && m.Subscriber != nil {
 		err = d.state.subscribe(m.Sender, m.Subscriber)
 	}
-	if err != nil || !m.Durable {
+	d.feeds.Ended(m.Feed, err == nil)
+	ran := err == nil || errors.Is(err, worlderr.ErrReplyLost)
+	if !ran || !m.Durable && !m.Request.Type.AlwaysDurable && !outcome.Durable {
 		m.Reply.Resolve(reply, err)
 		return
 	}
-	d.state.saver.await(func(_ uint64, err error) {
-		if err != nil {
-			m.Refuse(fmt.Errorf("%w: the command ran, but is not durable: %w", engine.ErrOutcomeUnknown, err))
+	answerWhenDurable(&d.state.saver, m.Reply, reply, err)
+}
+
+func answerWhenDurable[T any](saver *checkpointer, promise *engine.Promise[T], reply T, err error) {
+	saver.await(func(_ uint64, unsaved error) {
+		if unsaved != nil {
+			promise.Fail(fmt.Errorf("%w: the command ran, but is not durable: %w", engine.ErrOutcomeUnknown, unsaved))
 			return
 		}
-		m.Reply.Resolve(reply, nil)
+		promise.Resolve(reply, err)
 	})
 }
 
@@ -69,6 +86,10 @@ func (d *commandDesk) press(m *messages.Press) {
 	}
 	outcome := d.state.applyFor(m, driver.Press{User: m.User, Key: m.Key})
 	ran, _ := outcome.Reply.([]string)
+	if outcome.Durable {
+		answerWhenDurable(&d.state.saver, m.Reply, ran, outcome.Err)
+		return
+	}
 	m.Reply.Resolve(ran, outcome.Err)
 }
 

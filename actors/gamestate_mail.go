@@ -70,7 +70,10 @@ func (m *mailer) answered(answer lettersAnswered) {
 	}
 }
 
-// waitsForCheckpoint reports whether the world has posted a letter that is not durable yet.
-func (m *mailer) waitsForCheckpoint() bool { return m.state.world.LastLetter() > m.outbox.Durable }
+// waitsForCheckpoint reports whether the world has posted a letter that is not durable yet, and that no autosave will take along.
+func (m *mailer) waitsForCheckpoint() bool {
+	s := m.state
+	return s.world.UrgentLetter() > m.outbox.Durable || s.options.Autosave == 0 && s.world.LastLetter() > m.outbox.Durable
+}
 
 func (m *mailer) endLife() { m.outbox = outbox.Outbox{} }

@@ -2,6 +2,7 @@ package messages
 
 import (
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -11,6 +12,8 @@ type Open struct {
 	Name    string
 	URL     experience.URL
 	Options WorldOptions
+	// State is what a copy starts from.
+	State *driver.Checkpoint
 }
 
 // Close asks GameInstance to close a world. World.Closed answers it.

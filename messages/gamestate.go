@@ -22,6 +22,9 @@ type Deliver struct {
 	Letters  []driver.Letter
 }
 
+// Copy asks GameState for its present state, for a copy on the same node to start from.
+type Copy struct{ Ask[*driver.Checkpoint] }
+
 // Begin gives GameState the state for a new life of its world.
 type Begin struct {
 	Ask[struct{}]

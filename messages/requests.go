@@ -5,6 +5,7 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/feed"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -35,7 +36,8 @@ type Command struct {
 	Sender
 	Request      driver.Request
 	Durable      bool
-	Subscription // optional; it begins just after the command
+	Feed         feed.Place // zero unless it is one of a feed
+	Subscription            // optional; it begins just after the command
 }
 
 // Subscribe asks GameState for every event from now on that the sender may see.

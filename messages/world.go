@@ -77,6 +77,7 @@ type Activity struct {
 
 	Revision, SavedTick uint64
 	SavedAt             time.Time
+	StoredBytes         int64
 	SaveErr             error // of the last checkpoint
 	Unsaved             bool  // the world is running, so it may hold what is not durable
 }
@@ -105,6 +106,8 @@ type WorldOptions struct {
 	Polite          bool
 	Assigned        string
 	AwaitAssignment time.Duration
+	// CopyOf, if set, names the world of which this is a copy in memory. A copy claims nothing and is never stored.
+	CopyOf string
 }
 
 // Event is a game's event, which readers must copy, or else a reset after a restart.

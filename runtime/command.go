@@ -100,5 +100,6 @@ func (w *World) checkCommand(m *messages.Command, command any, reply reflect.Typ
 		return worlderr.NotRun(err)
 	}
 	m.Request.Type, m.Request.Command = t, t.Clone(command)
+	m.Durable = m.Durable || t.AlwaysDurable
 	return nil
 }

@@ -83,7 +83,7 @@ type Limits struct {
 	// Worlds bounds the open worlds, sleeping ones too. Default: 100,000.
 	Worlds int
 	// Commands bounds one world's unanswered requests. Save, Leave, Drop, Forget, Close and Status do not count.
-	// Default: 1,024.
+	// Default: 4,096.
 	Commands int
 	// Subscribers bounds one world's subscriptions. Default: 4,096.
 	Subscribers int
@@ -93,9 +93,20 @@ type Limits struct {
 	Background int
 	// Outbox bounds one world's unconfirmed commands to others. Default: 4,096.
 	Outbox int
+	// OutboxBytes bounds their size. Default: 64 MiB.
+	OutboxBytes int64
 	// IdempotencyKeys is how many keys a world remembers. When it has no room, it forgets the oldest. If one sender holds
 	// half of the keys, that sender's own oldest goes first, so that it cannot push out everyone else's. Default: 4,096.
 	IdempotencyKeys int
+	// ReplyBytes bounds the replies that are remembered with those keys. The oldest replies are dropped, and their keys are kept:
+	// a retry then gets [ErrReplyLost]. Default: 64 MiB.
+	ReplyBytes int64
+	// WorldBytes bounds a world's saved state, before compression: its components, tables, seats, timers, outbox and replies.
+	// Past it, new players are refused, and so is every type of command that has made the world grow since, with
+	// saveload.ErrTooLarge, until the world has shrunk. What the world holds is always saved. Default: 2 GiB.
+	WorldBytes int64
+	// Timers bounds one world's timers in the same way. Default: 2,000,000.
+	Timers int
 	// CatchUp is the most ticks that a late world runs at once; it skips the rest. Default: 5.
 	CatchUp int
 	// Restarts is how often a world restarts, with no healthy minute or sleep between, before it stays Failed.
@@ -129,7 +140,7 @@ func (c *Config) check() error {
 		mistakes = append(mistakes, errors.New("a cluster needs a Store that all its nodes share, not DataDir"))
 	}
 	l, t := c.Limits, c.Timeouts
-	if min(l.Worlds, l.Commands, l.Subscribers, l.Events, l.Background, l.Outbox, l.IdempotencyKeys, l.CatchUp) < 0 {
+	if min(l.Worlds, l.Commands, l.Subscribers, l.Events, l.Background, l.Outbox, l.IdempotencyKeys, l.CatchUp, l.Timers) < 0 || min(l.OutboxBytes, l.ReplyBytes, l.WorldBytes) < 0 {
 		mistakes = append(mistakes, fmt.Errorf("a limit is negative: %+v", l))
 	}
 	if min(t.Load, t.Teardown, t.Stop, t.Stuck, t.Grace, c.Chaos.Min, c.Chaos.Range) < 0 {
@@ -157,12 +168,15 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 		Limits: driver.Limits{
 			Grace: cmp.Or(t.Grace, 30*time.Second), Outbox: cmp.Or(l.Outbox, 4096),
 			Background: cmp.Or(l.Background, 256), IdempotencyKeys: cmp.Or(l.IdempotencyKeys, 4096),
+			Timers: cmp.Or(l.Timers, 2_000_000), WorldBytes: cmp.Or(l.WorldBytes, 2<<30),
+			OutboxBytes: cmp.Or(l.OutboxBytes, 64<<20), ReplyBytes: cmp.Or(l.ReplyBytes, 64<<20),
 		},
-		MaxWorlds: cmp.Or(l.Worlds, 100_000), MaxCommands: cmp.Or(l.Commands, 1024), MaxSubscribers: cmp.Or(l.Subscribers, 4096),
+		MaxWorlds: cmp.Or(l.Worlds, 100_000), MaxCommands: cmp.Or(l.Commands, 4096), MaxSubscribers: cmp.Or(l.Subscribers, 4096),
 		MaxCatchUp: cmp.Or(l.CatchUp, 5), MaxRestarts: max(0, cmp.Or(l.Restarts, 5)),
 		LoadTimeout: cmp.Or(t.Load, 30*time.Second), TeardownTimeout: cmp.Or(t.Teardown, 5*time.Second),
 		StopTimeout: cmp.Or(t.Stop, time.Minute), StuckAfter: cmp.Or(t.Stuck, 5*time.Second),
 	}
+	s.Limits.PayloadBytes = s.Saves.MaxPayloadBytes
 	if c.Sources.Development {
 		s.Sources.Developer = c.Sources.Developer
 	}

@@ -58,6 +58,10 @@ var (
 	ErrEntangled = worlderr.ErrEntangled
 	// ErrOrphaned is what [Runtime.CheckStored] finds for saved data that no registered component would load. It is kept.
 	ErrOrphaned = worlderr.ErrOrphaned
+	// ErrReplyLost means that a command has already succeeded under its [IdempotencyKey], and that its reply was dropped to keep
+	// within the limits, or no longer fits its type. The error also matches [ErrOutcomeUnknown], since the reply is not known, but
+	// sending the command again only gives this answer again.
+	ErrReplyLost = worlderr.ErrReplyLost
 )
 
 // StopError is the error of a [Runtime.Stop] that could not make everything durable.

@@ -30,25 +30,18 @@ func (rt *Runtime) Fork(ctx context.Context, from, to string, options ForkOption
 	if err := driver.CheckName("world", to); err != nil {
 		return err
 	}
-	const attempts = 20
 	f := forking{rt: rt, from: from, to: to, options: options}
-	for range attempts {
-		err := chain.Read(ctx, rt.worlds(), from, options.Revision, func(s *chain.Snapshot) error { return f.copy(ctx, s) })
-		if errors.Is(err, errTraded) {
-			continue
-		}
-		if errors.Is(err, ErrExists) {
-			return about(to, err)
-		}
-		if err != nil && f.wrote && !errors.Is(err, saveload.ErrOutcomeUnknown) {
-			_ = rt.deletePieces(ctx, to) // otherwise they go when the name is next used or deleted
-		}
-		if _, named := errors.AsType[*saveload.Error](err); named {
-			return err
-		}
-		return about(from, err)
+	err := f.read(ctx, func(_ *chain.Snapshot, c *driver.Outline) error { return f.write(ctx, c) })
+	if errors.Is(err, ErrExists) {
+		return about(to, err)
 	}
-	return about(from, fmt.Errorf("%w each of %d times that it was read; pause it", saveload.ErrConflict, attempts))
+	if err != nil && f.wrote && !errors.Is(err, saveload.ErrOutcomeUnknown) {
+		_ = rt.deletePieces(ctx, to) // otherwise they go when the name is next used or deleted
+	}
+	if _, named := errors.AsType[*saveload.Error](err); named {
+		return err
+	}
+	return about(from, err)
 }
 
 // errTraded means that a world has traded with its players since a checkpoint, so their profiles are of a later instant.
@@ -65,7 +58,19 @@ type forking struct {
 	wrote bool
 }
 
-func (f *forking) copy(ctx context.Context, s *chain.Snapshot) error {
+// read passes the fork's state to use. It starts again if the world trades with its players or replaces its base meanwhile.
+func (f *forking) read(ctx context.Context, use func(*chain.Snapshot, *driver.Outline) error) error {
+	const attempts = 20
+	for range attempts {
+		err := chain.Read(ctx, f.rt.worlds(), f.from, f.options.Revision, func(s *chain.Snapshot) error { return f.readOnce(ctx, s, use) })
+		if !errors.Is(err, errTraded) {
+			return err
+		}
+	}
+	return fmt.Errorf("%w each of %d times that it was read; pause it", saveload.ErrConflict, attempts)
+}
+
+func (f *forking) readOnce(ctx context.Context, s *chain.Snapshot, use func(*chain.Snapshot, *driver.Outline) error) error {
 	profiles, err := f.readProfiles(ctx, s)
 	if err != nil {
 		return err
@@ -91,7 +96,7 @@ func (f *forking) copy(ctx context.Context, s *chain.Snapshot) error {
 	if f.options.Seed != nil {
 		c.Reseed(*f.options.Seed)
 	}
-	return f.write(ctx, c)
+	return use(s, c)
 }
 
 // readProfiles makes sure that the profiles are of the same instant as the newest checkpoint, if that is what s was.

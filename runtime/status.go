@@ -82,6 +82,8 @@ type Status struct {
 	// Revision, SavedTick and SavedAt are the last checkpoint's, and zero until there is one.
 	Revision, SavedTick uint64
 	SavedAt             time.Time
+	// StoredBytes is the size of that checkpoint, with its base and its deltas, before compression.
+	StoredBytes int64
 	// SaveErr is why the last checkpoint failed, if it did.
 	SaveErr error
 }
@@ -97,7 +99,7 @@ func statusOf(s messages.Status) Status {
 		Features: slices.Clone(s.Features), Players: s.Players, CommandsWaiting: s.Commands,
 		Pace: Pace(s.Pace), Paused: s.Paused, TickRate: s.TickRate, Tick: s.Tick,
 		Lateness: time.Duration(s.Lateness), LateTicks: s.Late, SkippedTicks: s.Skipped,
-		Revision: s.Revision, SavedTick: s.SavedTick, SavedAt: s.SavedAt, SaveErr: s.SaveErr,
+		Revision: s.Revision, SavedTick: s.SavedTick, SavedAt: s.SavedAt, StoredBytes: s.StoredBytes, SaveErr: s.SaveErr,
 	}
 	for _, mark := range s.Timeline {
 		status.Timeline = append(status.Timeline, Mark{State: LoadState(mark.State), At: mark.At})

@@ -12,8 +12,9 @@ import (
 
 // World is a handle to an open world. It stays valid while the world sleeps, restarts or switches, and until it closes.
 type World struct {
-	rt   *Runtime
-	link *messages.World
+	rt     *Runtime
+	link   *messages.World
+	copyOf string // the original's name, if this is a copy
 }
 
 // Name returns the world's name.

@@ -30,7 +30,8 @@ func Query[T any, O Owner, Q, R any](r *Registry, name string, handler func(*T, 
 func addCommand[T any, O Owner, C, R any](r *Registry, name string, handler func(*T, O, C) (R, error), readOnly bool, options []CommandOption) {
 	c := driver.CommandType{
 		Name: name, GoType: reflect.TypeFor[C](), Reply: reflect.TypeFor[R](), Receiver: reflect.TypeFor[T](),
-		ForPlayers: reflect.TypeFor[O]() == reflect.TypeFor[*Player](), ReadOnly: readOnly, Lineage: driver.Lineage{Version: 1},
+		ForPlayers: reflect.TypeFor[O]() == reflect.TypeFor[*Player](), ReadOnly: readOnly,
+		Lineage: driver.Lineage{Version: 1}, Replies: driver.Lineage{Version: 1},
 		Clone: cloner[C](), CloneReply: cloner[R](),
 		Run: func(component any, o driver.Owner, command any) (any, error) {
 			return handler(component.(*T), ownerAs[O](o), command.(C))
@@ -39,7 +40,7 @@ func addCommand[T any, O Owner, C, R any](r *Registry, name string, handler func
 	for _, option := range options {
 		option.applyToCommand(&c)
 	}
-	for _, mistake := range c.Mistakes(c.GoType, false) {
+	for _, mistake := range append(c.Mistakes(c.GoType, false), c.Replies.Mistakes(c.Reply, false)...) {
 		r.core().Fail("command", name, mistake)
 	}
 	for _, t := range []reflect.Type{c.GoType, c.Reply} {
@@ -61,6 +62,12 @@ func (o commandOption) applyToCommand(c *driver.CommandType) { o(c) }
 // AlwaysGranted lets every player give the command, whatever the pawn's abilities and init state.
 func AlwaysGranted() CommandOption {
 	return commandOption(func(c *driver.CommandType) { c.AlwaysGranted = true })
+}
+
+// AlwaysDurable makes every caller of the command wait until its effect is in a checkpoint, as runtime.Durable does. That holds
+// too when the command comes from a key or from [Do]. From a timer or a tick, it starts a checkpoint at once.
+func AlwaysDurable() CommandOption {
+	return commandOption(func(c *driver.CommandType) { c.AlwaysDurable = true })
 }
 
 // OnReturn takes a command back in the world that gave it to [Send], when the receiver's handler returned an error or
@@ -98,7 +105,14 @@ func Do[R any, O Owner, C any](from O, command C) (reply R, err error) {
 // goes once that is durable, and opens the receiver if it is closed. It is tried for as long as this world is open and
 // the receiver cannot take it, as when that does not exist yet. An error means that it is not sent: the
 // outbox is full, this world is a fork, the name is not a world's, or C is not a host's command.
-func Send[C any](w *World, to string, command C) error { return w.core().Send(to, command) }
+func Send[C any](w *World, to string, command C) error { return w.core().Send(to, command, true) }
+
+// SendWithAutosave is [Send] for a command that is in no hurry. Send starts a checkpoint at once. This one waits for the next
+// checkpoint that the world takes anyway, at the latest its next autosave, and keeps its place in the order. In a world without
+// autosave it is the same as Send.
+func SendWithAutosave[C any](w *World, to string, command C) error {
+	return w.core().Send(to, command, false)
+}
 
 // Go runs work in the background, and then runs then inside the world. Work must not touch the world.
 //

@@ -29,6 +29,12 @@ func Version(version int, migrations ...saveload.Migration) StoredOption {
 	})
 }
 
+// ReplyVersion is [Version] for a command's reply, which is stored when the command carries an idempotency key. A retry whose
+// stored reply does not fit the type, and has no migration, gets runtime.ErrReplyLost.
+func ReplyVersion(version int, migrations ...saveload.Migration) CommandOption {
+	return commandOption(func(c *driver.CommandType) { Version(version, migrations...).(storedOption)(&c.Replies) })
+}
+
 // Formerly lists names under which old checkpoints and profiles may hold a component or a command.
 func Formerly(names ...string) StoredOption {
 	return storedOption(func(l *driver.Lineage) { l.Formerly = slices.Concat(l.Formerly, names) })

@@ -246,3 +246,12 @@ func mergeBatches(batches []RowBatch) ([]encodedRow, error) {
 	}
 	return rows, nil
 }
+
+// PutCount returns how many rows a batch that this package has encoded puts.
+func (b RowBatch) PutCount() int {
+	if len(b.Put) == 0 {
+		return 0
+	}
+	r := reader{data: b.Put}
+	return int(r.head())
+}

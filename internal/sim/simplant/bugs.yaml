@@ -99,7 +99,7 @@
   seed: 1
   edits:
     - file: internal/world/driver/world.go
-      old: "w.indexReplies()"
+      old: "w.replies.restore(c)"
       new: ""
 
 - name: leave-with-the-older-profile

@@ -5,28 +5,33 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/world/chain"
 )
 
-// part is one component's state in a capture: bytes already, or a snapshot that Encode turns into bytes. The next
-// capture may share it, since a world has one checkpoint in flight.
-type part struct {
-	kind     *ComponentType
-	saved    Saved
-	snapshot any
+// Capture is a world at one instant, or as much of it as a checkpoint needs. It shares nothing that the world will change, so
+// another goroutine can encode it.
+type Capture struct {
+	// Checkpoint has only the fields of the header.
+	Checkpoint Checkpoint
+	Profiles   map[string]Profile // of the present players, private ones apart
+
+	components   []capturedComponent
+	profileParts []placement
+	rows, view   *selection
 }
 
-// placement says where a part belongs in a capture.
+// capturedComponent is a component that lives in the world's checkpoint.
+type capturedComponent struct {
+	*componentRecord // what the store will hold; Finish completes it for a snapshot
+	part             *part
+	tables           []*trackedTable  // of a live component
+	before           *componentRecord // what the store holds, or nil
+}
+
+// placement says where a part belongs in a profile.
 type placement struct {
 	part *part
 	into map[string]Saved
-}
-
-// Capture is a world at one instant. It shares nothing that the world will change, so another goroutine can encode it.
-type Capture struct {
-	Checkpoint Checkpoint
-	Profiles   map[string]Profile // of the present players, private ones apart
-	parts      []placement
 }
 
 // Captured shows a test a component that is being saved.
@@ -35,128 +40,213 @@ type Captured struct {
 	Value            any
 }
 
-// Capture takes the world's state. It is the only part of a checkpoint that holds the world up.
-func (w *World) Capture() (c *Capture, outcome Outcome) {
+// Capture takes the world's state. It is the only part of a checkpoint that holds the world up. It tells plan how much has
+// changed, and takes what plan wants. If the checkpoint fails before its rows are encoded, the next must want everything.
+func (w *World) Capture(plan func(chain.Estimate) chain.Want) (c *Capture, outcome Outcome) {
 	defer catchPanic(&outcome)
-	c, outcome.Err = w.capture()
+	c = &Capture{Checkpoint: w.header()}
+	outcome.Err = c.takeComponents(w)
+	if outcome.Err == nil {
+		c.takeRows(w, plan)
+		w.dirty = false
+	}
 	if w.host.Observe != nil {
 		w.host.Observe(Played{World: w})
 	}
 	return c, outcome
 }
 
-func (w *World) capture() (*Capture, error) {
-	c := &Capture{Checkpoint: w.captureStored(), Profiles: map[string]Profile{}}
-	var err error
-	if c.Checkpoint.Components, err = c.take(w, &w.components); err != nil {
-		return nil, err
-	}
-	for _, p := range w.seats {
-		if err := c.takeSeat(p); err != nil {
-			return nil, fmt.Errorf("player %q: %w", p.User(), err)
-		}
-	}
-	w.dirty = false
-	return c, nil
-}
-
-func (w *World) captureStored() Checkpoint {
+// header returns the world's checkpoint without its collections.
+func (w *World) header() Checkpoint {
 	c, loaded := *w.stored, w.setup.Experience
 	c.Experience, c.URL, c.Features = loaded.Choice.Experience, loaded.Choice.URL.String(), loaded.Overrides
 	c.Random, _ = w.source.MarshalBinary() // it cannot fail
-	c.Timers = w.timers.list()
-	c.Replies = slices.Clone(c.Replies)
-	c.Mail.Outbox, c.Mail.Received = slices.Clone(c.Mail.Outbox), maps.Clone(c.Mail.Received)
-	c.Private = maps.Clone(c.Private)
+	c.Mail.Outbox, c.Mail.Received, c.Private = nil, nil, nil
 	return c
 }
 
-func (c *Capture) takeSeat(p *Player) (err error) {
-	seat := p.seat
-	if seat.Pawn, err = c.take(p.world, &p.pawn); err != nil {
+// eachSet visits the components of every holder in the checkpoint, in an order that follows from the state alone.
+func (w *World) eachSet(visit func(Holder, *set) error) error {
+	if err := visit(Holder{}, &w.components); err != nil {
 		return err
 	}
-	c.Checkpoint.Seats = append(c.Checkpoint.Seats, seat)
-	if !p.present {
-		return nil
-	}
-	profile := Profile{Remaps: p.remaps}
-	if profile.Components, err = c.take(p.world, &p.profile); err != nil {
-		return err
-	}
-	if !p.private {
-		c.Profiles[p.User()] = profile
-		return nil
-	}
-	if c.Checkpoint.Private == nil {
-		c.Checkpoint.Private = map[string]Profile{}
-	}
-	c.Checkpoint.Private[p.User()] = profile
-	return nil
-}
-
-func (c *Capture) take(w *World, s *set) (map[string]Saved, error) {
-	if len(s.live)+len(s.dormant) == 0 {
-		return nil, nil
-	}
-	states := make(map[string]Saved, len(s.live)+len(s.dormant))
-	maps.Copy(states, s.dormant)
-	for _, component := range s.live {
-		if w.host.Observe != nil {
-			w.host.Observe(Captured{World: w.host.Name, Component: component.kind.Name, Value: component.value})
+	for _, p := range w.seats {
+		err := visit(Holder{ScopePawn, p.User()}, &p.pawn)
+		if err == nil && p.present && p.private {
+			err = visit(Holder{ScopePlayer, p.User()}, &p.profile)
 		}
-		p, err := component.capture()
 		if err != nil {
-			return nil, err
+			return fmt.Errorf("player %q: %w", p.User(), err)
 		}
-		c.parts = append(c.parts, placement{part: p, into: states})
 	}
-	return states, nil
-}
-
-func (c *instance) capture() (p *part, err error) {
-	hooks := &c.kind.Hooks
-	if hooks.Changed != nil && !hooks.Changed(c.value) && c.encoded != nil {
-		return c.encoded, nil
-	}
-	p, c.encoded = &part{kind: c.kind}, nil
-	if hooks.Snapshot != nil {
-		p.snapshot = hooks.Snapshot(c.value)
-	} else if p.saved, err = c.kind.encode(c.value); err != nil {
-		return nil, err
-	}
-	if hooks.Changed != nil {
-		c.encoded = p
-	}
-	return p, nil
-}
-
-// Finish encodes the snapshots. It runs off the actor.
-func (c *Capture) Finish() (err error) {
-	for _, placed := range c.parts {
-		p := placed.part
-		if p.snapshot != nil {
-			if p.saved, err = p.kind.encode(p.snapshot); err != nil {
+	for _, user := range sortedKeys(w.stored.Private) {
+		if w.Player(user) == nil {
+			if err := visit(Holder{ScopePlayer, user}, &set{dormant: w.stored.Private[user].Components}); err != nil {
 				return err
 			}
-			p.snapshot = nil
 		}
-		placed.into[p.kind.Name] = p.saved
 	}
-	c.Checkpoint.Renumber()
 	return nil
 }
 
-// Encode returns a profile as it is stored. Equal profiles give equal bytes.
-func (p Profile) Encode() (_ []byte, err error) {
-	if p.Components, err = flattenAll(p.Components); err != nil {
-		return nil, err
+// takeComponents encodes the fields of every component, which is the only way to learn whether they have changed.
+func (c *Capture) takeComponents(w *World) error {
+	err := w.eachSet(func(holder Holder, s *set) error {
+		for _, live := range s.live {
+			p, err := live.capture(w)
+			if err != nil {
+				return err
+			}
+			record := &componentRecord{place: Place{Holder: holder, Component: live.kind.Name}, generation: live.generation, print: p.saved.print}
+			c.components = append(c.components, capturedComponent{componentRecord: record, part: p, tables: live.tables})
+		}
+		for _, name := range sortedKeys(s.dormant) {
+			saved := s.dormant[name]
+			c.components = append(c.components, capturedComponent{componentRecord: recordOf(holder, name, saved), part: &part{saved: saved}})
+		}
+		return nil
+	})
+	for _, p := range w.players {
+		if err == nil && !p.private {
+			err = c.takeProfile(p)
+		}
 	}
-	if len(p.Components) == 0 {
-		p.Components = nil
+	return err
+}
+
+func (c *Capture) takeProfile(p *Player) error {
+	components := make(map[string]Saved, len(p.profile.live)+len(p.profile.dormant))
+	maps.Copy(components, p.profile.dormant)
+	for _, live := range p.profile.live {
+		encoded, err := live.capture(p.world)
+		if err != nil {
+			return fmt.Errorf("player %q: %w", p.User(), err)
+		}
+		c.profileParts = append(c.profileParts, placement{part: encoded, into: components})
 	}
-	if len(p.Remaps) == 0 {
-		p.Remaps = nil
+	setIn(&c.Profiles, p.User(), Profile{Components: components, Remaps: p.remaps})
+	return nil
+}
+
+// takeRows selects the rows to write, and then counts all changes so far as captured.
+func (c *Capture) takeRows(w *World, plan func(chain.Estimate) chain.Want) {
+	w.records.replaceComponents(c.components)
+	seats, private := w.seatRows(), w.privateRows()
+	changes := w.records.changedRows(seats, private, w.stored.Mail.Outbox)
+	want := plan(c.estimate(w, changes))
+	if want != chain.Everything {
+		changes.timers = takeChanges(&w.timers.changes, w.timers.find)
+		changes.replies = takeChanges(&w.replies.changes, w.replies.find)
+		changes.received = takeChanges(&w.receivedChanges, func(origin uint64) (ReceivedRow, bool) {
+			return ReceivedRow{Origin: origin, Number: w.stored.Mail.Received[origin]}, true
+		})
+		changes.selectChanged(c.components)
+		c.rows = changes
 	}
-	return codec.Marshal(&p)
+	if want != chain.Changes {
+		all := &selection{}
+		all.seats.put, all.private.put, all.timers.put = seats, private, w.timers.list()
+		all.replies.put, all.outbox.put = slices.Clone(w.replies.list), slices.Clone(w.stored.Mail.Outbox)
+		for _, origin := range sortedKeys(w.stored.Mail.Received) {
+			all.received.put = append(all.received.put, ReceivedRow{Origin: origin, Number: w.stored.Mail.Received[origin]})
+		}
+		all.selectAll(c.components, want == chain.Everything)
+		if want == chain.Everything {
+			c.rows = all
+		} else {
+			c.view = all
+		}
+	}
+	w.timers.changes.clear()
+	w.replies.changes.clear()
+	w.receivedChanges.clear()
+}
+
+func (w *World) seatRows() (seats []Seat) {
+	for _, p := range w.seats {
+		seats = append(seats, p.seat)
+	}
+	return seats
+}
+
+func (w *World) privateRows() (rows []PrivateRow) {
+	for _, p := range w.players {
+		if p.private {
+			rows = append(rows, PrivateRow{User: p.User(), Remaps: p.remaps})
+		}
+	}
+	for _, user := range sortedKeys(w.stored.Private) {
+		if w.Player(user) == nil {
+			rows = append(rows, PrivateRow{User: user, Remaps: w.stored.Private[user].Remaps})
+		}
+	}
+	return rows
+}
+
+// estimate measures the checkpoint, and tells the world's size guard what only a capture can know.
+func (c *Capture) estimate(w *World, changes *selection) chain.Estimate {
+	e := chain.Estimate{Total: rowOverhead * int64(len(w.seats)), Changed: rowOverhead * int64(len(changes.seats.put))}
+	for _, component := range c.components {
+		changed, total := component.estimate()
+		e.Changed, e.Total = e.Changed+changed, e.Total+total
+	}
+	w.guard.captured = e.Total - w.components.tableBytes()
+	for _, letter := range changes.outbox.put {
+		e.Changed += letter.bytes()
+	}
+	e.Changed += w.timers.changes.changedBytes + w.replies.changes.changedBytes + w.receivedChanges.changedBytes
+	e.Total = w.size()
+	return e
+}
+
+func (c *capturedComponent) estimate() (changed, total int64) {
+	fields, fieldsChanged := c.print, c.replacesAll() || c.print != c.before.print
+	if c.part.snapshot != nil && c.before != nil {
+		// Its bytes are not known yet, so it is taken to behave as it did last time.
+		fields, fieldsChanged = c.before.print, !c.before.unchanged
+	}
+	total = int64(fields.size) + c.part.saved.tableBytes()
+	if fieldsChanged {
+		changed = total
+	}
+	for _, table := range c.tables {
+		total += table.bytes()
+		changed += table.changedBytes(c.replacesAll())
+	}
+	return changed, total
+}
+
+// replacesAll reports whether nothing that is stored of the component can be built on.
+func (c *capturedComponent) replacesAll() bool {
+	return c.before == nil || c.before.generation != c.generation
+}
+
+// Finish encodes the snapshots. It runs off the actor, before anything else reads the capture.
+func (c *Capture) Finish() error {
+	for _, component := range c.components {
+		if component.part.snapshot != nil {
+			if err := component.part.finish(); err != nil {
+				return err
+			}
+			component.print = component.part.saved.print
+		}
+		component.unchanged = !component.replacesAll() && component.print == component.before.print
+	}
+	for _, placed := range c.profileParts {
+		if err := placed.part.finish(); err != nil {
+			return err
+		}
+		placed.into[placed.part.kind.Name] = placed.part.saved
+	}
+	return nil
+}
+
+// Content returns the capture for a chain to store.
+func (c *Capture) Content() (chain.Content, error) {
+	header, err := c.Checkpoint.Header()
+	content := chain.Content{Header: header, Rows: Rows(c.rows.write)}
+	if c.view != nil {
+		content.View = Rows(c.view.write)
+	}
+	return content, err
 }

@@ -42,10 +42,15 @@ func (r *Request) applyTo(w *World) Outcome {
 	if err != nil {
 		return Outcome{Err: worlderr.NotRun(err)}
 	}
+	if err := w.mayGrow(r.Type); err != nil {
+		return Outcome{Err: err}
+	}
+	before := w.extent()
 	w.request, w.readOnly, w.dirty = r, r.Type.ReadOnly, w.dirty || !r.Type.ReadOnly
 	w.running = running{component, o.Player}
 	reply, err := r.Type.Run(component.value, o, r.Command)
 	w.readOnly = false
+	w.noteGrowth(r.Type, before)
 	if w.request == nil {
 		return Outcome{Deferred: true}
 	}
@@ -66,7 +71,7 @@ func (w *World) answer(reply any, err error) Answer {
 	if err == nil {
 		answer.Reply = r.Type.CloneReply(reply)
 		if r.Key != "" && !r.Type.ReadOnly && !r.forgotten {
-			w.remember(r, reply)
+			w.replies.remember(r, reply, &w.host.Limits)
 		}
 	}
 	w.request = nil
@@ -111,7 +116,9 @@ func (o Owner) Do(t *CommandType, command any) (any, error) {
 	w.request, w.readOnly, w.running = &Request{Type: t, immediate: true}, t.ReadOnly, running{component, o.Player}
 	// On a panic too, so that End finds the caller's request.
 	defer func() { w.request, w.readOnly, w.running = outer, readOnly, caller }()
-	return t.Run(component.value, o, command)
+	reply, err := t.Run(component.value, o, command)
+	w.mustSave = w.mustSave || t.AlwaysDurable && err == nil
+	return reply, err
 }
 
 // CheckReply refuses a type that the command's reply cannot be returned as.

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/experience"
-	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/text/names"
 )
 
@@ -21,14 +20,19 @@ type instance struct {
 	started uint64 // its place in the world's order of starts; 0 before
 	state   InitState
 	encoded *part // from the last capture, for a component that can say it is unchanged
+
+	tables     []*trackedTable
+	generation *generation
+	inProfile  bool // it is stored whole, in a profile of its own, and not in the world's checkpoint
 }
 
 // set holds the components of one owner in one scope.
 //
 // Invariant: a component's state is in live or in dormant, never in both.
 type set struct {
-	live    []*instance // by rank
-	dormant map[string]Saved
+	live      []*instance // by rank
+	dormant   map[string]Saved
+	inProfile bool
 }
 
 // want is a component that the content asks for.
@@ -53,13 +57,21 @@ func (s *set) build(w want) (*instance, error) {
 		return nil, fmt.Errorf("component %s: %w", w.kind.Name, err)
 	}
 	name, saved, found := w.kind.savedIn(s.dormant)
+	c := &instance{kind: w.kind, value: value, config: w.config.Digest(), fresh: !found, inProfile: s.inProfile}
 	if found {
-		if err := w.kind.decode(saved, value); err != nil {
+		asStored, err := c.restore(saved)
+		if err != nil {
 			return nil, err
+		}
+		if asStored {
+			c.generation = saved.generation
 		}
 		delete(s.dormant, name)
 	}
-	c := &instance{kind: w.kind, value: value, config: w.config.Digest(), fresh: !found}
+	if c.generation == nil {
+		c.generation = new(generation)
+	}
+	c.tables = trackTables(value, saved)
 	at, _ := slices.BinarySearchFunc(s.live, w.kind.rank, func(c *instance, rank int) int { return cmp.Compare(c.kind.rank, rank) })
 	s.live = slices.Insert(s.live, at, c)
 	return c, nil
@@ -89,14 +101,6 @@ func (t *ComponentType) decode(saved Saved, into any) error {
 		return fmt.Errorf("component %s: %w", t.Name, err)
 	}
 	return nil
-}
-
-func (t *ComponentType) encode(value any) (Saved, error) {
-	data, err := codec.Marshal(value)
-	if err != nil {
-		return Saved{}, fmt.Errorf("component %s: %w", t.Name, err)
-	}
-	return Saved{Version: t.Version, Data: data}, nil
 }
 
 func (c *instance) start(o Owner) (err error) {
@@ -132,7 +136,7 @@ func (s *set) retire(c *instance, o Owner) {
 	if c.fresh || o.World.ending {
 		return
 	}
-	saved, err := c.kind.encode(c.value)
+	saved, err := c.save()
 	if err != nil {
 		// Going on would lose the state; failing goes back to the last checkpoint, which has it.
 		panic(err)

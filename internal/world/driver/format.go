@@ -50,6 +50,11 @@ type Saved struct {
 	Data    []byte
 	// Tables holds the batches of rows that Data leaves out, by their table's path, oldest first.
 	Tables map[string][]codec.RowBatch `save:"-"`
+
+	// These exist only while a world holds the state of a component that is not live.
+	frozen     map[string]frozenTable `save:"-"` // rows that Data leaves out, and that have not been encoded
+	generation *generation            `save:"-"`
+	print      fingerprint            `save:"-"`
 }
 
 // Profile is what follows a player from world to world.
@@ -88,8 +93,8 @@ type Remembered struct {
 	Number    uint64 // orders the replies, oldest first
 	User, Key string
 	Command   string
-	Version   int // of the command; 0 if the reply was stored in format 1
-	Reply     []byte
+	Version   int    // of the reply; 0 if the reply was stored in format 1
+	Reply     []byte // nil if it was dropped to save room
 }
 
 // Mail is a world's side of its exchanges with other worlds.
@@ -141,4 +146,20 @@ func ProfileFrom(encoded []byte) (p Profile, err error) {
 		err = codec.Unmarshal(encoded, &p)
 	}
 	return p, err
+}
+
+// Encode returns a profile as it is stored. Equal profiles give equal bytes.
+func (p Profile) Encode() ([]byte, error) {
+	components, err := flattenAll(p.Components)
+	if err != nil {
+		return nil, err
+	}
+	var stored Profile
+	if len(components) > 0 {
+		stored.Components = components
+	}
+	if len(p.Remaps) > 0 {
+		stored.Remaps = p.Remaps
+	}
+	return codec.Marshal(&stored)
 }

@@ -18,11 +18,24 @@ func (s Saved) Flatten() (Saved, error) {
 			return Saved{}, fmt.Errorf("%w: %w", saveload.ErrCorrupt, err)
 		}
 	}
+	for _, path := range sortedKeys(s.frozen) {
+		var batches []codec.RowBatch
+		err := s.frozen[path].rows.Encode(1<<20, func(batch codec.RowBatch) error {
+			batches = append(batches, batch)
+			return nil
+		})
+		if err == nil {
+			flat.Data, err = codec.Splice(flat.Data, path, batches)
+		}
+		if err != nil {
+			return Saved{}, err
+		}
+	}
 	return flat, nil
 }
 
 // loadTables loads a state of the present version, batch by batch, which spares flattening it. It reports false if the state
-// does not fit that way, as when a table has become a map.
+// does not fit that way, as when a table has become a map, or a map a table.
 func (s Saved) loadTables(into any) bool {
 	fields := codec.Tables(into)
 	for path := range s.Tables {
@@ -30,10 +43,13 @@ func (s Saved) loadTables(into any) bool {
 			return false
 		}
 	}
-	if codec.Unmarshal(s.Data, into) != nil {
+	if codec.Unmarshal(s.Data, into) != nil || slices.ContainsFunc(fields, func(f codec.TableField) bool { return f.Table.Len() > 0 }) {
 		return false
 	}
 	for _, field := range fields {
+		if frozen, found := s.frozen[field.Path]; found {
+			field.Table.Adopt(frozen.rows)
+		}
 		for _, batch := range s.Tables[field.Path] {
 			if field.Table.Load(batch) != nil {
 				return false
@@ -47,7 +63,7 @@ func (s Saved) loadTables(into any) bool {
 func flattenAll(components map[string]Saved) (map[string]Saved, error) {
 	flat, copied := components, false
 	for name, saved := range components {
-		if len(saved.Tables) == 0 {
+		if len(saved.Tables)+len(saved.frozen) == 0 {
 			continue
 		}
 		if !copied {

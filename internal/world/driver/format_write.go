@@ -62,6 +62,9 @@ func (w *RowWriter) Component(h Holder, name string, saved Saved) {
 			w.tableBatch(Place{Holder: h, Component: name, IsTable: true, Path: path}, batch)
 		}
 	}
+	for _, path := range sortedKeys(saved.frozen) {
+		w.Table(h, name, path, true, saved.frozen[path].rows)
+	}
 }
 
 // Fields replaces a component's version and data, and keeps the stored rows of its tables.

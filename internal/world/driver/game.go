@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/text/names"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 )
@@ -23,6 +24,7 @@ type Game struct {
 	errors     []NamedError
 
 	storedCommands map[string]*CommandType // by each folded name, present or former
+	hasTables      bool                    // in any component
 }
 
 // Compile checks the registry as a whole, and reports every mistake.
@@ -36,6 +38,7 @@ func (r *Registry) Compile() (*Game, error) {
 	components := make([]*ComponentType, len(r.components))
 	for i, c := range r.components {
 		components[i], g.components[c.Name] = &c, &c
+		g.hasTables = g.hasTables || codec.HasTables(c.GoType)
 	}
 	mistakes := append(slices.Clone(r.mistakes), rank(components)...)
 	for _, c := range r.commands {

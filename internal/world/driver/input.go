@@ -14,6 +14,8 @@ type Outcome struct {
 	Reply    any
 	Err      error
 	Deferred bool
+	// Durable says that game code has given a command that must be in a checkpoint at once, before the input is answered.
+	Durable bool
 	// Panic is set if game code panicked. The world's state is then unusable, and all that is left is to End it.
 	Panic *engine.PanicError
 	// Effects is nil if there is nothing else to do.
@@ -30,11 +32,19 @@ type Effects struct {
 	Panics     []*engine.PanicError // in a teardown, which went on past them
 }
 
+// settleEvery is how many inputs pass before tables may reuse the room of their deleted rows, if no checkpoint comes first.
+const settleEvery = 64
+
 // Apply runs an input to its end.
 func (w *World) Apply(input Input) (outcome Outcome) {
 	defer catchPanic(&outcome)
 	outcome = input.applyTo(w)
 	w.settle()
+	outcome.Durable, w.mustSave = w.mustSave, false
+	w.inputs++
+	if w.inputs%settleEvery == 0 {
+		w.eachTable(func(t *trackedTable) { t.Table.Settle() })
+	}
 	if w.host.Observe != nil && runsGameCode(input) {
 		w.host.Observe(Played{World: w})
 	}
@@ -52,7 +62,7 @@ func catchPanic(outcome *Outcome) {
 
 func runsGameCode(input Input) bool {
 	switch input.(type) {
-	case Remap, Connection, Delivered, Vanished, Exchanged:
+	case Remap, Connection, Delivered, Vanished, Checkpointed:
 		return false
 	}
 	return true
@@ -106,8 +116,11 @@ type (
 	}
 	// Vanished says that a receiver does not exist.
 	Vanished struct{ To string }
-	// Exchanged says that a checkpoint has changed profiles together with the world.
-	Exchanged struct{}
+	// Checkpointed says that the last capture is durable, whether it has changed profiles, and how large the stored world is.
+	Checkpointed struct {
+		Exchanged bool
+		Bytes     int64
+	}
 )
 
 func (Tick) applyTo(w *World) Outcome          { w.tick(); return Outcome{} }
@@ -122,7 +135,6 @@ func (in Remap) applyTo(w *World) Outcome {
 func (in Receive) applyTo(w *World) Outcome   { return Outcome{Err: w.receive(in.From, in.Letters)} }
 func (in Delivered) applyTo(w *World) Outcome { w.delivered(in.To, in.UpTo); return Outcome{} }
 func (in Vanished) applyTo(w *World) Outcome  { w.vanished(in.To); return Outcome{} }
-func (Exchanged) applyTo(w *World) Outcome    { w.stored.Exchanges++; return Outcome{} }
 
 func (in Leave) applyTo(w *World) Outcome {
 	w.deed = Deed{in.User, Visiting}
@@ -136,4 +148,12 @@ func (in Press) applyTo(w *World) Outcome {
 	w.deed = Deed{User: in.User}
 	ran, err := w.Player(in.User).Press(in.Key)
 	return Outcome{Reply: ran, Err: err}
+}
+
+func (in Checkpointed) applyTo(w *World) Outcome {
+	if in.Exchanged {
+		w.stored.Exchanges++
+	}
+	w.eachTable(func(t *trackedTable) { t.learn(in.Bytes) })
+	return Outcome{}
 }

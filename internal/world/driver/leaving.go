@@ -104,8 +104,7 @@ func (w *World) forget(user string) {
 	w.leave(user, errors.New("the user was erased"))
 	w.settle()
 	delete(w.stored.Private, user)
-	w.stored.Replies = slices.DeleteFunc(w.stored.Replies, func(r Remembered) bool { return r.User == user })
-	delete(w.remembered, user)
+	w.replies.forget(user)
 	for _, work := range w.work {
 		if work.request != nil && work.request.User == user {
 			work.request.forgotten = true

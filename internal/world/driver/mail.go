@@ -9,8 +9,9 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// Send puts a command to another world in the outbox.
-func (w *World) Send(to string, command any) error {
+// Send puts a command to another world in the outbox. Unless it is urgent, it waits there for the next checkpoint that
+// something else asks for.
+func (w *World) Send(to string, command any, urgent bool) error {
 	w.mutate("send a command")
 	if err := CheckName("world", to); err != nil {
 		return err
@@ -21,12 +22,49 @@ func (w *World) Send(to string, command any) error {
 	if waiting := len(w.stored.Mail.Outbox); waiting >= w.host.Limits.Outbox {
 		return fmt.Errorf("%w: %d commands wait in the outbox", engine.ErrOverloaded, waiting)
 	}
-	packed, err := w.game.pack(command)
+	packed, err := w.pack(command)
 	if err != nil {
 		return err
 	}
-	w.post(Letter{To: to, Command: packed})
+	letter := Letter{To: to, Command: packed}
+	if limit := w.host.Limits.OutboxBytes; w.outboxBytes+letter.bytes() > limit {
+		return fmt.Errorf("%w: %d bytes wait in the outbox, %s takes %d, and Limits.OutboxBytes is %d", engine.ErrOverloaded, w.outboxBytes, packed.Name, letter.bytes(), limit)
+	}
+	lastUrgent := w.urgentLetter
+	w.post(letter)
+	if !urgent {
+		w.urgentLetter = lastUrgent
+	}
 	return nil
+}
+
+func (l Letter) bytes() int64 { return rowOverhead + int64(len(l.To)) + l.Command.bytes() }
+
+// dropLetters takes letters out of the outbox.
+func (w *World) dropLetters(drop func(Letter) bool) {
+	w.stored.Mail.Outbox = slices.DeleteFunc(w.stored.Mail.Outbox, func(l Letter) bool {
+		if !drop(l) {
+			return false
+		}
+		w.outboxBytes, w.dirty = w.outboxBytes-l.bytes(), true
+		return true
+	})
+}
+
+func (w *World) restoreMail() {
+	for _, letter := range w.stored.Mail.Outbox {
+		w.outboxBytes += letter.bytes()
+	}
+	w.receivedChanges.bytes = rowOverhead * int64(len(w.stored.Mail.Received))
+}
+
+// noteReceived remembers the last number that has been applied from an origin.
+func (w *World) noteReceived(origin, number uint64) {
+	if _, known := w.stored.Mail.Received[origin]; known {
+		w.receivedChanges.removed(origin, rowOverhead)
+	}
+	w.receivedChanges.added(origin, rowOverhead)
+	setIn(&w.stored.Mail.Received, origin, number)
 }
 
 func (w *World) post(letter Letter) {
@@ -34,6 +72,7 @@ func (w *World) post(letter Letter) {
 	mail.Last++
 	letter.Origin, letter.Number = mail.Origin, mail.Last
 	mail.Outbox = append(mail.Outbox, letter)
+	w.urgentLetter, w.outboxBytes = letter.Number, w.outboxBytes+letter.bytes()
 	w.stored.Exchanges++
 }
 
@@ -44,16 +83,14 @@ func (w *World) LastLetter() uint64 { return w.stored.Mail.Last }
 func (w *World) Outbox() []Letter { return w.stored.Mail.Outbox }
 
 func (w *World) delivered(to string, upTo uint64) {
-	w.dirty = true
-	w.stored.Mail.Outbox = slices.DeleteFunc(w.stored.Mail.Outbox, func(l Letter) bool { return l.To == to && l.Number <= upTo })
+	w.dropLetters(func(l Letter) bool { return l.To == to && l.Number <= upTo })
 }
 
 // vanished drops the letters that were on their way back to a world that has been deleted since.
 func (w *World) vanished(to string) {
-	w.stored.Mail.Outbox = slices.DeleteFunc(w.stored.Mail.Outbox, func(l Letter) bool {
+	w.dropLetters(func(l Letter) bool {
 		gone := l.To == to && l.Returned != nil
 		if gone {
-			w.dirty = true
 			w.Log().Warn("a refused command has no world to return to", "to", to, "command", l.Command.Name)
 		}
 		return gone
@@ -71,10 +108,7 @@ func (w *World) receive(from string, letters []Letter) error {
 		if err := w.openGuarded(from, letter); err != nil {
 			return err
 		}
-		if mail.Received == nil {
-			mail.Received = map[uint64]uint64{}
-		}
-		mail.Received[letter.Origin] = letter.Number
+		w.noteReceived(letter.Origin, letter.Number)
 		w.stored.Exchanges++
 		w.dirty = true
 	}
@@ -112,7 +146,12 @@ func (w *World) open(from string, letter Letter, refused bool) error {
 		return w.takeBack(from, t, command, w.game.Revive(*letter.Returned))
 	}
 	if err == nil {
+		err = w.mayGrow(t)
+	}
+	if err == nil {
+		before := w.extent()
 		_, err = w.owner().Do(t, command)
+		w.noteGrowth(t, before)
 	}
 	if err != nil {
 		failure := w.game.Describe(err)
@@ -134,3 +173,6 @@ func (w *World) takeBack(from string, t *CommandType, command any, cause error) 
 	w.within(component, nil, func() { t.Returned.Run(component.value, w, command, cause) })
 	return nil
 }
+
+// UrgentLetter returns the number of the newest letter that should not wait for the next autosave.
+func (w *World) UrgentLetter() uint64 { return w.urgentLetter }

@@ -21,8 +21,8 @@ func Unpack(t reflect.Type, data []byte) (any, error) {
 }
 
 // pack encodes a host's command for a timer or a letter.
-func (g *Game) pack(command any) (Packed, error) {
-	t, err := g.Command(command)
+func (w *World) pack(command any) (Packed, error) {
+	t, err := w.game.Command(command)
 	if err != nil {
 		return Packed{}, err
 	}
@@ -30,8 +30,15 @@ func (g *Game) pack(command any) (Packed, error) {
 		return Packed{}, fmt.Errorf("%w: %s must be a command whose handler takes a *world.World", worlderr.ErrNotGranted, t.Name)
 	}
 	data, err := codec.Marshal(command)
-	return Packed{Name: t.Name, Version: t.Version, Data: data}, err
+	packed := Packed{Name: t.Name, Version: t.Version, Data: data}
+	if limits := &w.host.Limits; packed.bytes() > limits.entryBytes() {
+		err = fmt.Errorf("%w: %s takes %d bytes, and must fit in Saves.MaxPayloadBytes, which is %d, with room to spare",
+			saveload.ErrTooLarge, t.Name, packed.bytes(), limits.PayloadBytes)
+	}
+	return packed, err
 }
+
+func (p Packed) bytes() int64 { return int64(len(p.Name) + len(p.Data)) }
 
 // storedCommand returns the command that has, or had, a name, or nil.
 func (g *Game) storedCommand(name string) *CommandType {

@@ -35,11 +35,14 @@ func (w *World) restoreSeats() {
 		p := &Player{world: w, seat: seat}
 		p.pawn.dormant, p.seat.Pawn = seat.Pawn, nil
 		w.seat(p)
-		if !seat.Bot && seat.Expires == 0 {
+	}
+	w.stored.Seats = nil
+	w.records.restore(w)
+	for _, p := range w.seats {
+		if !p.Bot() && p.seat.Expires == 0 {
 			p.seat.Expires = w.stored.Time + w.host.Limits.Grace
 		}
 	}
-	w.stored.Seats = nil
 }
 
 func (w *World) seatOf(user string) *Player { return w.byUser[user] }
@@ -47,8 +50,13 @@ func (w *World) seatOf(user string) *Player { return w.byUser[user] }
 // seat gives a player the user's seat, or a new one.
 func (w *World) seat(p *Player) {
 	if held := w.seatOf(p.User()); held != nil {
+		p.seat.Number = held.seat.Number
 		w.seats[slices.Index(w.seats, held)] = p
 	} else {
+		if p.seat.Number == 0 {
+			p.seat.Number = w.lastSeat + 1
+		}
+		w.lastSeat = p.seat.Number
 		w.seats = append(w.seats, p)
 	}
 	if w.byUser == nil {
@@ -91,6 +99,9 @@ func (w *World) HasRoom(user string, coming []string) error {
 	}
 	if taken >= w.stored.MaxPlayers {
 		return fmt.Errorf("%w: all %d seats are taken", worlderr.ErrWorldFull, w.stored.MaxPlayers)
+	}
+	if err := w.pastLimit(extent{}, extent{bytes: w.size()}); err != nil {
+		return fmt.Errorf("%w: %w", worlderr.ErrWorldFull, err)
 	}
 	return nil
 }
@@ -165,6 +176,7 @@ func (w *World) prepare(e Entrant) (p *Player, seated bool, err error) {
 			return nil, false, err
 		}
 	}
+	p.profile.inProfile = !p.private
 	p.profile.dormant, p.remaps = maps.Clone(profile.Components), profile.Remaps
 	held := w.seatOf(e.User)
 	switch {

@@ -16,19 +16,35 @@ func byDue(a, b Timer) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compar
 
 // timers holds a world's timers. It takes no memory until there is one.
 type timers struct {
-	queue  *btree.BTreeG[Timer]
-	due    map[uint64]time.Duration // of those in the queue
-	parked []Timer                  // due, but for a command that nothing handles now
+	queue   *btree.BTreeG[Timer]
+	due     map[uint64]time.Duration // of those in the queue
+	parked  []Timer                  // due, but for a command that nothing handles now
+	changes changeSet
 }
+
+func (t Timer) bytes() int64 { return rowOverhead + t.Command.bytes() }
+
+func (t *timers) count() int { return len(t.due) + len(t.parked) }
 
 func (t *timers) restore(c *Checkpoint) {
 	for _, timer := range c.Timers {
 		t.add(timer)
 	}
 	c.Timers = nil
+	t.changes.clear()
 }
 
 func (t *timers) add(timer Timer) {
+	t.enqueue(timer)
+	t.changes.added(timer.ID, timer.bytes())
+}
+
+func (t *timers) park(timer Timer) {
+	t.parked = append(t.parked, timer)
+	t.changes.added(timer.ID, timer.bytes())
+}
+
+func (t *timers) enqueue(timer Timer) {
 	if t.queue == nil {
 		t.queue, t.due = btree.NewG(16, func(a, b Timer) bool { return byDue(a, b) < 0 }), map[uint64]time.Duration{}
 	}
@@ -36,15 +52,29 @@ func (t *timers) add(timer Timer) {
 	t.due[timer.ID] = timer.Due
 }
 
-func (t *timers) remove(id uint64) bool {
+func (t *timers) find(id uint64) (Timer, bool) {
 	if due, queued := t.due[id]; queued {
-		t.queue.Delete(Timer{ID: id, Due: due})
-		delete(t.due, id)
-		return true
+		return t.queue.Get(Timer{ID: id, Due: due})
 	}
-	before := len(t.parked)
-	t.parked = slices.DeleteFunc(t.parked, func(timer Timer) bool { return timer.ID == id })
-	return len(t.parked) < before
+	if i := slices.IndexFunc(t.parked, func(timer Timer) bool { return timer.ID == id }); i >= 0 {
+		return t.parked[i], true
+	}
+	return Timer{}, false
+}
+
+func (t *timers) remove(id uint64) bool {
+	timer, found := t.find(id)
+	if !found {
+		return false
+	}
+	if _, queued := t.due[id]; queued {
+		t.queue.Delete(timer)
+		delete(t.due, id)
+	} else {
+		t.parked = slices.DeleteFunc(t.parked, func(timer Timer) bool { return timer.ID == id })
+	}
+	t.changes.removed(id, timer.bytes())
+	return true
 }
 
 func (t *timers) takeDue(now time.Duration) (Timer, bool) {
@@ -69,7 +99,7 @@ func (t *timers) list() []Timer {
 // After sets a timer, which repeats unless every is 0. It panics on a command that no timer can carry.
 func (w *World) After(delay, every time.Duration, command any) uint64 {
 	w.mutate("set a timer")
-	packed, err := w.game.pack(command)
+	packed, err := w.pack(command)
 	if err != nil {
 		panic(err)
 	}
@@ -96,7 +126,7 @@ func (w *World) fireTimers() {
 			w.Log().Warn("a timer waits for a command that is not registered; if it was renamed, use world.Formerly", "command", timer.Command.Name)
 		}
 		if err != nil {
-			w.timers.parked = append(w.timers.parked, timer)
+			w.timers.park(timer)
 			continue
 		}
 		if timer.Every > 0 {
@@ -113,7 +143,7 @@ func (w *World) fireTimers() {
 // wakeTimers gives parked timers another chance, since their component may be back.
 func (w *World) wakeTimers() {
 	for _, timer := range w.timers.parked {
-		w.timers.add(timer)
+		w.timers.enqueue(timer)
 	}
 	w.timers.parked = nil
 }

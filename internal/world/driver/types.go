@@ -69,6 +69,8 @@ type CommandType struct {
 	ForPlayers    bool
 	ReadOnly      bool
 	AlwaysGranted bool
+	AlwaysDurable bool
+	Replies       Lineage // of the replies that are remembered under idempotency keys
 	Run           func(component any, o Owner, command any) (any, error)
 	Clone         func(command any) any
 	CloneReply    func(reply any) any

@@ -17,7 +17,13 @@ type Limits struct {
 	Outbox          int
 	Background      int
 	IdempotencyKeys int
+	Timers          int
+
+	WorldBytes, OutboxBytes, ReplyBytes, PayloadBytes int64
 }
+
+// entryBytes bounds a command or a reply that waits in a checkpoint, which must fit in one record with all that is stored beside it.
+func (l *Limits) entryBytes() int64 { return l.PayloadBytes - min(l.PayloadBytes/4, 64<<10) }
 
 // Host is what a world gets from its runtime.
 type Host struct {
@@ -41,7 +47,7 @@ type World struct {
 	host *Host
 	game *Game
 
-	// stored holds what is saved as it is. Its components, seats, timers and random state live in the fields below.
+	// stored holds what is saved as it is. Its components, seats, timers, replies and random state live in the fields below.
 	stored      *Checkpoint
 	choice      experience.Choice
 	components  set
@@ -51,11 +57,19 @@ type World struct {
 	entering    string
 	deed        Deed
 	timers      timers
-	remembered  map[string]map[string]*Remembered // by user and key
+	replies     replies
 	source      rand.PCG
 	savedSource rand.PCG
 	random      *rand.Rand
 	scratch     *rand.Rand // for the queries of one turn
+
+	lastSeat        uint64
+	outboxBytes     int64
+	urgentLetter    uint64
+	receivedChanges changeSet
+	records         records
+	guard           growthGuard
+	inputs          uint64 // applied in this life
 
 	setup     Setup
 	actions   actionSet
@@ -65,6 +79,7 @@ type World struct {
 	starts    uint64
 
 	loaded, restoring, ending bool
+	mustSave                  bool // a command that is always durable has run inside this input
 	dirty, readOnly           bool
 	running                   running   // the component whose code is running, as far as background work needs to know
 	request                   *Request  // the command that is running
@@ -105,8 +120,9 @@ func New(host *Host, c *Checkpoint, choice experience.Choice) (*World, error) {
 	w.savedSource, w.random = w.source, rand.New(&w.source)
 	w.components.dormant, c.Components = c.Components, nil
 	w.timers.restore(c)
+	w.replies.restore(c)
+	w.restoreMail()
 	w.restoreSeats()
-	w.indexReplies()
 	return w, nil
 }
 

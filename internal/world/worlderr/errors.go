@@ -28,6 +28,7 @@ var (
 	ErrExists         = errors.New("the world exists")
 	ErrEntangled      = errors.New("other worlds or profiles have changed with it since")
 	ErrOrphaned       = errors.New("saved data that nothing loads")
+	ErrReplyLost      = fmt.Errorf("the command has run before, but its reply is lost, so %w", engine.ErrOutcomeUnknown)
 )
 
 // NotRun marks err as the refusal of a request that had no effect.
