@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/cluster/mesh"
+	"github.com/greenroom/greenroom/internal/cluster/network"
+	"github.com/greenroom/greenroom/internal/cluster/protonet"
 	"github.com/greenroom/greenroom/internal/cluster/wire"
 	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/saveload"
@@ -31,13 +33,16 @@ var (
 	ErrEvicted = wire.ErrEvicted
 )
 
-// Config describes one node. It needs Etcd; every other field may be zero.
+// Config describes one node. It needs Etcd, except under simtest; every other field may be zero.
 type Config struct {
 	// Name tells apart the clusters that share an etcd. It has letters, digits, ".", "_" and "-". Default: "default".
 	Name string
-	// Etcd holds etcd's endpoints, as host:port. EtcdTLS, if set, secures the connection to them.
+	// Etcd holds etcd's endpoints, as host:port: name every member. EtcdTLS, if set, secures the connection to them.
 	Etcd    []string
 	EtcdTLS *tls.Config
+	// EtcdUser and EtcdPassword are for an etcd that asks for them. The user must be allowed to read and write the keys
+	// that begin with /greenroom/NAME/. Without EtcdTLS, the password crosses in the clear.
+	EtcdUser, EtcdPassword string
 
 	// Listen is the host:port for the other nodes. Default: a free port on 127.0.0.1.
 	Listen string
@@ -73,17 +78,28 @@ func New(cfg Config) *Cluster {
 
 // Attach is for runtime.Start.
 func (c *Cluster) Attach(ctx context.Context, local settings.Node) (settings.Peers, error) {
-	cfg, err := c.cfg.settle()
-	if err == nil && c.taken.Swap(true) {
+	simulator := network.SimulatorOf(ctx)
+	member, cfg, err := c.cfg.settle()
+	switch {
+	case err != nil, simulator != nil: // a simulation brings its own etcd, and starts a server again with the same Config
+	case len(c.cfg.Etcd) == 0:
+		err = errNoEtcd
+	case c.taken.Swap(true):
 		err = errors.New("it has served a runtime already; call New for each")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: cluster.Config: %w", saveload.ErrInvalid, err)
 	}
-	n, err := startNode(ctx, local, cfg, c.cfg.OnEvicted)
-	if err != nil {
+	member.ID, member.Engine = local.Node, local.Engine
+	n := &node{local: local, codec: wire.Codec{Game: local.Game}, onEvicted: c.cfg.OnEvicted}
+	if simulator != nil {
+		n.mesh, n.shards = mesh.New(member, simulator(member), n), make([]shard, simulatedShards)
+	} else {
+		n.mesh, n.shards = mesh.New(member, protonet.New(cfg, member), n), make([]shard, realShards)
+	}
+	if err := n.start(ctx); err != nil {
 		c.taken.Store(false)
-		return nil, fmt.Errorf("joining the cluster %q: %w", cfg.Name, err)
+		return nil, fmt.Errorf("joining the cluster %q: %w", member.Cluster, err)
 	}
 	c.joined.Store(n.mesh)
 	return n, nil
@@ -117,31 +133,35 @@ func (c *Cluster) Locate(world string) string {
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,128}$`)
 
-func (c Config) settle() (s mesh.Config, err error) {
-	s = mesh.Config{
-		Name: cmp.Or(c.Name, "default"), Etcd: c.Etcd, EtcdTLS: c.EtcdTLS, TLS: c.TLS, Advertise: c.Advertise,
-		Lease: cmp.Or(c.Lease, 5*time.Second),
+var errNoEtcd = errors.New("set Etcd to the endpoints of an etcd")
+
+func (c Config) settle() (member network.Node, s protonet.Config, err error) {
+	member = network.Node{Cluster: cmp.Or(c.Name, "default"), Lease: cmp.Or(c.Lease, 5*time.Second)}
+	s = protonet.Config{
+		Etcd: c.Etcd, EtcdTLS: c.EtcdTLS, EtcdUser: c.EtcdUser, EtcdPassword: c.EtcdPassword, TLS: c.TLS, Advertise: c.Advertise,
 	}
 	s.Host, s.Port, err = splitAddress(cmp.Or(c.Listen, "127.0.0.1:0"))
 	if err != nil {
-		return s, fmt.Errorf("the address to Listen on: %w", err)
+		return member, s, fmt.Errorf("the address to Listen on: %w", err)
 	}
 	switch {
-	case !validName.MatchString(s.Name):
-		err = fmt.Errorf(`the Name %.128q must be up to 128 letters, digits, ".", "_" and "-"`, s.Name)
-	case len(c.Etcd) == 0 || slices.Contains(c.Etcd, ""):
-		err = errors.New("set Etcd to the endpoints of an etcd")
-	case s.Lease < 2*time.Second || s.Lease%time.Second != 0:
-		err = fmt.Errorf("the Lease is %v, and must be whole seconds and at least 2s", s.Lease)
+	case !validName.MatchString(member.Cluster):
+		err = fmt.Errorf(`the Name %.128q must be up to 128 letters, digits, ".", "_" and "-"`, member.Cluster)
+	case slices.Contains(c.Etcd, ""):
+		err = errNoEtcd
+	case (c.EtcdUser == "") != (c.EtcdPassword == ""):
+		err = errors.New("set both EtcdUser and EtcdPassword, or neither")
+	case member.Lease < 2*time.Second || member.Lease%time.Second != 0:
+		err = fmt.Errorf("the Lease is %v, and must be whole seconds and at least 2s", member.Lease)
 	case c.TLS == nil && !c.AllowPlaintext && !loopback(s.Host):
 		err = fmt.Errorf("%q is beyond loopback; set TLS, or else AllowPlaintext", c.Listen)
 	default:
 		err = errors.Join(checkAdvertise(s), checkTLS(c.TLS))
 	}
-	return s, err
+	return member, s, err
 }
 
-func checkAdvertise(s mesh.Config) error {
+func checkAdvertise(s protonet.Config) error {
 	if s.Advertise == "" {
 		if everywhere(s.Host) {
 			return errors.New("set Advertise, since Listen names every interface")

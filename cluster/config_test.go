@@ -30,7 +30,8 @@ func TestAConfigIsChecked(t *testing.T) {
 		{Config{Advertise: "node.invalid"}, "one host and its port"},
 		{Config{Listen: "127.0.0.1:70000"}, "Listen"},
 		{Config{Name: "a/b"}, "Name"},
-		{Config{Etcd: []string{}}, "set Etcd"},
+		{Config{Etcd: []string{""}}, "set Etcd"},
+		{Config{EtcdUser: "game"}, "EtcdPassword"},
 		{Config{Lease: time.Second}, "at least 2s"},
 		{Config{Lease: 2500 * time.Millisecond}, "whole seconds"},
 		{Config{TLS: &tls.Config{RootCAs: roots}}, "certificate"},
@@ -40,7 +41,7 @@ func TestAConfigIsChecked(t *testing.T) {
 		if c.cfg.Etcd == nil {
 			c.cfg.Etcd = []string{"etcd.invalid:2379"}
 		}
-		if _, err := c.cfg.settle(); c.want == "" {
+		if _, _, err := c.cfg.settle(); c.want == "" {
 			assert.NoError(t, err, "%+v", c.cfg)
 		} else {
 			assert.ErrorContains(t, err, c.want, "%+v", c.cfg)

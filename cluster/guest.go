@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -41,8 +40,8 @@ type search struct {
 
 type searchesDue struct{}
 
-func newGuest(n *node) *guest {
-	return &guest{node: n, proxies: map[string]*proxy{}, searches: map[uint64]*search{}, peerRequests: map[uint64]*peerRequest{}}
+func newGuest(n *node, lastID uint64) *guest {
+	return &guest{node: n, lastID: lastID, proxies: map[string]*proxy{}, searches: map[uint64]*search{}, peerRequests: map[uint64]*peerRequest{}}
 }
 
 func (g *guest) nextID() uint64 {
@@ -73,7 +72,11 @@ func (g *guest) Receive(c *engine.Context, message any) {
 	case *awaitQuiet:
 		m.Reply.Resolve(struct{}{}, nil)
 	case engine.Stopping:
-		g.abandon(cmp.Or(m.Cause, engine.ErrStopped))
+		if m.Cause != nil {
+			g.abandon(fmt.Errorf("%w: this node has lost track of the world, so open it again: %w", ErrUnreachable, m.Cause))
+		} else {
+			g.abandon(engine.ErrStopped)
+		}
 	}
 }
 
@@ -149,7 +152,7 @@ func (g *guest) giveUp(s *search, err error) {
 func (g *guest) reviewSearches(c *engine.Context) {
 	now := c.Now()
 	var due []*search
-	for id, s := range g.searches {
+	for id, s := range inOrder(g.searches) {
 		switch {
 		case s.proxy != nil && s.proxy.search != s:
 			delete(g.searches, id)
@@ -216,7 +219,7 @@ func (g *guest) attach(c *engine.Context, s *search, m received) {
 }
 
 func (g *guest) lose(c *engine.Context, node string) {
-	for id, r := range g.peerRequests {
+	for id, r := range inOrder(g.peerRequests) {
 		if r.to == node {
 			delete(g.peerRequests, id)
 			r.Refuse(ErrUnreachable)
@@ -227,7 +230,7 @@ func (g *guest) lose(c *engine.Context, node string) {
 			s.asked = ""
 		}
 	}
-	for _, p := range g.proxies {
+	for _, p := range inOrder(g.proxies) {
 		if p.node == node {
 			g.cutOff(c, p)
 		}
@@ -235,17 +238,17 @@ func (g *guest) lose(c *engine.Context, node string) {
 }
 
 func (g *guest) abandon(cause error) {
-	for _, p := range g.proxies {
+	for _, p := range inOrder(g.proxies) {
 		notClosed := worlderr.NotRun(cause)
 		if closing := p.failSent(cause); closing {
 			notClosed = unknown(cause)
 		}
 		g.end(p, cause, notClosed)
 	}
-	for _, s := range g.searches {
+	for _, s := range inOrder(g.searches) {
 		g.giveUp(s, cause)
 	}
-	for _, r := range g.peerRequests {
+	for _, r := range inOrder(g.peerRequests) {
 		r.Refuse(cause)
 	}
 	clear(g.searches)

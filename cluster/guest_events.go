@@ -44,7 +44,7 @@ func (g *guest) unsubscribe(p *proxy, id uint64) {
 
 // sweepSubscriptions frees the places of those that were closed while their world had nothing to say.
 func (g *guest) sweepSubscriptions(p *proxy) {
-	for id, r := range p.subscriptions {
+	for id, r := range inOrder(p.subscriptions) {
 		if r.Subscriber.Ended() {
 			g.unsubscribe(p, id)
 		}
@@ -53,7 +53,7 @@ func (g *guest) sweepSubscriptions(p *proxy) {
 
 // endSubscriptions takes no cause to mean that the world has moved.
 func (p *proxy) endSubscriptions(cause error) {
-	for _, r := range p.subscriptions {
+	for _, r := range inOrder(p.subscriptions) {
 		r.Subscriber.End(cmp.Or(cause, r.moved()))
 	}
 	clear(p.subscriptions)

@@ -3,7 +3,6 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -123,8 +122,8 @@ func (g *guest) forward(c *engine.Context, id uint64, r *relayed) {
 func (g *guest) bind(c *engine.Context, p *proxy, m received) {
 	p.node, p.opening, p.search = m.from, m.Opening, nil
 	p.stamp += 1 << sessionBits
-	for _, id := range slices.Sorted(maps.Keys(p.calls)) {
-		g.forward(c, id, p.calls[id])
+	for id, r := range inOrder(p.calls) {
+		g.forward(c, id, r)
 	}
 }
 
@@ -208,7 +207,7 @@ func unknown(cause error) error { return fmt.Errorf("%w: %w", engine.ErrOutcomeU
 
 // failSent answers the requests that the world may have run, and reports whether one was to close it.
 func (p *proxy) failSent(cause error) (closing bool) {
-	for id, r := range p.calls {
+	for id, r := range inOrder(p.calls) {
 		if r.sent {
 			delete(p.calls, id)
 			r.Refuse(unknown(cause))
@@ -220,7 +219,7 @@ func (p *proxy) failSent(cause error) (closing bool) {
 
 // expire refuses the requests that have waited too long for a node. A Close goes on waiting, as it does for the store.
 func (g *guest) expire(p *proxy, now time.Time) {
-	for id, r := range p.calls {
+	for id, r := range inOrder(p.calls) {
 		if !r.Closes() && now.Sub(r.since) > g.local.LoadTimeout {
 			delete(p.calls, id)
 			r.Refuse(worlderr.NotRun(g.overdue()))
@@ -234,7 +233,7 @@ func (g *guest) end(p *proxy, cause, unsaved error) {
 	p.ended, p.search = cause, nil
 	p.world.Phase.Set(messages.Phase{Ended: cause})
 	p.endSubscriptions(cause)
-	for _, r := range p.calls {
+	for _, r := range inOrder(p.calls) {
 		r.Refuse(worlderr.NotRun(cause))
 	}
 	clear(p.calls)

@@ -1,5 +1,3 @@
-//go:build !race
-
 package cluster_test
 
 import (
@@ -32,7 +30,7 @@ const patience = 30 * time.Second
 
 func TestMain(m *testing.M) {
 	code := m.Run()
-	// Proto.Actor's provider and its connections sleep for up to 2 s before they end.
+	// Proto.Actor's connections sleep for up to 2 s before they end.
 	leaks := goleak.Find()
 	for deadline := time.Now().Add(5 * time.Second); leaks != nil && time.Now().Before(deadline); {
 		leaks = goleak.Find()
@@ -54,10 +52,17 @@ type site struct {
 }
 
 func newSite(t testing.TB) *site {
+	return newSiteOn(t, func() *testservers.Etcd { return testservers.StartEtcd(t) })
+}
+
+func newSiteOn(t testing.TB, startEtcd func() *testservers.Etcd) *site {
+	if detectorWatchesTheLogger() {
+		t.Skip("TestNodesUnderTheRaceDetector runs it")
+	}
 	if t, ok := t.(*testing.T); ok {
 		t.Parallel()
 	}
-	etcd := testservers.StartEtcd(t)
+	etcd := startEtcd()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	t.Cleanup(cancel)
 	return &site{TB: t, ctx: ctx, etcd: etcd, store: memstore.New()}

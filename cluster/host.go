@@ -23,6 +23,7 @@ type host struct {
 	*node
 	openings map[uint64]*opening
 	byName   map[string]*opening // the newest
+	lastCall uint64
 	closings
 	eviction error
 	quiet    *engine.Promise[struct{}]
@@ -34,7 +35,7 @@ type opening struct {
 	world    *messages.World
 	spec     wire.Spec
 	visitors map[string]*visitor
-	calls    map[*call]bool
+	calls    map[uint64]*call
 
 	loaded, closed bool
 	saved          bool // the store has a checkpoint, and spec resumes from it
@@ -64,7 +65,7 @@ func (h *host) Receive(c *engine.Context, message any) {
 	case step:
 		m()
 	case nodeLost:
-		for _, o := range h.openings {
+		for _, o := range inOrder(h.openings) {
 			h.cutOffVisitor(o, m.node)
 			h.place(o)
 		}
@@ -154,7 +155,7 @@ func (h *host) track(c *engine.Context, world *messages.World, spec wire.Spec) *
 	if o := h.byName[world.Name]; o != nil && o.world == world {
 		return o
 	}
-	o := &opening{id: c.Random() | 1, world: world, spec: spec, visitors: map[string]*visitor{}, calls: map[*call]bool{}}
+	o := &opening{id: c.Random() | 1, world: world, spec: spec, visitors: map[string]*visitor{}, calls: map[uint64]*call{}}
 	h.openings[o.id], h.byName[world.Name] = o, o
 	delete(h.closed, world.Name)
 	world.Opened.OnResolve(then(c, func(_ struct{}, err error) {
@@ -201,13 +202,13 @@ func (h *host) announce(o *opening) {
 	if o.loaded {
 		kind = wire.Loaded
 	}
-	for node := range o.visitors {
+	for node := range inOrder(o.visitors) {
 		h.postSpec(o, node, kind, 0)
 	}
 }
 
 func (h *host) placeAll() {
-	for _, o := range h.openings {
+	for _, o := range inOrder(h.openings) {
 		h.place(o)
 	}
 }
@@ -254,7 +255,7 @@ func (h *host) finish(o *opening) {
 	}
 	m := o.message(wire.Ended, 0)
 	m.Moved, m.Failure, m.Unsaved = moving(cause), h.codec.Describe(cause), h.codec.Describe(o.unsaved)
-	for node := range o.visitors {
+	for node := range inOrder(o.visitors) {
 		h.post(node, m)
 	}
 	o.visitors = nil
@@ -265,14 +266,15 @@ func (h *host) finish(o *opening) {
 	}
 }
 
-// abandon is for the worlds that the runtime has given up on, such as one that is stuck in game code.
+// abandon is for the worlds that the runtime has given up on, such as one that is stuck in game code, and for a host
+// that has panicked.
 func (h *host) abandon() {
-	for _, o := range h.openings {
-		for call := range o.calls {
+	for _, o := range inOrder(h.openings) {
+		for _, call := range inOrder(o.calls) {
 			h.reply(o, call, nil, unknown(ErrUnreachable))
 		}
-		for _, v := range o.visitors {
-			v.endFeeds()
+		for _, v := range inOrder(o.visitors) {
+			v.disconnect(o.world)
 		}
 		if o.closed {
 			h.finish(o)

@@ -26,7 +26,8 @@ type visitor struct {
 type call struct {
 	*wire.Call
 	from       *visitor
-	id         uint64
+	id         uint64 // the visitor's
+	number     uint64 // the host's
 	request    messages.Request
 	subscriber *engine.Stream[messages.Event]
 }
@@ -59,12 +60,14 @@ func (h *host) pass(c *engine.Context, o *opening, call *call) {
 		h.reply(o, call, nil, worlderr.NotRun(err))
 		return
 	}
-	call.request, o.calls[call] = request, true
+	h.lastCall++
+	call.request, call.number = request, h.lastCall
+	o.calls[call.number] = call
 	route.Tell(o.world, request)
 }
 
 func (h *host) answered(c *engine.Context, o *opening, call *call, value any, err error) {
-	delete(o.calls, call)
+	delete(o.calls, call.number)
 	if err == nil {
 		h.recordSuccess(c, o, call, value)
 	}
@@ -170,7 +173,7 @@ func (h *host) cutOffVisitor(o *opening, node string) {
 // disconnect ends what a lost node had in a world. Its players' connections have gone with it, so they drop.
 func (v *visitor) disconnect(world *messages.World) {
 	v.endFeeds()
-	for user, session := range v.sessions {
+	for user, session := range inOrder(v.sessions) {
 		world.State.Tell(&messages.Drop{Sender: messages.Sender{User: user, Session: session}})
 	}
 	v.sessions = nil

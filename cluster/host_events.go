@@ -43,7 +43,7 @@ func (v *visitor) endFeed(id uint64) {
 }
 
 func (v *visitor) endFeeds() {
-	for id := range v.feeds {
+	for id := range inOrder(v.feeds) {
 		v.endFeed(id)
 	}
 }

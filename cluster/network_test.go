@@ -1,5 +1,3 @@
-//go:build !race
-
 package cluster_test
 
 import (
@@ -8,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"io"
 	"net"
 	"testing"
 	"time"
@@ -24,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/greenroom/greenroom/cluster"
+	"github.com/greenroom/greenroom/internal/cluster/testservers"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -62,30 +60,10 @@ func TestNodesWithTLSTalkOnlyToHoldersOfACertificate(t *testing.T) {
 	assert.Equal(t, codes.Unavailable, answer(credentials.NewTLS(&tls.Config{RootCAs: ours.RootCAs, Certificates: newTLS().Certificates})))
 }
 
-// behindTLS passes on to a plain server the connections that show a certificate of the configuration's authority.
-func (s *site) behindTLS(server string, config *tls.Config) (address string) {
-	listener := must(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
-		Certificates: config.Certificates, ClientCAs: config.RootCAs, ClientAuth: tls.RequireAndVerifyClientCert, NextProtos: []string{"h2"},
-	}))
-	s.Cleanup(func() { assert.NoError(s, listener.Close()) })
-	pass := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from)
-		_, _ = to.Close(), from.Close()
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			if upstream, err := net.Dial("tcp", server); assert.NoError(s, err) {
-				go pass(client, upstream)
-				go pass(upstream, client)
-			}
-		}
-	}()
-	return listener.Addr().String()
-}
-
 func TestNodesReachEtcdOverTLSAndTrustOnlyTheirOwnAuthority(t *testing.T) {
-	s, ours := newSite(t), newTLS()
-	endpoints := []string{s.behindTLS(s.etcd.Endpoint, ours)}
+	ours := newTLS()
+	s := newSiteOn(t, func() *testservers.Etcd { return testservers.StartEtcdWithTLS(t, ours) })
+	endpoints := []string{s.etcd.Endpoint}
 	a, b := s.pair(func(_ *runtime.Config, c *cluster.Config) { c.Etcd, c.EtcdTLS = endpoints, ours })
 	assert.Equal(t, 1, must(runtime.Ask[int](s.ctx, s.open(a, b), Append{})))
 

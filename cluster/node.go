@@ -1,9 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"hash/maphash"
+	"hash/fnv"
+	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/cluster/mesh"
@@ -16,9 +21,12 @@ import (
 )
 
 const (
-	shards = 16
+	// realShards is how many hosts and guests a node has, to use its cores. In a simulation more would only add steps.
+	realShards, simulatedShards = 16, 2
 	// lastEventsWait is how long a node that has stopped its worlds waits for their last events to be fetched.
 	lastEventsWait = 500 * time.Millisecond
+	// smallBytes is the size up to which an answer is never refused, since the refusal would be no smaller.
+	smallBytes = 4 << 10
 )
 
 // node joins a runtime to a mesh. A request goes from a handle through its relay to a guest on the same node, from there
@@ -27,16 +35,17 @@ const (
 //
 // A world's owner is the node that it belongs on, and its heir is the node that would own it if the owner went.
 //
-// The worlds are shared out by name between several guests and hosts, which are actors.
+// The worlds are shared out by name between several guests and hosts, which are actors under a supervisor.
 type node struct {
 	local     settings.Node
 	codec     wire.Codec
 	mesh      *mesh.Mesh
 	onEvicted func(error)
+	eviction  engine.Cell[error]
 
-	seed          maphash.Seed
-	guests, hosts [shards]*engine.Ref
-	ends          []*engine.Promise[struct{}]
+	shards         []shard
+	supervisor     *engine.Ref
+	supervisorDone *engine.Promise[struct{}]
 }
 
 // What guests and hosts hear from the mesh.
@@ -50,37 +59,49 @@ type (
 	evicted          struct{ cause error }
 )
 
-func startNode(ctx context.Context, local settings.Node, cfg mesh.Config, onEvicted func(error)) (*node, error) {
-	n := &node{local: local, codec: wire.Codec{Game: local.Game}, onEvicted: onEvicted, seed: maphash.MakeSeed()}
-	cfg.Node, cfg.Log = local.Node, local.Engine.Log()
-	n.mesh = mesh.New(cfg, n)
-	for i := range shards {
-		n.hosts[i] = n.spawn(fmt.Sprint("Host ", i), newHost(n))
-		n.guests[i] = n.spawn(fmt.Sprint("Guest ", i), newGuest(n))
+// start joins the cluster. After an error nothing is left running.
+func (n *node) start(ctx context.Context) error {
+	started := engine.NewPromise[struct{}](n.local.Engine, "the hosts and guests to start")
+	n.supervisor, n.supervisorDone = n.local.Engine.Spawn("Node", &supervisor{node: n, started: started})
+	_, err := started.Wait(context.WithoutCancel(ctx))
+	if err == nil {
+		err = n.mesh.Start(ctx)
 	}
-	if err := n.mesh.Start(ctx); err != nil {
+	if err != nil {
 		n.stopActors()
-		return nil, err
 	}
-	return n, nil
+	return err
 }
 
-func (n *node) spawn(name string, a engine.Actor) *engine.Ref {
-	ref, end := n.local.Engine.Spawn(name, a)
-	n.ends = append(n.ends, end)
-	return ref
+func (n *node) shardOf(world string) *shard {
+	hash := fnv.New32a()
+	hash.Write([]byte(world))
+	return &n.shards[hash.Sum32()%uint32(len(n.shards))]
 }
 
-func (n *node) shard(world string) uint64 { return maphash.String(n.seed, world) % shards }
+func (n *node) hostOf(world string) *engine.Ref  { return n.shardOf(world).host.Get() }
+func (n *node) guestOf(world string) *engine.Ref { return n.shardOf(world).guest.Get() }
 
 func (n *node) tellAll(message any) {
-	for i := range shards {
-		n.hosts[i].Tell(message)
-		n.guests[i].Tell(message)
+	for i := range n.shards {
+		n.shards[i].host.Get().Tell(message)
+		n.shards[i].guest.Get().Tell(message)
 	}
 }
 
-// send fails with wire.ErrUnreachable or saveload.ErrTooLarge, and has then sent nothing.
+// inOrder walks a map by its keys, for whatever sends messages. The map may change meanwhile: the walk passes over what
+// has been deleted, and what has been added.
+func inOrder[K cmp.Ordered, V any](m map[K]V) iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) {
+		for _, key := range slices.Sorted(maps.Keys(m)) {
+			if value, present := m[key]; present && !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+// send fails with ErrUnreachable, saveload.ErrTooLarge or engine.ErrOverloaded, and has then sent nothing.
 func (n *node) send(to string, m *wire.Message) error {
 	body, err := wire.Encode(m)
 	switch {
@@ -88,14 +109,26 @@ func (n *node) send(to string, m *wire.Message) error {
 		return err
 	case len(body) > mesh.MaxBodyBytes:
 		return request.TooLarge(saveload.ErrTooLarge, "the message", int64(len(body)), "the limit between nodes", mesh.MaxBodyBytes)
-	case !n.mesh.Send(to, body):
-		return wire.ErrUnreachable
+	case m.BringsWork() || len(body) > smallBytes:
+		err = n.mesh.Offer(to, m.World, body)
+	default:
+		err = n.mesh.Send(to, m.World, body)
+	}
+	switch {
+	case errors.Is(err, mesh.ErrNoNode):
+		return ErrUnreachable
+	case err != nil:
+		return fmt.Errorf("%w: %w at %s", engine.ErrOverloaded, err, n.mesh.AddressOf(to))
 	}
 	return nil
 }
 
-// post sends a small message to a node that needs it only for as long as it is not lost.
-func (n *node) post(to string, m *wire.Message) { _ = n.send(to, m) }
+// post sends a small message to a node that needs it only for as long as it is not lost. It is never refused.
+func (n *node) post(to string, m *wire.Message) {
+	if body, err := wire.Encode(m); err == nil && len(body) <= mesh.MaxBodyBytes {
+		_ = n.mesh.Send(to, m.World, body)
+	}
+}
 
 // Received implements mesh.Handler.
 func (n *node) Received(from string, body []byte) {
@@ -104,9 +137,9 @@ func (n *node) Received(from string, body []byte) {
 	case err != nil:
 		n.local.Engine.Log().Error("a message from another node cannot be read", "node", from, "error", err)
 	case m.Kind < wire.Attach:
-		n.hosts[n.shard(m.World)].Tell(received{from, m})
+		n.hostOf(m.World).Tell(received{from, m})
 	default:
-		n.guests[n.shard(m.World)].Tell(received{from, m})
+		n.guestOf(m.World).Tell(received{from, m})
 	}
 }
 
@@ -120,6 +153,7 @@ func (n *node) Changed() { n.tellAll(placementChanged{}) }
 func (n *node) Evicted(reason string) {
 	cause := fmt.Errorf("%w: %s", ErrEvicted, reason)
 	n.local.Engine.Log().Error("this node closes its worlds", "error", cause)
+	n.eviction.Set(cause)
 	n.tellAll(evicted{cause})
 	if n.onEvicted != nil {
 		n.local.Engine.Go("OnEvicted", func() { n.onEvicted(cause) })
@@ -127,7 +161,7 @@ func (n *node) Evicted(reason string) {
 }
 
 // Open implements settings.Peers.
-func (n *node) Open(m *messages.Open) { n.guests[n.shard(m.Name)].Tell(m) }
+func (n *node) Open(m *messages.Open) { n.guestOf(m.Name).Tell(m) }
 
 // Drain implements settings.Peers.
 func (n *node) Drain() { n.mesh.Leave() }
@@ -137,12 +171,16 @@ func (n *node) Close() error {
 	e := n.local.Engine
 	ctx, cancel := e.WithTimeout(context.Background(), lastEventsWait)
 	defer cancel()
-	for _, actors := range [][shards]*engine.Ref{n.hosts, n.guests} {
-		for _, ref := range actors {
-			quiet := engine.NewPromise[struct{}](e, "the last answers")
-			ref.Tell(&awaitQuiet{messages.Ask[struct{}]{Reply: quiet}})
-			_, _ = quiet.Wait(ctx) // stopping answers the rest
-		}
+	await := func(actor *engine.Ref) {
+		quiet := engine.NewPromise[struct{}](e, "the last answers")
+		actor.Tell(&awaitQuiet{messages.Ask[struct{}]{Reply: quiet}})
+		_, _ = quiet.Wait(ctx) // stopping answers the rest
+	}
+	for i := range n.shards {
+		await(n.shards[i].host.Get())
+	}
+	for i := range n.shards {
+		await(n.shards[i].guest.Get())
 	}
 	n.stopActors()
 	n.mesh.Close()
@@ -153,11 +191,6 @@ func (n *node) Close() error {
 type awaitQuiet struct{ messages.Ask[struct{}] }
 
 func (n *node) stopActors() {
-	for i := range shards {
-		n.hosts[i].Stop()
-		n.guests[i].Stop()
-	}
-	for _, end := range n.ends {
-		_, _ = end.Wait(context.Background()) // the engine has logged any panic
-	}
+	n.supervisor.Stop()
+	_, _ = n.supervisorDone.Wait(context.Background()) // the engine has logged any panic
 }

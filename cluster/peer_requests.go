@@ -22,7 +22,7 @@ type peerRequest struct {
 
 func (n *node) askPeer(to string, m *wire.Message) *engine.Promise[bool] {
 	reply := engine.NewPromise[bool](n.local.Engine, "another node")
-	n.guests[n.shard(m.World)].Tell(&peerRequest{messages.Ask[bool]{Reply: reply}, to, m})
+	n.guestOf(m.World).Tell(&peerRequest{messages.Ask[bool]{Reply: reply}, to, m})
 	return reply
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -39,13 +40,20 @@ func (e *end) note(broken bool) {
 
 func (e *end) send(now time.Time, to *end) {
 	e.sent++
-	to.inbound = append(to.inbound, e.Send(now, binary.BigEndian.AppendUint64(nil, e.sent)))
+	e.note(e.Send(now, "", binary.BigEndian.AppendUint64(nil, e.sent)))
+	to.inbound = append(to.inbound, due(e.Link, now)...)
 }
 
 func (e *end) tick(now time.Time, to *end) {
-	frames, broken := e.Tick(now)
-	e.note(broken)
-	to.inbound = append(to.inbound, frames...)
+	e.note(e.Tick(now))
+	to.inbound = append(to.inbound, due(e.Link, now)...)
+}
+
+func due(l *Link, now time.Time) (frames []Frame) {
+	for f, ok := l.Next(now); ok; f, ok = l.Next(now) {
+		frames = append(frames, f)
+	}
+	return frames
 }
 
 // run loses, repeats and reorders frames, and for outage loses all that go to one end. Then the network heals.
@@ -94,4 +102,64 @@ func TestALongSilenceIsReportedAtBothEndsBeforeAnyGap(t *testing.T) {
 			require.Positive(t, e.breaks, "seed %d", seed)
 		}
 	}
+}
+
+func TestASlowPeerIsSentNothingTwiceAndNoMoreThanAWindowAtATime(t *testing.T) {
+	now := time.Unix(1, 0)
+	sender, slow := New(now, patience), New(now, patience)
+	const bodies = 100
+	body := make([]byte, 128<<10)
+	for range bodies {
+		require.False(t, sender.Send(now, "", body))
+	}
+	var onTheWay []Frame
+	sent := 0
+	for tick := 0; !sender.Flushed(); tick++ {
+		now = now.Add(TickEvery)
+		require.False(t, sender.Tick(now) || slow.Tick(now))
+		for _, f := range due(sender, now) {
+			onTheWay, sent = append(onTheWay, f), sent+len(f.Body)
+		}
+		require.LessOrEqual(t, sent-int(slow.received)*len(body), windowBytes+len(body))
+		for tick%4 == 0 && len(onTheWay) > 0 { // it reads one body a second
+			if _, next := slow.Receive(now, shift(&onTheWay)); next {
+				break
+			}
+		}
+		for _, f := range due(slow, now) {
+			sender.Receive(now, f)
+		}
+	}
+	require.Equal(t, bodies*len(body), sent)
+}
+
+func TestABusyLaneIsRefusedAndHoldsUpNoOther(t *testing.T) {
+	now := time.Unix(1, 0)
+	l, large := New(now, patience), make([]byte, 1<<20)
+	accepted := 0
+	for ; l.HasRoom("busy", len(large)); accepted++ {
+		require.False(t, l.Send(now, "busy", large))
+		due(l, now)
+	}
+	require.Equal(t, 4+15, accepted)
+
+	require.True(t, l.HasRoom("quiet", 1))
+	l.Send(now, "quiet", []byte("hello"))
+	l.Receive(now, Frame{Ack: 2})
+	require.Equal(t, "hello", string(due(l, now)[1].Body))
+}
+
+func TestALinkBreaksRatherThanKeepWithoutLimit(t *testing.T) {
+	now := time.Unix(1, 0)
+	l, other := New(now, patience), New(now, patience)
+	kept := 0
+	for ; !l.Send(now, strconv.Itoa(kept%100), nil); kept++ {
+		if kept == backlogBytes/overhead {
+			require.False(t, l.HasRoom("another", 0))
+		}
+	}
+	require.Equal(t, breakingBytes/overhead, kept)
+	require.True(t, l.Flushed())
+	broken, _ := other.Receive(now, due(l, now)[0])
+	require.True(t, broken)
 }

@@ -5,22 +5,17 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/asynkron/protoactor-go/cluster"
 
 	"github.com/greenroom/greenroom/internal/cluster/link"
+	"github.com/greenroom/greenroom/internal/cluster/network"
 )
 
 const (
-	// group is the name that Proto.Actor knows. The cluster's own name comes before it in etcd's keys, since the
-	// provider would take the members of "c2" for those of "c".
-	group = "nodes"
-	kind  = "world"
+	kind = "world"
 	// entriesPerNode evens the shares out. With one, Proto.Actor's hash gives some nodes a quarter more than their due.
 	entriesPerNode = 8
 )
@@ -28,38 +23,39 @@ const (
 // view is the membership at one instant.
 type view struct {
 	peers         map[string]*peer // the other members
+	ordered       []*peer          // the same, sorted by ID, for whatever sends messages
 	owners, heirs *cluster.Rendezvous
 }
 
-func (m *Mesh) adopt(topology *cluster.ClusterTopology) {
+// Members implements network.Listener.
+func (m *Mesh) Members(members []network.Member) {
 	m.mu.Lock()
-	old, peers, listed := m.view.Get().peers, map[string]*peer{}, false
-	for _, member := range topology.Members {
-		switch node := strings.TrimPrefix(member.Id, group+"@"); {
-		case node == m.cfg.Node:
+	old, peers, listed := m.view.Get(), map[string]*peer{}, false
+	for _, member := range members {
+		switch node := member.Node; {
+		case node == m.node.ID:
 			listed = true
-		case old[node] != nil:
-			peers[node] = old[node]
+		case old.peers[node] != nil:
+			peers[node] = old.peers[node]
 		default:
-			address := net.JoinHostPort(member.Host, strconv.Itoa(int(member.Port)))
-			peers[node] = &peer{node: node, address: address, link: link.New(time.Now(), silentLeases*m.cfg.Lease)}
-			m.cfg.Log.Info("a node has joined", "node", node, "address", address)
+			peers[node] = &peer{node: node, address: member.Address, link: link.New(m.now(), silentLeases*m.node.Lease)}
+			m.log.Info("a node has joined", "node", node, "address", member.Address)
 		}
 	}
 	var left []*peer
-	for node, p := range old {
-		if peers[node] == nil {
-			left, m.departed[node] = append(left, p), p.address
+	for _, p := range old.ordered {
+		if peers[p.node] == nil {
+			left, m.departed[p.node] = append(left, p), p.address
 		}
 	}
 	m.publish(peers)
 	m.mu.Unlock()
 
 	if !listed {
-		m.evict("its lease in etcd ran out")
+		m.Evict("etcd does not list it: its lease ran out, or etcd was restored from before it joined")
 	}
 	for _, p := range left {
-		m.cfg.Log.Info("a node has left", "node", p.node, "address", p.address)
+		m.log.Info("a node has left", "node", p.node, "address", p.address)
 		m.part(p)
 	}
 	m.handler.Changed()
@@ -74,16 +70,19 @@ func (m *Mesh) rearrange() {
 
 func (m *Mesh) publish(peers map[string]*peer) {
 	var nodes []string
-	for node, p := range peers {
+	var ordered []*peer
+	for _, node := range slices.Sorted(maps.Keys(peers)) {
+		p := peers[node]
+		ordered = append(ordered, p)
 		if !p.leaving.Load() {
 			nodes = append(nodes, node)
 		}
 	}
 	heirs := rendezvous(nodes)
 	if !m.leaving.Load() {
-		nodes = append(nodes, m.cfg.Node)
+		nodes = append(nodes, m.node.ID)
 	}
-	m.view.Set(view{peers: peers, owners: rendezvous(nodes), heirs: heirs})
+	m.view.Set(view{peers: peers, ordered: ordered, owners: rendezvous(nodes), heirs: heirs})
 }
 
 // rendezvous scrambles the entries' names, since similar ones get very uneven shares.
@@ -134,7 +133,7 @@ func (m *Mesh) out() bool { return m.evicted.Load() || m.closed.Load() }
 
 // AddressOf returns a member's address, or "".
 func (m *Mesh) AddressOf(node string) string {
-	if node == m.cfg.Node {
+	if node == m.node.ID {
 		return m.Address()
 	}
 	if p := m.view.Get().peers[node]; p != nil {
@@ -158,7 +157,7 @@ func (m *Mesh) Departed(ctx context.Context, node string) bool {
 	if _, known := m.formerAddress(node); known {
 		return true
 	}
-	if listed, err := m.etcd.lists(ctx, node); listed || err != nil {
+	if listed, err := m.network.Lists(ctx, node); listed || err != nil {
 		return false
 	}
 	m.mu.Lock()

@@ -1,24 +1,19 @@
-// Package mesh is the seam to Proto.Actor's cluster: its etcd provider and member list say who is there, its rendezvous
-// hash says where a world belongs, and its remote package carries the messages.
+// Package mesh makes a cluster of a network's members and packets: it says where each world belongs, by Proto.Actor's
+// rendezvous hash, carries messages once and in order, and finds out when this node is no member any more.
 //
-// It starts neither grains nor gossip. A grain's end is a scan of all the node's grains and a broadcast, a lookup blocks
-// for 5 s on a dead node, and a moved grain starts before the old one has ended.
+// It takes time and goroutines from the engine, so a simulation runs it as it is.
 package mesh
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
-	"github.com/asynkron/protoactor-go/cluster"
-	"github.com/asynkron/protoactor-go/remote"
-
+	"github.com/greenroom/greenroom/internal/cluster/link"
+	"github.com/greenroom/greenroom/internal/cluster/network"
 	"github.com/greenroom/greenroom/internal/engine"
 )
 
@@ -26,28 +21,20 @@ const (
 	// MaxBodyBytes bounds one message.
 	MaxBodyBytes = 4 << 20
 
-	tickEvery = 50 * time.Millisecond
 	flushWait = time.Second
 	// silentLeases is how many leases a member may be silent for. It is more than one, so that etcd speaks first.
 	silentLeases = 2
 )
 
-// Config is checked by the caller.
-type Config struct {
-	Name, Node string
-	Host       string
-	Port       int
-	Advertise  string
-	TLS        *tls.Config
-	Etcd       []string
-	EtcdTLS    *tls.Config
-	Lease      time.Duration
-	Log        *slog.Logger
-}
+// Why a message was not sent.
+var (
+	ErrNoNode  = errors.New("the node is no member")
+	ErrBacklog = errors.New("too much waits to be sent to the node")
+)
 
 // Handler hears from a mesh. Its methods must neither block nor send.
 type Handler interface {
-	// Received gets each of a node's messages at most once, and in order.
+	// Received gets each of a node's messages at most once, and those of one lane in order.
 	Received(from string, body []byte)
 	// Lost says that messages to and from a node may have been dropped, and comes before any later one.
 	Lost(node string)
@@ -59,13 +46,13 @@ type Handler interface {
 
 // Mesh is one member of a cluster.
 type Mesh struct {
-	cfg     Config
+	node    network.Node
+	network network.Network
 	handler Handler
-	system  *actor.ActorSystem
-	remote  *remote.Remote
-	etcd    *registry
-	stop    context.CancelFunc
-	ticking sync.WaitGroup
+	log     *slog.Logger
+
+	ticker     *engine.Ref
+	tickerDone *engine.Promise[struct{}]
 
 	leaving, evicted, closed atomic.Bool
 	view                     engine.Cell[view]
@@ -75,84 +62,66 @@ type Mesh struct {
 }
 
 // New returns a mesh that has yet to be started.
-func New(cfg Config, handler Handler) *Mesh {
-	return &Mesh{cfg: cfg, handler: handler, departed: map[string]string{}}
+func New(node network.Node, net network.Network, handler Handler) *Mesh {
+	return &Mesh{node: node, network: net, handler: handler, log: node.Engine.Log(), departed: map[string]string{}}
 }
 
-// Start listens and joins. After an error nothing is left running.
+// Start joins the network. After an error nothing is left running.
 func (m *Mesh) Start(ctx context.Context) error {
-	life, stop := context.WithCancel(context.Background())
-	m.stop = stop
-	keep := context.AfterFunc(ctx, stop)
-	err := engine.Catch(func() error { return m.join(life) })
-	if panicked, ok := errors.AsType[*engine.PanicError](err); ok {
-		err = errors.New(panicked.Value) // which is how Proto.Actor reports a port that is taken
-	}
-	if !keep() {
-		err = errors.Join(ctx.Err(), err)
-	}
-	if err != nil {
+	if err := m.network.Join(ctx, m); err != nil {
 		m.Close()
 		return err
 	}
-	m.ticking.Go(func() { m.tickUntil(life) })
+	m.ticker, m.tickerDone = m.node.Engine.Spawn("Links", &ticker{mesh: m})
 	return nil
 }
 
-func (m *Mesh) join(life context.Context) (err error) {
-	m.system = engine.NewProto()
-	m.system.ID = m.cfg.Node
-	m.system.ProcessRegistry.Add(inbox{m}, inboxName)
-	transport := m.transport(life)
-	member := cluster.New(m.system, cluster.Configure(group, nil, nil, transport))
-	member.Remote = remote.NewRemote(m.system, transport)
-	member.Remote.Start()
-	m.remote = member.Remote
-	m.system.EventStream.Subscribe(func(event any) {
-		if topology, ok := event.(*cluster.ClusterTopology); ok {
-			m.adopt(topology)
-		}
-	})
-	m.etcd = &registry{prefix: "/greenroom/" + m.cfg.Name, node: m.cfg.Node, peers: m.Peers, lease: m.cfg.Lease, life: life}
-	if err := m.etcd.join(member, m.cfg.Etcd, m.cfg.EtcdTLS); err != nil {
-		return fmt.Errorf("etcd at %q: %w", m.cfg.Etcd, err)
-	}
-	return nil
+func (m *Mesh) now() time.Time { return m.node.Engine.Now() }
+
+// ticker is the actor that lets time pass for the links.
+type ticker struct {
+	mesh  *Mesh
+	timer *engine.Timer
 }
 
-func (m *Mesh) tickUntil(life context.Context) {
-	ticker := time.NewTicker(tickEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-life.Done():
-			return
-		case <-ticker.C:
-		}
+type tick struct{}
+
+func (t *ticker) Receive(c *engine.Context, message any) {
+	m := t.mesh
+	switch message := message.(type) {
+	case engine.Started:
+		t.timer = c.After(link.TickEvery, tick{})
+	case tick:
 		if m.evicted.Load() {
-			m.etcd.leave()
 			return
 		}
-		for _, p := range m.view.Get().peers {
+		for _, p := range m.view.Get().ordered {
 			// While only etcd is silent, nobody can have been evicted, and the worlds may as well go on.
 			if m.tick(p) && !m.Confirmed() {
-				m.evict("it hears neither from etcd nor from " + p.address)
+				m.Evict("it hears neither from etcd nor from " + p.address)
 			}
+		}
+		t.timer.Reset(link.TickEvery)
+	case engine.Stopping:
+		if message.Cause != nil {
+			m.Evict("its links have failed: " + message.Cause.Error())
 		}
 	}
 }
 
-func (m *Mesh) evict(reason string) {
+// Evict takes this node out of the cluster for good.
+func (m *Mesh) Evict(reason string) {
 	if !m.closed.Load() && m.evicted.CompareAndSwap(false, true) {
+		m.network.Resign()
 		m.handler.Evicted(reason)
 	}
 }
 
 // Address returns where the others reach this node.
-func (m *Mesh) Address() string { return m.system.Address() }
+func (m *Mesh) Address() string { return m.network.Address() }
 
 // Confirmed reports whether etcd has renewed this node's lease recently enough for it to be a member still.
-func (m *Mesh) Confirmed() bool { return m.etcd.confirmed() }
+func (m *Mesh) Confirmed() bool { return m.network.Confirmed() }
 
 // Evicted reports whether the cluster has gone on without this node.
 func (m *Mesh) Evicted() bool { return m.evicted.Load() }
@@ -166,31 +135,27 @@ func (m *Mesh) Leave() {
 		return
 	}
 	m.rearrange()
-	for _, p := range m.view.Get().peers {
+	for _, p := range m.view.Get().ordered {
 		p.mu.Lock()
-		m.transmit(p, p.link.Heartbeat(time.Now()))
+		p.link.Greet()
+		m.transmit(p)
 		p.mu.Unlock()
 	}
 }
 
 // Close gives what was sent a moment to arrive, and ends the membership.
 func (m *Mesh) Close() {
-	for until := time.Now().Add(flushWait); !m.flushed() && !m.evicted.Load() && time.Now().Before(until); {
-		time.Sleep(tickEvery / 10)
+	e, until := m.node.Engine, m.now().Add(flushWait)
+	for pause := time.Millisecond; !m.flushed() && !m.evicted.Load() && m.now().Before(until); pause += pause / 2 {
+		_ = e.Sleep(context.Background(), pause) // only a context can make it fail
 	}
 	m.closed.Store(true)
-	if m.etcd != nil {
-		m.etcd.leave()
+	if m.ticker != nil {
+		m.ticker.Stop()
+		_, _ = m.tickerDone.Wait(context.Background()) // the engine has logged any panic
 	}
-	m.stop()
-	m.ticking.Wait()
-	if m.etcd != nil {
-		m.etcd.close()
-	}
-	if m.remote != nil {
-		m.remote.Shutdown(false) // the graceful form can panic, and waits 10 s for the other nodes
-	}
-	for _, p := range m.view.Get().peers {
-		m.hangUp(p.address)
+	m.network.Close()
+	for _, p := range m.view.Get().ordered {
+		m.network.HangUp(p.address)
 	}
 }

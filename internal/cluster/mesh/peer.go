@@ -3,19 +3,11 @@ package mesh
 import (
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
-	"github.com/asynkron/protoactor-go/remote"
 	"github.com/fxamacker/cbor/v2"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/greenroom/greenroom/internal/cluster/link"
 )
-
-// inboxName holds the version of the protocol. Nodes of different versions refuse each other's messages, and log
-// both versions. Raise it whenever a node of the last release would misread something in package wire.
-const inboxName = "greenroom-2"
 
 // peer is another member.
 type peer struct {
@@ -36,54 +28,74 @@ type packet struct {
 	Evict   bool   `cbor:"8,keyasint,omitempty"` // the sender has seen the receiver leave
 }
 
-// Send queues at most MaxBodyBytes for a node, which may be this one. If it returns false, nothing was sent.
-func (m *Mesh) Send(node string, body []byte) bool {
+// Send queues at most MaxBodyBytes for a node, which may be this one. Bodies of one lane arrive in order, and lanes take
+// turns while the node is slow. If too much waits for the node already, the link breaks, and the handler hears of the
+// loss. After ErrNoNode, nothing was sent.
+func (m *Mesh) Send(node, lane string, body []byte) error { return m.queue(node, lane, body, false) }
+
+// Offer is Send for a body that its sender can do without. It fails with ErrBacklog long before the link would break.
+func (m *Mesh) Offer(node, lane string, body []byte) error { return m.queue(node, lane, body, true) }
+
+func (m *Mesh) queue(node, lane string, body []byte, refusable bool) error {
 	if m.out() {
-		return false
+		return ErrNoNode
 	}
-	if node == m.cfg.Node {
+	if node == m.node.ID {
 		m.handler.Received(node, body)
-		return true
+		return nil
 	}
 	p := m.view.Get().peers[node]
 	if p == nil {
-		return false
+		return ErrNoNode
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.parted {
-		m.transmit(p, p.link.Send(time.Now(), body))
+	switch {
+	case p.parted:
+		return ErrNoNode
+	case refusable && !p.link.HasRoom(lane, len(body)):
+		return ErrBacklog
 	}
-	return !p.parted
+	if broken := p.link.Send(m.now(), lane, body); broken {
+		m.log.Warn("too much waits for a node, and is dropped", "node", p.node, "address", p.address)
+		m.lose(p)
+	}
+	m.transmit(p)
+	return nil
 }
 
-func (m *Mesh) transmit(p *peer, frame link.Frame) {
-	m.post(p.address, packet{Frame: frame, To: p.node, Leaving: m.leaving.Load()})
+// transmit sends the frames that are due. The peer is locked.
+func (m *Mesh) transmit(p *peer) {
+	now := m.now()
+	for frame, due := p.link.Next(now); due; frame, due = p.link.Next(now) {
+		m.post(p.address, packet{Frame: frame, To: p.node, Leaving: m.leaving.Load()})
+	}
 }
 
 func (m *Mesh) post(address string, p packet) {
-	p.From = m.cfg.Node
+	p.From = m.node.ID
 	if data, err := cbor.Marshal(p); err == nil && !m.closed.Load() && address != m.Address() {
-		m.system.Root.Send(actor.NewPID(address, inboxName), wrapperspb.Bytes(data))
+		m.network.Send(address, data)
 	}
 }
 
-func (m *Mesh) receive(data []byte) {
+// Packet implements network.Listener.
+func (m *Mesh) Packet(data []byte) {
 	var in packet
 	if err := cbor.Unmarshal(data, &in); err != nil {
-		m.cfg.Log.Error("a message from another node cannot be read", "error", err)
+		m.log.Error("a message from another node cannot be read", "error", err)
 		return
 	}
 	p := m.view.Get().peers[in.From]
 	switch {
-	case in.To != m.cfg.Node || m.evicted.Load():
+	case in.To != m.node.ID || m.evicted.Load():
 	case p == nil:
 		// A node that is not known yet will send again.
 		if address, _ := m.formerAddress(in.From); address != "" && !in.Evict {
 			m.post(address, packet{To: in.From, Evict: true})
 		}
 	case in.Evict:
-		m.evict(p.address + " has seen it leave")
+		m.Evict(p.address + " has seen it leave")
 	default:
 		if in.Leaving && !p.leaving.Swap(true) {
 			m.rearrange()
@@ -98,13 +110,17 @@ func (m *Mesh) accept(p *peer, frame link.Frame) {
 	if p.parted {
 		return
 	}
-	broken, next := p.link.Receive(time.Now(), frame)
+	broken, next := p.link.Receive(m.now(), frame)
 	if broken {
 		m.handler.Lost(p.node)
 	}
 	if next {
 		m.handler.Received(p.node, frame.Body)
+		if p.leaving.Load() {
+			p.link.Greet() // its Close waits for the acknowledgement
+		}
 	}
+	m.transmit(p)
 }
 
 // tick reports whether the peer has been silent for too long.
@@ -114,15 +130,12 @@ func (m *Mesh) tick(p *peer) bool {
 	if p.parted {
 		return false
 	}
-	frames, broken := p.link.Tick(time.Now())
+	broken := p.link.Tick(m.now())
 	if broken {
-		m.cfg.Log.Warn("a node does not answer", "node", p.node, "address", p.address)
-		m.handler.Lost(p.node)
-		m.hangUp(p.address)
+		m.log.Warn("a node does not answer", "node", p.node, "address", p.address)
+		m.lose(p)
 	}
-	for _, frame := range frames {
-		m.transmit(p, frame)
-	}
+	m.transmit(p)
 	return broken
 }
 
@@ -130,16 +143,31 @@ func (m *Mesh) part(p *peer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.parted = true
-	m.handler.Lost(p.node)
-	m.hangUp(p.address)
+	m.lose(p)
 }
 
-func (m *Mesh) hangUp(address string) {
-	m.system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: address})
+// lose reports that messages were dropped, and drops those that the network still holds. The peer is locked.
+func (m *Mesh) lose(p *peer) {
+	m.handler.Lost(p.node)
+	m.network.HangUp(p.address)
+}
+
+// Reset breaks every link, so that this node and the others give up what they had of each other, and begin again.
+func (m *Mesh) Reset() {
+	m.handler.Lost(m.node.ID)
+	for _, p := range m.view.Get().ordered {
+		p.mu.Lock()
+		if !p.parted {
+			p.link.Break(m.now())
+			m.handler.Lost(p.node)
+			m.transmit(p)
+		}
+		p.mu.Unlock()
+	}
 }
 
 func (m *Mesh) flushed() bool {
-	for _, p := range m.view.Get().peers {
+	for _, p := range m.view.Get().ordered {
 		p.mu.Lock()
 		flushed := p.link.Flushed()
 		p.mu.Unlock()
@@ -149,15 +177,3 @@ func (m *Mesh) flushed() bool {
 	}
 	return true
 }
-
-// inbox takes packets on their connection's own goroutine, so that one busy node holds up no other.
-type inbox struct{ mesh *Mesh }
-
-func (i inbox) SendUserMessage(_ *actor.PID, message any) {
-	if data, ok := message.(*wrapperspb.BytesValue); ok {
-		i.mesh.receive(data.Value)
-	}
-}
-
-func (inbox) SendSystemMessage(*actor.PID, any) {}
-func (inbox) Stop(*actor.PID)                   {}

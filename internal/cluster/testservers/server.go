@@ -89,9 +89,16 @@ func newServer(t testing.TB) *Server {
 // Start starts a stopped server again, with its address and its data, and waits until it answers.
 func (s *Server) Start() {
 	s.t.Helper()
+	s.launch()
+	s.awaitReady()
+}
+
+func (s *Server) logPath() string { return filepath.Join(s.dir, "log") }
+
+func (s *Server) launch() {
+	s.t.Helper()
 	require.Nil(s.t, s.process, "the server is running")
-	logPath := filepath.Join(s.dir, "log")
-	log, err := os.Create(logPath)
+	log, err := os.Create(s.logPath())
 	require.NoError(s.t, err)
 	cmd, exited := s.command(), make(chan struct{})
 	cmd.Stdout, cmd.Stderr = log, log
@@ -101,16 +108,20 @@ func (s *Server) Start() {
 		defer close(exited)
 		_ = cmd.Wait() // the log says more
 	}()
+}
+
+func (s *Server) awaitReady() {
+	s.t.Helper()
 	for deadline := time.Now().Add(patience); !s.ready(); {
 		select {
 		case <-time.After(10 * time.Millisecond):
 			if time.Now().Before(deadline) {
 				continue
 			}
-		case <-exited:
+		case <-s.exited:
 		}
-		text, _ := os.ReadFile(logPath)
-		s.t.Fatalf("%s did not start:\n%s", cmd.Path, text)
+		text, _ := os.ReadFile(s.logPath())
+		s.t.Fatalf("%s did not start:\n%s", s.command().Path, text)
 	}
 }
 

@@ -63,6 +63,12 @@ type Message struct {
 	Follow bool `cbor:"15,keyasint,omitempty"`
 }
 
+// BringsWork reports whether the message asks for something new, and may be refused. One that answers or ends something
+// must get through.
+func (m *Message) BringsWork() bool {
+	return m.Kind == Open || m.Kind == Deliver || m.Kind == Request && !m.Call.Closes()
+}
+
 // Spec is how to open a world.
 type Spec struct {
 	URL     string

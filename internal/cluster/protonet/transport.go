@@ -1,4 +1,4 @@
-package mesh
+package protonet
 
 import (
 	"cmp"
@@ -17,41 +17,42 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
+	"github.com/greenroom/greenroom/internal/cluster/network"
 	"github.com/greenroom/greenroom/internal/engine"
 )
 
 const (
-	maxPacketBytes  = MaxBodyBytes + 1<<10
+	maxPacketBytes  = network.MaxPacketBytes + 1<<9 // with its protobuf wrapping
 	packetsPerBatch = 16
 	packetType      = "google.protobuf.BytesValue"
 	pingEvery       = 10 * time.Second // the least that gRPC allows
 )
 
-func (m *Mesh) transport(life context.Context) *remote.Config {
+func (n *Network) transport(life context.Context) *remote.Config {
 	security := insecure.NewCredentials()
-	if m.cfg.TLS != nil {
-		mutual := m.cfg.TLS.Clone()
+	if n.cfg.TLS != nil {
+		mutual := n.cfg.TLS.Clone()
 		mutual.ClientAuth, mutual.ClientCAs = tls.RequireAndVerifyClientCert, cmp.Or(mutual.ClientCAs, mutual.RootCAs)
 		security = credentials.NewTLS(mutual)
 	}
-	host := m.cfg.Host
+	host := n.cfg.Host
 	if strings.Contains(host, ":") {
 		host = "[" + host + "]"
 	}
-	config := remote.Configure(host, m.cfg.Port,
-		remote.WithAdvertisedHost(m.cfg.Advertise),
+	config := remote.Configure(host, n.cfg.Port,
+		remote.WithAdvertisedHost(n.cfg.Advertise),
 		remote.WithEndpointWriterBatchSize(packetsPerBatch),
 		remote.WithEndpointWriterQueueSize(256), // it grows; the default is 16 MB for each peer
 		remote.WithServerOptions(
 			grpc.Creds(security), grpc.MaxRecvMsgSize((packetsPerBatch+1)*maxPacketBytes),
 			grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingEvery}),
 			grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingEvery / 2}),
-			grpc.UnaryInterceptor(refuseCall), grpc.StreamInterceptor(m.guard),
+			grpc.UnaryInterceptor(refuseCall), grpc.StreamInterceptor(n.guard),
 		),
 		remote.WithDialOptions(
 			grpc.WithTransportCredentials(security), grpc.WithNoProxy(),
 			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingEvery}),
-			grpc.WithStreamInterceptor(m.dialUntil(life)),
+			grpc.WithStreamInterceptor(n.dialUntil(life)),
 		),
 	)
 	config.MaxRetryCount = 1 // the next packet dials again
@@ -63,10 +64,10 @@ func refuseCall(context.Context, any, *grpc.UnaryServerInfo, grpc.UnaryHandler) 
 	return nil, status.Error(codes.Unimplemented, "a node takes no such call")
 }
 
-func (m *Mesh) guard(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+func (n *Network) guard(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 	err := engine.Catch(func() error { return handle(server, incoming{stream}) })
 	if code := status.Code(err); code != codes.OK && code != codes.Canceled && code != codes.Unavailable {
-		m.cfg.Log.Error("a message from another node was refused", "error", err)
+		n.log.Error("a message from another node was refused", "error", err)
 	}
 	return err
 }
@@ -99,12 +100,12 @@ func (s incoming) RecvMsg(into any) error {
 	return nil
 }
 
-func (m *Mesh) dialUntil(life context.Context) grpc.StreamClientInterceptor {
+func (n *Network) dialUntil(life context.Context) grpc.StreamClientInterceptor {
 	return func(_ context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
 		stream, err := open(life, desc, conn, method, options...)
 		if err != nil {
 			if life.Err() == nil {
-				m.cfg.Log.Warn("cannot connect to a node", "address", conn.Target(), "error", err)
+				n.log.Warn("cannot connect to a node", "address", conn.Target(), "error", err)
 			}
 			return nil, err
 		}
