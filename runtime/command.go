@@ -96,10 +96,13 @@ func (w *World) checkCommand(m *messages.Command, command any, reply reflect.Typ
 	if size := len(m.Request.Key); err == nil && size > driver.MaxNameBytes {
 		err = invalidUnless(false, "the idempotency key has %d bytes, and the limit is %d", size, driver.MaxNameBytes)
 	}
+	if err == nil {
+		command, err = t.Clone(command)
+	}
 	if err != nil {
 		return worlderr.NotRun(err)
 	}
-	m.Request.Type, m.Request.Command = t, t.Clone(command)
+	m.Request.Type, m.Request.Command = t, command
 	m.Durable = m.Durable || t.AlwaysDurable
 	return nil
 }

@@ -68,9 +68,10 @@ func (s *Subscription) Next(ctx context.Context) (Event, error) {
 	}
 	event := Event{Tick: e.Tick, Missed: missed, Reset: e.Reset}
 	if e.Type != nil {
-		event.Name, event.Value = e.Type.Name, e.Type.Clone(e.Value)
+		event.Name = e.Type.Name
+		event.Value, err = e.Type.Clone(e.Value)
 	}
-	return event, nil
+	return event, err
 }
 
 // Close ends the subscription. It may be called more than once.

@@ -16,7 +16,8 @@ import (
 // read as, or overwritten by, something that it is not.
 //
 // By default a value is stored as CBOR. A type that would lose data, through an unexported field, a channel, a function
-// or an interface, is refused unless the field is tagged `save:"-"`. A []byte is stored as it is.
+// or an interface, is refused unless the field is tagged `save:"-"` or its type has a codec: see [RegisterCodec].
+// A []byte is stored as it is.
 type Schema[T any] struct {
 	// Name must stay the same for good. Only a Schema[[]byte] may have none.
 	Name string

@@ -7,6 +7,7 @@ import (
 	goruntime "runtime"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -81,9 +82,36 @@ func TestAFailureThatDoesNotComeAgainIsOneOfDeterminism(t *testing.T) {
 	assert.Contains(t, f.Message, "once only")
 }
 
-func TestTwoPointersToOneValueDoNotSurviveASave(t *testing.T) {
-	f := breaks(t, "survives saving", digOnce(func(m *Mine) { m.Left = new(1); m.Right = m.Left }))
-	assert.Contains(t, f.Message, "Mine.Left and Mine.Right")
+func TestTwoPointersToOneValueSurviveASave(t *testing.T) {
+	passes(t, digOnce(func(m *Mine) { m.Left = new(1); m.Right = m.Left }))
+}
+
+func TestAPointerIntoAnotherValueDoesNotSurviveASave(t *testing.T) {
+	f := breaks(t, "survives saving", digOnce(func(m *Mine) { m.Left = &m.Ore }))
+	assert.Contains(t, f.Message, "Mine and Mine.Left")
+}
+
+type (
+	Lender   struct{ Coins *int }
+	Borrower struct{ Coins *int }
+)
+
+func (b *Borrower) Init(w *world.World) {
+	b.Coins = new(1)
+	world.Get[Lender](w).Coins = b.Coins
+}
+
+func TestPointersOfTwoComponentsToOneValueDoNotSurviveASave(t *testing.T) {
+	f := breaks(t, "survives saving", func(s *simtest.Sim) {
+		cfg := mining(addOre)
+		cfg.Content = fstest.MapFS{"content.yaml": {Data: []byte(
+			"{kind: Experience, name: Loan, default: true, actions: [{type: AddComponents, world: [Lender, Borrower]}]}")}}
+		cfg.Registry = world.NewRegistry()
+		world.Component[Lender](cfg.Registry, "Lender")
+		world.Component[Borrower](cfg.Registry, "Borrower")
+		open(s, s.Start(cfg))
+	})
+	assert.Contains(t, f.Message, "Lender.Coins and Borrower.Coins")
 }
 
 // halved loses a bit each time that it is loaded.

@@ -16,7 +16,8 @@ import (
 // players whose pawn has been granted the command, and T may then be one of that player's components too. A handler that
 // returns an error should have changed nothing: the world is not rolled back.
 //
-// Commands and replies are copied on their way in and out, so neither side can change the other's memory.
+// Commands and replies are copied on their way in and out, so neither side can change the other's memory. They
+// are values, not pointers, unless they are protobuf messages.
 func Handle[T any, O Owner, C, R any](r *Registry, name string, handler func(*T, O, C) (R, error), options ...CommandOption) {
 	addCommand(r, name, handler, false, options)
 }
@@ -45,7 +46,7 @@ func addCommand[T any, O Owner, C, R any](r *Registry, name string, handler func
 	}
 	for _, t := range []reflect.Type{c.GoType, c.Reply} {
 		r.core().Fail("command", name, codec.Check(t, false))
-		if t.Kind() == reflect.Pointer {
+		if t.Kind() == reflect.Pointer && !codec.IsMessage(t.Elem()) {
 			r.core().Fail("command", name, fmt.Errorf("commands and replies are values: use %v, not %v", t.Elem(), t))
 		}
 	}
@@ -91,12 +92,16 @@ func Do[R any, O Owner, C any](from O, command C) (reply R, err error) {
 	if err == nil {
 		err = t.CheckReply(reflect.TypeFor[R]())
 	}
+	var copied any
+	if err == nil {
+		copied, err = t.Clone(command)
+	}
 	if err != nil {
 		return reply, worlderr.NotRun(err)
 	}
-	result, err := o.Do(t, t.Clone(command))
+	result, err := o.Do(t, copied)
 	if result != nil {
-		reply, _ = t.CloneReply(result).(R)
+		reply, _ = t.CopyOfReply(result).(R)
 	}
 	return reply, err
 }

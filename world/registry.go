@@ -37,7 +37,8 @@ func (r *Registry) Check(content fs.FS) error {
 }
 
 // DecodeCommand makes a command from its registered name and JSON, for a gateway to pass to runtime.Ask. No bytes give
-// the zero command, and an unknown field is an error. Whether the sender may give the command is checked when it runs.
+// the zero command, and an unknown field is an error, as is nesting too deep to be saved.
+// Whether the sender may give the command is checked when it runs.
 func (r *Registry) DecodeCommand(name string, data []byte) (any, error) {
 	t, err := r.core().CommandNamed(name)
 	if err != nil {
@@ -50,6 +51,9 @@ func (r *Registry) DecodeCommand(name string, data []byte) (any, error) {
 		if err = decoder.Decode(command.Interface()); err == nil && len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
 			err = errors.New("there is more after the value")
 		}
+	}
+	if err == nil {
+		err = codec.CheckValue(command.Interface())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: command %s: %w", saveload.ErrInvalid, name, err)
@@ -73,10 +77,16 @@ func Error(r *Registry, name string, err error) {
 }
 
 // cloner copies a T inside an interface. A T that refers to nothing is immutable there already.
-func cloner[T any]() func(any) any {
+func cloner[T any]() func(any) (any, error) {
 	if codec.Check(reflect.TypeFor[T](), false) != nil || codec.IsFlat(reflect.TypeFor[T]()) {
-		return func(value any) any { return value }
+		return func(value any) (any, error) { return value, nil }
 	}
-	clone := codec.Cloner[T]()
-	return func(value any) any { return clone(value.(T)) }
+	copyOf := codec.Copier[T]()
+	return func(value any) (any, error) {
+		copied, err := copyOf(value.(T))
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", saveload.ErrInvalid, err)
+		}
+		return copied, nil
+	}
 }

@@ -88,7 +88,7 @@ func Every[C any](w *World, period time.Duration, command C) Timer {
 func (w *World) Cancel(t Timer) bool { return w.core().Cancel(uint64(t)) }
 
 // Emit sends a copy of an event to every subscriber, when the present call into game code ends. It panics if E is not
-// registered with [Event].
+// registered with [Event], or if the event is nested too deep to be saved.
 func Emit[E any](w *World, event E) { emit(w.core(), "", event) }
 
 // EmitTo is [Emit] for one player's subscriptions.

@@ -111,7 +111,7 @@ func NewBatchWriter[K, V any](maxBytes int, yield func(RowBatch) error) (*BatchW
 
 // Put adds a row.
 func (w *BatchWriter[K, V]) Put(key *K, row *V) error {
-	if _, err := w.put.pair(w.key, w.row, reflect.ValueOf(key).Elem(), reflect.ValueOf(row).Elem()); err != nil {
+	if _, err := w.put.pair(w.key, w.row, reflect.ValueOf(key).Elem(), reflect.ValueOf(row).Elem(), (*encoder).row); err != nil {
 		return err.under("table")
 	}
 	w.putCount++
@@ -185,6 +185,9 @@ func findTable(data []byte, path string) (start, end int, err error) {
 		return 0, 0, fmt.Errorf("%w: the save is not CBOR: %w", ErrMismatch, err)
 	}
 	r := reader{data: data}
+	if r.skip(scopePrefix) {
+		r.skip(sharedPrefix)
+	}
 	keys, found := splitPath(path)
 	for _, key := range keys {
 		found = found && r.enterField(key)

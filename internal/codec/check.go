@@ -11,7 +11,8 @@ import (
 // no others. Answers are memoised.
 //
 // A type marshals itself if it has both halves of the CBOR, binary or text marshaling methods. One half alone is
-// ignored, and so are the methods of a struct that embeds such a type, since they would drop its other fields.
+// ignored, and so are the methods of a struct that embeds such a type, since they would drop its other fields. A
+// struct with a JSON or gob pair of its own may have unexported fields: see hiddenState.
 func Check(t reflect.Type, allowUnexported bool) error {
 	if t == nil {
 		return errNoType
@@ -42,7 +43,9 @@ func (seen checker) visit(s *shape, path string, allowUnexported bool) error {
 	seen[visit{s, allowUnexported}] = true
 	switch {
 	case s.fault != "":
-		return fmt.Errorf("%s cannot be saved: it %s; change it, or tag the field `save:\"-\"`", path, s.fault)
+		return fmt.Errorf("%s cannot be saved: it %s; change it, tag the field `save:\"-\"`, or give its type a codec with saveload.RegisterCodec", path, s.fault)
+	case s.converter != nil:
+		return seen.visit(s.stored, path+"(as its codec stores it)", false)
 	case s.kind == reflect.Struct && s.storage == nil:
 		return seen.visitFields(s, path, allowUnexported)
 	case s.elem == nil:
@@ -53,7 +56,7 @@ func (seen checker) visit(s *shape, path string, allowUnexported bool) error {
 		if err := seen.visit(s.key, path+"[key]", false); err != nil {
 			return err
 		}
-		if !s.key.flat && s.key.self == nil {
+		if !s.key.flat && !s.key.hasCodec() {
 			return fmt.Errorf("%s cannot be saved: its keys hold pointers, which would match nothing after a load", path)
 		}
 	}
@@ -63,7 +66,8 @@ func (seen checker) visit(s *shape, path string, allowUnexported bool) error {
 func (seen checker) visitFields(s *shape, path string, allowUnexported bool) error {
 	for _, f := range s.leftOut {
 		if f.untagged && !allowUnexported {
-			return fmt.Errorf("%s.%s cannot be saved: it is unexported; export it, or tag it `save:\"-\"`", path, f.name)
+			return fmt.Errorf("%s.%s cannot be saved: it is unexported; export it, or tag it `save:\"-\"`, or give %v a codec with saveload.RegisterCodec",
+				path, f.name, s.typ)
 		}
 	}
 	for _, f := range s.fields {

@@ -69,7 +69,7 @@ func TestDiffNamesTheFirstSavedFieldThatDiffers(t *testing.T) {
 	assert.Equal(t, "the type", codec.Diff(Base{}, Cached{}))
 }
 
-func TestSharedFindsTwoReferencesToOneValue(t *testing.T) {
+func TestSharedFindsWhatALoadWouldPullApart(t *testing.T) {
 	type camp struct {
 		Own      Base
 		A, B     *Base
@@ -79,8 +79,7 @@ func TestSharedFindsTwoReferencesToOneValue(t *testing.T) {
 		hidden   *Base
 	}
 	for want, change := range map[[2]string]func(*camp){
-		{}:                       func(c *camp) { c.hidden, c.Few = c.A, c.All[:0] },
-		{"camp.A", "camp.B"}:     func(c *camp) { c.B = c.A },
+		{}:                       func(c *camp) { c.hidden, c.B, c.Few = c.A, c.A, c.All[:0] },
 		{"camp.M", "camp.N"}:     func(c *camp) { c.N = c.M },
 		{"camp.All", "camp.Few"}: func(c *camp) { c.Few = c.All[1:] },
 		{"camp.B", "camp.All"}:   func(c *camp) { c.B = &c.All[2] },
@@ -94,6 +93,10 @@ func TestSharedFindsTwoReferencesToOneValue(t *testing.T) {
 	}
 	ring := &node{}
 	ring.Next = ring
+	_, _, found := codec.Shared(ring)
+	assert.False(t, found)
+	ring.Kids = make([]node, 1)
+	ring.Kids[0].Kids = ring.Kids
 	_, b, _ := codec.Shared(ring)
-	assert.Equal(t, "node.Next", b)
+	assert.Equal(t, "node.Kids[0].Kids", b)
 }

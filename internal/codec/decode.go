@@ -24,7 +24,7 @@ func Unmarshal(data []byte, into any) error {
 	if err := validator.Wellformed(data); err != nil {
 		return mismatch("the save is not CBOR: %w", err).under(nameOf(r.typ))
 	}
-	d := decoder{reader: reader{data: data}}
+	d := decoder{reader: reader{data: data}, root: pointer.Elem()}
 	load := d.value
 	if r.self != nil && r.kind == reflect.Struct {
 		load = d.self // in place, to keep what a constructor put there
@@ -35,13 +35,23 @@ func Unmarshal(data []byte, into any) error {
 	return nil
 }
 
-type decoder struct{ reader }
+type decoder struct {
+	reader
+	root   reflect.Value   // what Unmarshal loads into
+	shared []reflect.Value // pointers to the shared values of this scope so far; nil outside a scope that has any
+}
 
 func (d *decoder) value(s *shape, v reflect.Value) *pathError {
 	switch major := d.major(); {
 	case d.peek() == cborNull && s.nillable():
 		d.at++
 		v.SetZero()
+	case major == majorTag && s.holdsScope() && d.skip(scopePrefix):
+		return d.scope(s, v)
+	case s.converter != nil:
+		return d.converted(s, v)
+	case s.dynamic:
+		return d.dynamic(s, v)
 	case s.storage != nil:
 		return d.table(s, v)
 	case s.self != nil:
@@ -73,32 +83,28 @@ func (d *decoder) value(s *shape, v reflect.Value) *pathError {
 	return nil
 }
 
+// holdsScope reports whether scopePrefix on a value of this shape is ours. A MarshalCBOR method may write any tag.
+func (s *shape) holdsScope() bool {
+	for s.kind == reflect.Pointer && s.elem != nil && s.fault == "" {
+		s = s.elem
+	}
+	return s.self == nil
+}
+
 func (d *decoder) wrongKind(s *shape) *pathError {
 	return mismatch("the save holds %s, which does not fit %v", d.describe(), s.typ)
 }
 
-// self goes by the stored form, since the type may have gained methods since it was saved.
-func (d *decoder) self(s *shape, v reflect.Value) *pathError {
-	methods := s.self
-	switch {
-	case s.plain == nil || d.major() == majorBytes:
-	case d.major() == majorText && s.text != nil:
-		methods = s.text
-	default:
-		return d.value(s.plain, v)
-	}
-	if err := methods.load(d.item(), v); err != nil {
-		return mismatch("cannot load %v: %w", s.typ, err)
-	}
-	return nil
-}
-
 // pointer never writes through the old pointer, which a constructor may have given to many values.
 func (d *decoder) pointer(s *shape, v reflect.Value) *pathError {
-	if bytes.HasPrefix(d.data[d.at:], []byte(pointerPrefix)) {
-		d.at += len(pointerPrefix)
+	if d.shared != nil && d.skip(referencePrefix) {
+		return d.reference(s, v)
 	}
 	fresh := reflect.New(s.elem.typ)
+	if d.shared != nil && d.skip(sharedPrefix) {
+		d.shared = append(d.shared, fresh)
+	}
+	d.skip(pointerPrefix)
 	if !v.IsNil() {
 		fresh.Elem().Set(v.Elem())
 	}
@@ -131,7 +137,8 @@ func (d *decoder) integer(s *shape, v reflect.Value) *pathError {
 }
 
 func setFloat(s *shape, v reflect.Value, f float64) *pathError {
-	if v.SetFloat(f); v.Float() != f && !math.IsNaN(f) {
+	v.SetFloat(f)
+	if v.Float() != f && !math.IsNaN(f) {
 		return mismatch("the save holds %v, which does not fit %v", f, s.typ)
 	}
 	return nil
@@ -149,11 +156,17 @@ func (d *decoder) fields(s *shape, v reflect.Value) *pathError {
 		}
 		if seen == nil {
 			seen = make([]bool, len(s.fields))
-			for earlier := range i {
+			for earlier := range min(i, len(seen)) {
 				seen[earlier] = true
 			}
 		}
 		at, known := s.byKey[string(key)]
+		if h, methods := s.hiddenUnder(key); h != nil {
+			if err := d.hidden(h, methods, s, v); err != nil {
+				return err
+			}
+			continue
+		}
 		if !known {
 			return mismatch("the save has a field %s that the type lacks; raise the version and add a migration", showItem(key))
 		}
@@ -226,7 +239,8 @@ func (d *decoder) pairs(s *shape, v reflect.Value) *pathError {
 		if err := d.pair(s.key, s.elem, key, elem); err != nil {
 			return err
 		}
-		if v.SetMapIndex(key, elem); v.Len() != i+1 {
+		v.SetMapIndex(key, elem)
+		if v.Len() != i+1 {
 			return mismatch("the save has this key twice").under(keyStep(key))
 		}
 	}
@@ -263,6 +277,11 @@ func (d *decoder) table(s *shape, v reflect.Value) *pathError {
 	for range count {
 		if err := d.pair(s.key, s.elem, key.Elem(), row.Elem()); err != nil {
 			return err
+		}
+		if d.shared != nil { // the row may have been a map's, and share values with its neighbours
+			if err := new(cloner).scope(s.elem, row.Elem()); err != nil {
+				return err.under(keyStep(key.Elem()))
+			}
 		}
 		if !table.Put(key.Interface(), row.Interface()) {
 			return mismatch("the save has this key twice").under(keyStep(key.Elem()))

@@ -8,7 +8,8 @@ import (
 )
 
 // Marshal returns v as CBOR that Unmarshal can load. Equal values give equal bytes. It fails if v's type does not
-// pass Check with unexported fields allowed, or if v holds a cycle or is nested over 10,000 deep.
+// pass Check with unexported fields allowed, if v is nested over 10,000 deep, or if it contains itself other than through
+// a pointer.
 //
 // A pointer stands for the value that it points to, and spares a copy of it.
 func Marshal(v any) ([]byte, error) { return marshal(v, (*encoder).value) }
@@ -16,7 +17,7 @@ func Marshal(v any) ([]byte, error) { return marshal(v, (*encoder).value) }
 // MarshalWithoutRows is Marshal, except that it writes the tables that Tables finds as empty maps, without reading them.
 func MarshalWithoutRows(pointer any) ([]byte, error) { return marshal(pointer, (*encoder).withoutRows) }
 
-func marshal(v any, write func(*encoder, *shape, reflect.Value) *pathError) ([]byte, error) {
+func marshal(v any, write writeFunc) ([]byte, error) {
 	value := addressable(v)
 	if !value.IsValid() {
 		return nil, errNoType
@@ -28,7 +29,7 @@ func marshal(v any, write func(*encoder, *shape, reflect.Value) *pathError) ([]b
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
 	e.out, e.entries, e.depth, e.open = e.out[:0], e.entries[:0], 0, nil
-	if err := write(e, r.shape, value); err != nil {
+	if err := e.scope(r.shape, value, write, true); err != nil {
 		return nil, err.under(nameOf(r.typ))
 	}
 	return bytes.Clone(e.out), nil
@@ -44,7 +45,9 @@ type encoder struct {
 	entries []entry // of every map being written, innermost last
 	scratch []byte
 	depth   int
-	open    map[reference]bool // what is being written, past watchDepth
+	open    map[reference]bool  // what is being written, past watchDepth
+	shared  sharedValues        // of the scope being written
+	seen    map[target]struct{} // empty; kept for the next sharingFinder
 }
 
 // entry is where one key and its value lie in the output.
@@ -53,7 +56,7 @@ type entry struct{ start, keyEnd, end int }
 func isNil(s *shape, v reflect.Value) bool { return s.nillable() && v.IsNil() }
 
 func (s *shape) nillable() bool {
-	return s.kind == reflect.Pointer || s.kind == reflect.Slice || s.kind == reflect.Map
+	return s.kind == reflect.Pointer || s.kind == reflect.Slice || s.kind == reflect.Map || s.kind == reflect.Interface
 }
 
 // value appends v, which is addressable.
@@ -64,6 +67,9 @@ func (e *encoder) value(s *shape, v reflect.Value) *pathError {
 	}
 	if s.self != nil {
 		return e.self(s, v)
+	}
+	if s.converter != nil {
+		return e.nested(s, v)
 	}
 	switch s.kind {
 	case reflect.String:
@@ -85,20 +91,12 @@ func (e *encoder) value(s *shape, v reflect.Value) *pathError {
 	return nil
 }
 
-func (e *encoder) self(s *shape, v reflect.Value) *pathError {
-	out, err := s.self.save(e.out, v)
-	if err != nil {
-		return &pathError{cause: err}
-	}
-	e.out = out
-	return nil
-}
-
 func (e *encoder) nested(s *shape, v reflect.Value) (err *pathError) {
-	if e.depth++; e.depth > maxDepth {
+	e.depth++
+	if e.depth > maxDepth {
 		return failure("the value is nested more than %d deep", maxDepth)
 	}
-	if e.depth > watchDepth && s.nillable() {
+	if e.depth > watchDepth && (s.kind == reflect.Slice || s.kind == reflect.Map) {
 		ref := referenceOf(v)
 		if e.open[ref] {
 			return failure("the value contains itself; save an id in place of the reference")
@@ -110,12 +108,16 @@ func (e *encoder) nested(s *shape, v reflect.Value) (err *pathError) {
 		defer delete(e.open, ref)
 	}
 	switch {
+	case s.converter != nil:
+		err = e.converted(s, v)
+	case s.dynamic:
+		err = e.dynamic(v)
 	case s.storage != nil:
 		err = e.table(s, v)
 	case s.kind == reflect.Pointer:
 		err = e.pointer(s, v)
 	case s.kind == reflect.Struct:
-		err = e.fields(s, v)
+		err = e.fields(s, v, (*encoder).value)
 	case s.kind == reflect.Map:
 		err = e.sortedMap(s, v)
 	default:
@@ -126,24 +128,33 @@ func (e *encoder) nested(s *shape, v reflect.Value) (err *pathError) {
 }
 
 func (e *encoder) pointer(s *shape, v reflect.Value) *pathError {
+	sharing := e.shared.numbers != nil
+	if sharing && e.share(targetOf(s, v)) {
+		return nil
+	}
 	start := len(e.out)
 	if err := e.value(s.elem, v.Elem()); err != nil {
 		return err
 	}
-	if e.out[start] == cborNull || bytes.HasPrefix(e.out[start:], []byte(pointerPrefix)) {
+	// The value may begin with something that would be taken to be about this pointer.
+	item := e.out[start:]
+	if item[0] == cborNull || hasPrefix(item, pointerPrefix) || sharing && (hasPrefix(item, sharedPrefix) || hasPrefix(item, referencePrefix)) {
 		e.out = slices.Insert(e.out, start, []byte(pointerPrefix)...)
 	}
 	return nil
 }
 
-func (e *encoder) fields(s *shape, v reflect.Value) *pathError {
-	e.out = appendHead(e.out, majorMap, uint64(len(s.fields)))
+func (e *encoder) fields(s *shape, v reflect.Value, write writeFunc) *pathError {
+	e.out = appendHead(e.out, majorMap, uint64(len(s.fields)+len(s.hidden)))
 	for i := range s.fields {
 		f := &s.fields[i]
 		e.out = append(e.out, f.key...)
-		if err := e.value(f.shape, f.of(v)); err != nil {
+		if err := write(e, f.shape, f.of(v)); err != nil {
 			return err.under("." + f.name)
 		}
+	}
+	if s.hidden != nil {
+		return e.hidden(s, v)
 	}
 	return nil
 }
@@ -156,16 +167,9 @@ func (e *encoder) withoutRows(s *shape, v reflect.Value) *pathError {
 		return e.value(s, v)
 	}
 	e.depth++
-	e.out = appendHead(e.out, majorMap, uint64(len(s.fields)))
-	for i := range s.fields {
-		f := &s.fields[i]
-		e.out = append(e.out, f.key...)
-		if err := e.withoutRows(f.shape, f.of(v)); err != nil {
-			return err.under("." + f.name)
-		}
-	}
+	err := e.fields(s, v, (*encoder).withoutRows)
 	e.depth--
-	return nil
+	return err
 }
 
 func (e *encoder) count(major byte, n int) *pathError {
@@ -193,11 +197,14 @@ func (e *encoder) sortedMap(s *shape, v reflect.Value) *pathError {
 		return err
 	}
 	start, first := len(e.out), len(e.entries)
+	if e.shared.numbers != nil {
+		return e.mapInOrder(s, v)
+	}
 	key, elem := reflect.New(s.key.typ).Elem(), reflect.New(s.elem.typ).Elem()
 	for pairs := v.MapRange(); pairs.Next(); {
 		key.SetIterKey(pairs)
 		elem.SetIterValue(pairs)
-		at, err := e.pair(s.key, s.elem, key, elem)
+		at, err := e.pair(s.key, s.elem, key, elem, (*encoder).value)
 		if err != nil {
 			return err
 		}
@@ -206,7 +213,20 @@ func (e *encoder) sortedMap(s *shape, v reflect.Value) *pathError {
 	return e.sortEntries(start, first)
 }
 
-// table writes the same bytes as sortedMap does for a map with the same rows.
+// mapInOrder sorts the keys before it writes anything, since shared values are numbered as they are written.
+func (e *encoder) mapInOrder(s *shape, v reflect.Value) *pathError {
+	start, first := len(e.out), len(e.entries)
+	for _, p := range parts(s, v) {
+		at, err := e.pair(s.key, s.elem, p.keyValue, p.value, (*encoder).value)
+		if err != nil {
+			return err
+		}
+		e.entries = append(e.entries, at)
+	}
+	return e.sortEntries(start, first) // which still finds keys that are saved alike
+}
+
+// table writes the same bytes as sortedMap does for a map with the same rows, unless pointers in them are shared.
 func (e *encoder) table(s *shape, v reflect.Value) *pathError {
 	table := s.storageOf(v)
 	err := e.count(majorMap, table.Len())
@@ -216,7 +236,7 @@ func (e *encoder) table(s *shape, v reflect.Value) *pathError {
 	start, first := len(e.out), len(e.entries)
 	table.Visit(func(key, row any) bool {
 		var at entry
-		at, err = e.pair(s.key, s.elem, reflect.ValueOf(key).Elem(), reflect.ValueOf(row).Elem())
+		at, err = e.pair(s.key, s.elem, reflect.ValueOf(key).Elem(), reflect.ValueOf(row).Elem(), (*encoder).row)
 		e.entries = append(e.entries, at)
 		return err == nil
 	})
@@ -226,13 +246,17 @@ func (e *encoder) table(s *shape, v reflect.Value) *pathError {
 	return e.sortEntries(start, first)
 }
 
+func (e *encoder) row(s *shape, v reflect.Value) *pathError {
+	return e.scope(s, v, (*encoder).value, false)
+}
+
 // pair appends one entry of a map or table.
-func (e *encoder) pair(keyShape, elemShape *shape, key, elem reflect.Value) (entry, *pathError) {
+func (e *encoder) pair(keyShape, elemShape *shape, key, elem reflect.Value, write writeFunc) (entry, *pathError) {
 	at := entry{start: len(e.out)}
 	err := e.value(keyShape, key)
 	at.keyEnd = len(e.out)
 	if err == nil {
-		err = e.value(elemShape, elem)
+		err = write(e, elemShape, elem)
 	}
 	if err != nil {
 		return at, err.under(keyStep(key))

@@ -13,7 +13,8 @@ import (
 
 // ToJSON shows CBOR as compact JSON, in the stored order. Bytes become base64, and times RFC 3339. What JSON has no
 // form for becomes a string: NaN, the infinities, and keys that are not strings. Bytes in a field named by nested
-// are themselves shown as CBOR, if they are.
+// are themselves shown as CBOR, if they are. A shared value is shown at each pointer to it, or as "(shown above)"
+// within itself and once the output has grown too long.
 func ToJSON(data []byte, nested ...string) ([]byte, error) {
 	if err := validator.Wellformed(data); err != nil {
 		return nil, fmt.Errorf("the save is not CBOR: %w", err)
@@ -32,6 +33,7 @@ type jsonReader struct {
 	reader
 	nested []string
 	inKey  bool
+	shared []shownValue // of this scope; nil outside one
 }
 
 func (r *jsonReader) appendJSON(out []byte) []byte {
@@ -94,11 +96,55 @@ func (r *jsonReader) appendJSONKey(out []byte) []byte {
 }
 
 func (r *jsonReader) appendJSONTagged(out []byte) []byte {
+	switch name, arguments, content := r.form(); {
+	case name == formZero && arguments == 0:
+		r.reader = content
+		return append(out, "null"...)
+	case arguments == 1, arguments == 2 && (name == formZone || name == formFixedZone):
+		r.reader = content
+		if arguments == 2 {
+			r.item()
+		}
+		return r.appendJSON(out)
+	case !r.inKey && r.skip(scopePrefix):
+		outer := r.shared
+		r.shared = []shownValue{}
+		out = r.appendJSON(out)
+		r.shared = outer
+		return out
+	case !r.inKey && r.shared != nil && r.skip(sharedPrefix):
+		number, start := len(r.shared), len(out)
+		r.shared = append(r.shared, shownValue{})
+		out = r.appendJSON(out)
+		r.shared[number] = shownValue{start, len(out)}
+		return out
+	case !r.inKey && r.shared != nil && r.skip(referencePrefix):
+		return r.appendJSONReference(out)
+	}
+	return r.appendJSONStandardTag(out)
+}
+
+// shownValue is where a shared value lies in the output. It is empty until the value is complete.
+type shownValue struct{ start, end int }
+
+func (r *jsonReader) appendJSONReference(out []byte) []byte {
+	const maxGrowth, minRoom = 64, 1 << 20 // sharing within shared values doubles the output at every level
+	item := reader{data: r.item()}
+	if item.major() == majorUint && len(out) < minRoom+maxGrowth*len(r.data) {
+		if number := item.head(); number < uint64(len(r.shared)) && r.shared[number].end > 0 {
+			return append(out, out[r.shared[number].start:r.shared[number].end]...)
+		}
+	}
+	return append(out, `"(shown above)"`...)
+}
+
+func (r *jsonReader) appendJSONStandardTag(out []byte) []byte {
 	content := *r
 	switch tag := content.head(); {
 	case (tag == tagBigInt || tag == tagNegBigInt) && content.major() == majorBytes:
 		n := new(big.Int).SetBytes(content.take(content.head()))
-		if *r = content; tag == tagNegBigInt {
+		*r = content
+		if tag == tagNegBigInt {
 			n.Not(n)
 		}
 		return n.Append(out, 10)

@@ -62,15 +62,15 @@ type keyPart struct {
 var timeType, addrType = reflect.TypeFor[time.Time](), reflect.TypeFor[netip.Addr]()
 
 func (l *keyLayout) add(s *shape, offset uintptr) {
-	switch {
+	switch isWhole := s.hasCodec() || len(s.hidden) > 0; {
 	case s.typ == timeType:
 		l.parts = append(l.parts, keyPart{offset, reflect.Struct, s})
 		normaliseAt(l, offset, func(t time.Time) time.Time { return t.Round(0).UTC() })
 	case s.typ == addrType:
 		l.parts = append(l.parts, keyPart{offset, reflect.Struct, s})
-	case s.self != nil && isRegular(s.typ):
+	case isWhole && isRegular(s.typ):
 		l.addRegular(s.typ, offset)
-	case s.self != nil:
+	case isWhole:
 		l.parts = append(l.parts, keyPart{offset, reflect.Struct, s})
 		l.irregular = true
 	case s.kind == reflect.Array:

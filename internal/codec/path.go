@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
 // ErrMismatch means that stored data does not fit the type that it is loaded into.
@@ -56,15 +57,15 @@ func keyStep(key reflect.Value) string {
 	return fmt.Sprintf("[%v]", key)
 }
 
-// reference identifies what a pointer, map or slice refers to.
+// reference identifies what a map or slice refers to.
 type reference struct {
-	address uintptr
+	address unsafe.Pointer // which keeps the memory from being used for something else
 	length  int
 	typ     reflect.Type
 }
 
 func referenceOf(v reflect.Value) reference {
-	r := reference{address: v.Pointer(), typ: v.Type()}
+	r := reference{address: v.UnsafePointer(), typ: v.Type()}
 	if v.Kind() == reflect.Slice {
 		r.length = v.Len()
 	}

@@ -132,9 +132,9 @@ func chain(length int) (head *node) {
 }
 
 func TestWhatCouldNotBeLoadedIsRefusedWhenSaved(t *testing.T) {
-	ring, kids, table := &node{}, make([]node, 1), map[string]node{}
-	ring.Next, kids[0].Kids, table["me"] = ring, kids, node{Map: table}
-	for _, cyclic := range []any{ring, kids, table} {
+	kids, table := make([]node, 1), map[string]node{}
+	kids[0].Kids, table["me"] = kids, node{Map: table}
+	for _, cyclic := range []any{kids, table} {
 		_, err := codec.Marshal(cyclic)
 		assert.ErrorContains(t, err, "contains itself")
 	}

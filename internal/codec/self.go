@@ -29,19 +29,16 @@ var knownCodecs = map[reflect.Type]*selfCodec{
 }
 
 // methodCodecs are in order of preference.
-var methodCodecs = []*selfCodec{
-	{
+var methodCodecs = []*selfCodec{cborCodec, binaryCodec, textCodec}
+
+var (
+	cborCodec = &selfCodec{
 		marshaler: reflect.TypeFor[cbor.Marshaler](), unmarshaler: reflect.TypeFor[cbor.Unmarshaler](),
 		write: writeOwnCBOR,
 		read: func(item []byte, pointer any) error {
 			return pointer.(cbor.Unmarshaler).UnmarshalCBOR(bytes.Clone(item))
 		},
-	},
-	binaryCodec,
-	textCodec,
-}
-
-var (
+	}
 	binaryCodec = stringCodec(appendBytes, encoding.BinaryMarshaler.MarshalBinary, encoding.BinaryUnmarshaler.UnmarshalBinary)
 	textCodec   = stringCodec(appendText, encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText)
 )
@@ -60,11 +57,16 @@ func selfCodecOf(t reflect.Type) (self *selfCodec, fault string) {
 		}
 		return c, ""
 	}
+	if IsMessage(t) {
+		return protobufCodec, ""
+	}
 	return nil, ""
 }
 
-func (c *selfCodec) fits(t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(c.marshaler) && reflect.PointerTo(t).Implements(c.unmarshaler) && !embeds(t, c)
+func (c *selfCodec) fits(t reflect.Type) bool { return c.isImplementedBy(t) && !embeds(t, c) }
+
+func (c *selfCodec) isImplementedBy(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(c.marshaler) && reflect.PointerTo(t).Implements(c.unmarshaler)
 }
 
 // embeds reports whether t may have one of c's methods only by promotion from an embedded field.
@@ -87,17 +89,84 @@ func isImmutable(t reflect.Type) bool {
 	return t == reflect.TypeFor[time.Time]() || t == reflect.TypeFor[netip.Addr]()
 }
 
+// outcome says what became of a value that was written by its own methods and read back.
+type outcome int
+
+const (
+	readBack   outcome = iota
+	readAsZero         // though the value is not zero
+	unreadable
+	unwritable
+)
+
 // save appends the addressable v, once it is sure that the result can be loaded.
-func (c *selfCodec) save(out []byte, v reflect.Value) (_ []byte, err error) {
+func (c *selfCodec) save(out []byte, v reflect.Value) ([]byte, error) {
+	out, _, err := c.try(out, v)
+	return out, err
+}
+
+func (c *selfCodec) try(out []byte, v reflect.Value) (_ []byte, result outcome, err error) {
 	defer catch(&err)
+	result = unwritable // should write panic
 	start := len(out)
-	if out, err = c.write(out, v.Addr().Interface()); err != nil || c.trusted {
-		return out, err
+	out, err = c.write(out, v.Addr().Interface())
+	if err != nil {
+		return nil, unwritable, err
 	}
-	if err := c.load(out[start:], reflect.New(v.Type()).Elem()); err != nil {
-		return nil, fmt.Errorf("%v cannot read what it wrote: %w", v.Type(), err)
+	if c.trusted {
+		return out, readBack, nil
 	}
-	return out, nil
+	loaded := reflect.New(v.Type()).Elem()
+	if err := c.load(out[start:], loaded); err != nil {
+		return nil, unreadable, fmt.Errorf("%v cannot read what it wrote: %w", v.Type(), err)
+	}
+	if loaded.IsZero() && !v.IsZero() {
+		return out, readAsZero, nil
+	}
+	return out, readBack, nil
+}
+
+// self writes a value through its own methods. Those often overlook the values that stand for nothing: a null
+// uuid.NullUUID writes what it cannot read, and a valid but empty string in a nullable type comes back as null. Such
+// a value is saved by its fields if they are all exported, or else, if it is the zero value, as just that.
+func (e *encoder) self(s *shape, v reflect.Value) *pathError {
+	out, result, err := s.self.try(e.out, v)
+	switch {
+	case s.hasPlainFields && (result == unreadable || result == readAsZero && isNullable(s.plain)):
+		return e.value(s.plain, v)
+	case err == nil:
+		e.out = out
+	case v.IsZero() && s.typ.Size() > 0:
+		e.out = appendForm(e.out, formZero, 0)
+	default:
+		return &pathError{cause: err}
+	}
+	return nil
+}
+
+// isNullable goes by the convention of database/sql. Any other type that comes back as zero may mean to, as a secret does.
+func isNullable(s *shape) bool {
+	_, hasValid := s.byKey[string(appendString(nil, "Valid"))]
+	return hasValid
+}
+
+// self goes by the stored form, since the type may have gained methods since it was saved.
+func (d *decoder) self(s *shape, v reflect.Value) *pathError {
+	methods := s.self
+	switch {
+	case d.skipForm(formZero, 0):
+		v.SetZero()
+		return nil
+	case s.plain == nil || d.major() == majorBytes:
+	case d.major() == majorText && s.text != nil:
+		methods = s.text
+	default:
+		return d.value(s.plain, v)
+	}
+	if err := methods.load(d.item(), v); err != nil {
+		return mismatch("cannot load %v: %w", s.typ, err)
+	}
+	return nil
 }
 
 func (c *selfCodec) load(item []byte, v reflect.Value) (err error) {
@@ -151,40 +220,4 @@ func readBigInt(item []byte, pointer any) error {
 		return errors.New("the save holds " + r.describe())
 	}
 	return validator.Unmarshal(item, pointer)
-}
-
-// wideTime holds a time that RFC 3339 cannot: one outside the years 0 to 9999, or with an odd offset (RFC 9581).
-type wideTime struct {
-	Seconds       int64 `cbor:"1,keyasint"`
-	Nanoseconds   int64 `cbor:"-9,keyasint"`
-	OffsetSeconds int   `cbor:"offset"`
-}
-
-func writeTime(out []byte, pointer any) ([]byte, error) {
-	t := pointer.(*time.Time)
-	_, offset := t.Zone()
-	var buffer [len(time.RFC3339Nano)]byte
-	if text, err := t.AppendText(buffer[:0]); err == nil && offset%60 == 0 {
-		return append(appendHead(appendHead(out, majorTag, tagTime), majorText, uint64(len(text))), text...), nil
-	}
-	return writeCBOR(appendHead(out, majorTag, tagWideTime), wideTime{t.Unix(), int64(t.Nanosecond()), offset})
-}
-
-func readTime(item []byte, pointer any) error {
-	t, r := pointer.(*time.Time), reader{data: item}
-	if r.major() != majorTag {
-		return errors.New("the save holds " + r.describe())
-	}
-	switch tag := r.head(); {
-	case tag == tagTime && r.isString():
-		return t.UnmarshalText(r.take(r.head()))
-	case tag == tagWideTime:
-		var wide wideTime
-		err := validator.Unmarshal(r.item(), &wide)
-		if *t = time.Unix(wide.Seconds, wide.Nanoseconds).UTC(); wide.OffsetSeconds != 0 {
-			*t = t.In(time.FixedZone("", wide.OffsetSeconds))
-		}
-		return err
-	}
-	return errors.New("the save holds a tagged value that is not a time")
 }

@@ -18,21 +18,31 @@ import (
 
 // shape says how one Go type is saved. Every walk in this package follows shapes, so all agree on what is saved.
 type shape struct {
-	typ     reflect.Type
-	kind    reflect.Kind
-	self    *selfCodec   // set when the type marshals itself
-	text    *selfCodec   // set when it does so as a string, and has the text methods
-	plain   *shape       // with such a self: how the type was saved before it had methods
+	typ  reflect.Type
+	kind reflect.Kind
+
+	self           *selfCodec // set when the type marshals itself
+	text           *selfCodec // set when it does so as a string, and has the text methods
+	converter      *converter // set when the type has a registered codec
+	stored         *shape     // what that codec returns
+	plain          *shape     // how the type was saved before it had that codec, or methods that write a string
+	hasPlainFields bool       // plain is a struct that loses nothing
+
 	elem    *shape       // of a pointer, slice, array, map or table
 	key     *shape       // of a map or table
 	storage reflect.Type // set for a table: see TableStorage
+	dynamic bool         // an element of a map[string]any or a []any
 	isBytes bool         // a slice or array that is saved as a byte string
 	flat    bool         // assignment makes a copy that shares nothing
 	fault   string       // why the type cannot be saved, if it cannot
 
+	hasPointers bool // not counting those in a scope of their own: see scopePrefix
+	mayShare    bool // two of those can point to one value
+
 	fields  []field
 	byKey   map[string]int // indexes into fields
 	leftOut []field
+	hidden  []hiddenState
 }
 
 // field is a field of a struct, or of a struct that it embeds.
@@ -52,6 +62,14 @@ func (f *field) of(v reflect.Value) reflect.Value {
 	return v.FieldByIndex(f.index)
 }
 
+// exposedIn is like of, but gives a value that can be set even if the field is unexported. With no index it gives v.
+func (f *field) exposedIn(v reflect.Value) reflect.Value {
+	for _, i := range f.index {
+		v = v.Field(i)
+	}
+	return reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Elem()
+}
+
 // root is all that is memoised about a type that callers pass in.
 type root struct {
 	*shape
@@ -65,7 +83,11 @@ func rootOf(t reflect.Type) *root {
 	if known, ok := roots.Load(t); ok {
 		return known.(*root)
 	}
-	s := shapes{}.of(t)
+	built := shapes{}
+	s := built.of(t)
+	for _, each := range built {
+		each.finish()
+	}
 	r := &root{shape: s, strict: check(s, false), lenient: check(s, true), tables: tablePlaces(s, "", nil)}
 	roots.Store(t, r)
 	return r
@@ -80,23 +102,56 @@ func (built shapes) of(t reflect.Type) *shape {
 	}
 	s := &shape{typ: t, kind: t.Kind(), flat: IsFlat(t)}
 	built[t] = s
-	s.storage = storageTypeOf(t)
+	s.converter = converterOf(t)
+	if s.converter == nil {
+		built.describe(s)
+		return s
+	}
+	s.stored = built.of(s.converter.stored)
+	s.plain = &shape{typ: t, kind: s.kind, flat: s.flat}
+	built.describe(s.plain)
+	return s
+}
+
+// describe fills in how s is saved when it has no registered codec.
+func (built shapes) describe(s *shape) {
+	s.storage = storageTypeOf(s.typ)
 	if s.storage != nil {
 		key, row := reflect.New(s.storage).Interface().(TableStorage).Types()
 		s.key, s.elem = built.of(key), built.of(row)
-		return s
+		return
 	}
-	s.self, s.fault = selfCodecOf(t)
+	s.self, s.fault = selfCodecOf(s.typ)
 	switch {
-	case s.self == binaryCodec || s.self == textCodec:
-		s.plain = &shape{typ: t, kind: s.kind}
-		if built.addParts(s.plain); textCodec.fits(t) {
+	case s.self == binaryCodec || s.self == textCodec || s.self == protobufCodec:
+		s.plain = &shape{typ: s.typ, kind: s.kind}
+		built.addParts(s.plain)
+		if textCodec.fits(s.typ) {
 			s.text = textCodec
 		}
 	case s.self == nil && s.fault == "":
 		built.addParts(s)
 	}
-	return s
+}
+
+// finish works out what depends on other shapes, which in a recursive type are not complete any earlier.
+func (s *shape) finish() {
+	s.countPointers()
+	if s.plain == nil {
+		return
+	}
+	s.hasPlainFields = s.kind == reflect.Struct && len(s.plain.leftOut) == 0 && check(s.plain, false) == nil
+	if s.converter != nil && check(s.plain, true) != nil {
+		s.plain = nil // it was never saved without the codec
+	}
+}
+
+// elementOf returns the shape of the elements of a slice, array or map.
+func (built shapes) elementOf(t reflect.Type) *shape {
+	if holdsDynamic(t) && converterOf(t.Elem()) == nil {
+		return &shape{typ: t.Elem(), kind: reflect.Interface, dynamic: true}
+	}
+	return built.of(t.Elem())
 }
 
 func (built shapes) addParts(s *shape) {
@@ -107,10 +162,10 @@ func (built shapes) addParts(s *shape) {
 			s.fault = "is a pointer that never leads to a value"
 		}
 	case reflect.Slice, reflect.Array:
-		s.elem = built.of(t.Elem())
-		s.isBytes = s.elem.kind == reflect.Uint8 && s.elem.self == nil && s.elem.fault == ""
+		s.elem = built.elementOf(t)
+		s.isBytes = s.elem.kind == reflect.Uint8 && !s.elem.hasCodec() && s.elem.fault == ""
 	case reflect.Map:
-		s.key, s.elem = built.of(t.Key()), built.of(t.Elem())
+		s.key, s.elem = built.of(t.Key()), built.elementOf(t)
 	case reflect.Struct:
 		built.addFields(s, t, "", nil)
 		s.indexFields()
@@ -129,12 +184,13 @@ func (built shapes) addParts(s *shape) {
 }
 
 func (built shapes) addFields(s *shape, t reflect.Type, prefix string, index []int) {
+	firstLeftOut := len(s.leftOut)
 	for i := range t.NumField() {
 		declared := t.Field(i)
 		f := field{name: prefix + declared.Name, index: append(index[:len(index):len(index)], i), embedded: declared.Anonymous}
 		key, renamed, dropped := keyOf(declared)
 		switch {
-		case dropped || declared.Name == "_":
+		case dropped || declared.Name == "_" || !declared.IsExported() && IsMessage(t):
 			s.leftOut = append(s.leftOut, f)
 		case declared.Anonymous && declared.IsExported() && isOpaque(declared.Type):
 			f.key, f.shape, f.embedded = key, built.of(declared.Type), false // so that Check refuses it like a named field
@@ -152,6 +208,7 @@ func (built shapes) addFields(s *shape, t reflect.Type, prefix string, index []i
 			s.fields = append(s.fields, f)
 		}
 	}
+	s.addHidden(t, prefix, index, firstLeftOut)
 }
 
 func (s *shape) indexFields() {
@@ -196,9 +253,18 @@ func keyOf(f reflect.StructField) (key string, renamed, dropped bool) {
 	return string(appendString(nil, f.Name)), false, false
 }
 
+// isPlainStruct reports whether t is a struct whose fields are merged into those of a struct that embeds it.
 func isPlainStruct(t reflect.Type) bool {
 	self, fault := selfCodecOf(t)
-	return t.Kind() == reflect.Struct && self == nil && fault == "" && storageTypeOf(t) == nil
+	byFields := self == nil || self == protobufCodec && hasOnlyPlainFields(t)
+	return t.Kind() == reflect.Struct && byFields && fault == "" && storageTypeOf(t) == nil && converterOf(t) == nil
+}
+
+// hasCodec reports whether the type is saved by code that is not this package's.
+func (s *shape) hasCodec() bool { return s.self != nil || s.converter != nil }
+
+func isLock(t reflect.Type) bool {
+	return t == reflect.TypeFor[sync.Mutex]() || t == reflect.TypeFor[sync.RWMutex]() //nolint:forbidigo // only the types are named
 }
 
 // isOpaque reports whether t is, or points to, a struct that has state and shows none of it, such as a list.List.
@@ -206,7 +272,7 @@ func isOpaque(t reflect.Type) bool {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if t == reflect.TypeFor[sync.Mutex]() || t == reflect.TypeFor[sync.RWMutex]() { //nolint:forbidigo // a lock has no state to save
+	if isLock(t) {
 		return false
 	}
 	return isPlainStruct(t) && !hasExportedFields(t) && slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {

@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 	"math"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/fxamacker/cbor/v2"
@@ -179,7 +180,68 @@ func (r *reader) describe() string {
 		return "a bool"
 	case r.isFloat():
 		return "a float"
+	case hasPrefix(r.data[r.at:], sharedPrefix) || hasPrefix(r.data[r.at:], referencePrefix):
+		return "a pointer to a shared value"
+	case hasPrefix(r.data[r.at:], string(appendForm(nil, formConverted, 1))):
+		return "a value that was saved through saveload.RegisterCodec"
 	}
 	return [...]string{"an integer", "a negative integer", "bytes", "a string", "a list", "a struct or map",
 		"a time or other tagged value", "an unknown value"}[r.major()>>5]
+}
+
+// skip steps over prefix, if the next item begins with it.
+func (r *reader) skip(prefix string) bool {
+	if !hasPrefix(r.data[r.at:], prefix) {
+		return false
+	}
+	r.at += len(prefix)
+	return true
+}
+
+func hasPrefix(data []byte, prefix string) bool {
+	return len(data) >= len(prefix) && string(data[:len(prefix)]) == prefix
+}
+
+// A form is a value that CBOR has no kind for. It is tag 27 on an array of the form's name and its arguments, so a
+// program that does not know the form refuses it. The names of dynamicTypes are forms too, of one argument.
+const (
+	formPrefix    = "\xd8\x1b"
+	formNamespace = "go/"
+
+	formZero      = "zero"       // the zero value of a type whose own methods cannot save that
+	formConverted = "codec"      // what a registered codec returned
+	formZone      = "zone"       // the name of a zone, and a time in it
+	formFixedZone = "fixed zone" // the same for a zone with one offset
+)
+
+// appendForm begins a form. The caller appends so many arguments.
+func appendForm(out []byte, name string, arguments uint64) []byte {
+	return appendString(appendHead(append(out, formPrefix...), majorArray, 1+arguments), formNamespace+name)
+}
+
+// form returns the name of the next item if it is a form, the number of its arguments, and a reader at the first.
+func (r *reader) form() (name string, arguments uint64, content reader) {
+	content = *r
+	if !content.skip(formPrefix) || content.major() != majorArray {
+		return "", 0, *r
+	}
+	count := content.head()
+	if count == 0 || content.major() != majorText {
+		return "", 0, *r
+	}
+	name, found := strings.CutPrefix(string(content.take(content.head())), formNamespace)
+	if !found {
+		return "", 0, *r
+	}
+	return name, count - 1, content
+}
+
+// skipForm moves to the arguments of the next item, if it is that form.
+func (r *reader) skipForm(name string, arguments uint64) bool {
+	found, count, content := r.form()
+	if found != name || count != arguments {
+		return false
+	}
+	*r = content
+	return true
 }

@@ -16,13 +16,13 @@ type savedValue struct {
 }
 
 func (w *world) captured(c driver.Captured) {
-	w.capturedAt = w.step
+	if w.capturedAt != w.step {
+		w.capturedAt, w.flatValues, w.sharing = w.step, w.flatValues[:0], nil
+	}
 	t := reflect.TypeOf(c.Value).Elem()
-	if w.Memo.refers(t) {
-		if a, b, shared := codec.Shared(c.Value); shared {
-			w.failf(RoundTrip, "in world %s, %s and %s share memory, and would load as two copies", w.name, a, b)
-			return
-		}
+	if a, b, shared := w.findShared(t, c.Value); shared {
+		w.failf(RoundTrip, "in world %s, %s and %s share memory, and would load as two copies", w.name, a, b)
+		return
 	}
 	loaded, err := w.Memo.saveAndLoad(t, c.Value)
 	switch {
@@ -32,6 +32,22 @@ func (w *world) captured(c driver.Captured) {
 	case codec.Diff(c.Value, loaded) != "":
 		w.failf(RoundTrip, "in world %s, %s loads as another value than was saved", w.name, codec.Diff(c.Value, loaded))
 	}
+}
+
+// findShared looks at a component together with the others of its capture. Those that refer to nothing matter only
+// as something to point to, so they wait until there is one that does.
+func (w *world) findShared(t reflect.Type, value any) (pathA, pathB string, found bool) {
+	if w.sharing == nil && !w.Memo.refers(t) {
+		w.flatValues = append(w.flatValues, value)
+		return "", "", false
+	}
+	if w.sharing == nil {
+		w.sharing = new(codec.SharedFinder)
+		for _, flat := range w.flatValues {
+			w.sharing.Add(flat)
+		}
+	}
+	return w.sharing.Add(value)
 }
 
 func (m *Memo) refers(t reflect.Type) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
@@ -26,6 +27,10 @@ type world struct {
 
 	// The steps of the last acknowledged command, of the last capture, and of the last capture that became durable.
 	changedAt, capturedAt, durableAt int
+
+	// The components of the last capture.
+	flatValues []any
+	sharing    *codec.SharedFinder
 }
 
 func (n *Node) world(name string) *world {

@@ -69,7 +69,7 @@ func (w *World) answer(reply any, err error) Answer {
 	r := w.request
 	answer := Answer{Request: r, Err: err}
 	if err == nil {
-		answer.Reply = r.Type.CloneReply(reply)
+		answer.Reply = r.Type.CopyOfReply(reply)
 		if r.Key != "" && !r.Type.ReadOnly && !r.forgotten {
 			w.replies.remember(r, reply, &w.host.Limits)
 		}
@@ -119,6 +119,15 @@ func (o Owner) Do(t *CommandType, command any) (any, error) {
 	reply, err := t.Run(component.value, o, command)
 	w.mustSave = w.mustSave || t.AlwaysDurable && err == nil
 	return reply, err
+}
+
+// CopyOfReply panics if the reply cannot be copied. Its handler has run, and only a restart undoes that.
+func (t *CommandType) CopyOfReply(reply any) any {
+	copied, err := t.CloneReply(reply)
+	if err != nil {
+		panic(fmt.Errorf("the reply to %s: %w", t.Name, err))
+	}
+	return copied
 }
 
 // CheckReply refuses a type that the command's reply cannot be returned as.

@@ -72,8 +72,9 @@ type CommandType struct {
 	AlwaysDurable bool
 	Replies       Lineage // of the replies that are remembered under idempotency keys
 	Run           func(component any, o Owner, command any) (any, error)
-	Clone         func(command any) any
-	CloneReply    func(reply any) any
+	// Clone copies a command, and CloneReply a reply. They refuse a value that could not be saved for its depth.
+	Clone      func(command any) (any, error)
+	CloneReply func(reply any) (any, error)
 	// Returned, if set, gets a letter of this command that its receiver refused.
 	Returned *ReturnHandler
 
@@ -90,7 +91,7 @@ type ReturnHandler struct {
 type EventType struct {
 	Name   string
 	GoType reflect.Type
-	Clone  func(event any) any
+	Clone  func(event any) (any, error)
 }
 
 // ActionType is a registered action.

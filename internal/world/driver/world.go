@@ -251,7 +251,11 @@ func (w *World) Rand() *rand.Rand {
 // Emit queues an event for one user's subscribers, or with no user for all.
 func (w *World) Emit(user string, kind *EventType, value any) {
 	w.mutate("emit an event")
-	w.effects.Events = append(w.effects.Events, Event{Type: kind, Value: kind.Clone(value), Tick: w.stored.Tick, User: user})
+	copied, err := kind.Clone(value)
+	if err != nil {
+		panic(fmt.Errorf("the event %s: %w", kind.Name, err))
+	}
+	w.effects.Events = append(w.effects.Events, Event{Type: kind, Value: copied, Tick: w.stored.Tick, User: user})
 }
 
 // Game returns the world's registered types.

@@ -14,7 +14,8 @@ import (
 // rules is what all tables of one type know about their keys and rows.
 type rules[K comparable, V any] struct {
 	codec.Keys[K]
-	clone     func(V) V // nil if assignment copies a row
+	clone     func(V) V          // nil if assignment copies a row
+	tryClone  func(V) (V, error) // the same, with an error in place of a panic
 	isInteger bool
 	// These are random, so players cannot choose keys that collide. Nothing that can be seen depends on them.
 	seed   maphash.Seed
@@ -39,7 +40,7 @@ func rulesOf[K comparable, V any]() *rules[K, V] {
 	}
 	// A deep copy of a row that cannot be saved would lose parts of it.
 	if row := reflect.TypeFor[V](); !codec.IsFlat(row) && codec.Check(row, false) == nil {
-		r.clone = codec.Cloner[V]()
+		r.clone, r.tryClone = codec.Cloner[V](), codec.Copier[V]()
 	}
 	known, _ := knownRules.LoadOrStore(id, r)
 	return known.(*rules[K, V])

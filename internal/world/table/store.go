@@ -160,9 +160,13 @@ func (s *store[K, V]) lend(at slot) *row[K, V] {
 func (s *store[K, V]) settle() {
 	if s.rules.clone != nil {
 		for at := range s.pages.lent.all {
-			if s.pages.isUsed(at) {
-				r := s.pages.row(at)
-				r.value = s.rules.clone(r.value)
+			if !s.pages.isUsed(at) {
+				continue
+			}
+			// A row that cannot be copied stays as it is. Saving it says why, and so does the next use of it.
+			r := s.pages.row(at)
+			if copied, err := s.rules.tryClone(r.value); err == nil {
+				r.value = copied
 			}
 		}
 	}
