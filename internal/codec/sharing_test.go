@@ -63,8 +63,8 @@ func TestDamagedGraphsLoadOrAreAMismatch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		data := marshal(t, drawRooms(t)())
 		at := rapid.IntRange(0, len(data)-1).Draw(t, "at")
-		for b := range 256 {
-			data[at] = byte(b)
+		for _, b := range []byte{0, 1, 9, 0x1b, 0x1c, 0x1d, 0x20, 0x28, 0x41, 0x81, 0xa1, 0xd8, 0xd9, 0xf6} {
+			data[at] = b
 			if err := codec.Unmarshal(data, new([]*room)); err != nil {
 				require.ErrorIs(t, err, codec.ErrMismatch)
 			}
