@@ -127,7 +127,7 @@ func (s *gameState) endTurn() {
 func (s *gameState) start(c *engine.Context) {
 	s.c, s.clock.ticker = c, c.NewTimer(tickDue{})
 	s.host = driver.Host{Name: cmp.Or(s.options.CopyOf, s.link.Name), Game: s.Game, Limits: s.Limits, Log: c.Log(), Saves: s.Tree.Saves}
-	if c.Observed() {
+	if c.Observed() && s.options.CopyOf == "" { // a test would take a copy for its original
 		s.host.Observe = c.Observe
 	}
 }

@@ -78,12 +78,12 @@ func judge(markets map[string]Market, carried int, acknowledged []report) error 
 	items, shipped, missing, repeated := carried, 0, 0, 0
 	for _, m := range markets {
 		items, shipped = items+m.Stock, shipped+m.Shipped
-		for _, times := range m.Receipts {
+		for _, times := range m.Receipts.All() {
 			repeated += times - 1
 		}
 	}
 	for _, r := range acknowledged {
-		if markets[r.World].Receipts[r.Receipt] == 0 {
+		if _, applied := markets[r.World].Receipts.Get(r.Receipt); !applied {
 			missing++
 		}
 	}

@@ -27,7 +27,7 @@ type Market struct {
 	Stock             int
 	Shipped, Received int
 	// Receipts counts how often each trade was applied.
-	Receipts map[string]int
+	Receipts world.Table[string, int]
 }
 
 // Purse is what a player carries from world to world.
@@ -72,10 +72,8 @@ func (m *Market) trade(p *world.Player, t Trade) (int, error) {
 			break
 		}
 	}
-	if m.Receipts == nil {
-		m.Receipts = map[string]int{}
-	}
-	m.Receipts[t.Receipt]++
+	applied, _ := m.Receipts.Get(t.Receipt)
+	m.Receipts.Set(t.Receipt, applied+1)
 	return purse.Items, nil
 }
 
@@ -98,5 +96,6 @@ func backend(store saveload.Store) runtime.Config {
 	world.Query(reg, "Count", func(purse *Purse, _ *world.Player, _ Count) (int, error) { return purse.Items, nil }, world.AlwaysGranted())
 	world.Error(reg, "TooFew", errTooFew)
 	content, _ := fs.Sub(embedded, "content") // it fails only for a malformed name
-	return runtime.Config{Content: content, Registry: reg, Store: store}
+	// With records this small, a market soon is a base and deltas, so nodes also die while they write a new base.
+	return runtime.Config{Content: content, Registry: reg, Store: store, Saves: saveload.Options{MaxPayloadBytes: 8 << 10}}
 }

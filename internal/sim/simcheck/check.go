@@ -81,11 +81,13 @@ func (n *Node) Before(step engine.Step) {
 	if request, ok := step.Message.(engine.Request); ok {
 		n.requests = append(n.requests, request)
 	}
-	if name, ok := strings.CutPrefix(step.Task.Name, "GameState "); ok {
+	// A copy is never stored, so no promise about a world's checkpoints holds for it.
+	if name, ok := strings.CutPrefix(step.Task.Name, "GameState "); ok && !n.world(name).isCopy {
 		n.world(name).stateGets(step.Message)
 	} else if name, ok := strings.CutPrefix(step.Task.Name, "GameMode "); ok {
 		n.world(name).modeGets(step.Message)
 	} else if open, ok := step.Message.(*messages.Open); ok {
+		n.world(open.Name).isCopy = open.Options.CopyOf != ""
 		open.Reply.OnResolve(n.watchClose)
 	}
 }

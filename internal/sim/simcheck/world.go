@@ -15,9 +15,10 @@ import (
 // world is what the checks know of one world in one runtime.
 type world struct {
 	*Node
-	name string
-	life *driver.World
-	link *messages.World
+	name   string
+	isCopy bool
+	life   *driver.World
+	link   *messages.World
 
 	state, next loading.State // next is that of a switch
 	switched    bool          // in this life, so set-up was no single sequence

@@ -143,3 +143,45 @@
     - file: actors/gamestate.go
       old: " || errors.Is(cause, engine.ErrStopped)"
       new: ""
+
+- name: lose-the-delta-of-a-failed-checkpoint
+  seed: 1
+  edits:
+    - file: internal/world/chain/writer.go
+      old: "w.root.tail = x.root.tail"
+      new: "_ = x"
+
+- name: let-a-new-base-swallow-later-deltas
+  seed: 1
+  edits:
+    - file: internal/world/chain/writer.go
+      old: "w.root.segments[w.rebase.replaces:]..."
+      new: "w.root.segments[len(w.root.segments):]..."
+
+- name: delete-pieces-that-a-kept-revision-needs
+  seed: 1
+  edits:
+    - file: internal/world/chain/writer.go
+      old: "(used > 0 || !l.keptBy(w.head))"
+      new: "true"
+
+- name: keep-a-fired-timer-in-the-store
+  seed: 1
+  edits:
+    - file: internal/world/driver/records.go
+      old: "setIn(&c.isNew, key, false)"
+      new: "_ = key"
+
+- name: copy-takes-the-changes-of-its-original
+  seed: 1
+  edits:
+    - file: internal/world/driver/saving.go
+      old: "frozenTable{table.Table.Freeze(), table.bytes()}"
+      new: "frozenTable{table.takeAll(), table.bytes()}"
+
+- name: run-a-feed-past-a-hole
+  seed: 1
+  edits:
+    - file: internal/world/feed/turns.go
+      old: "case place.First || known && place.Number == p.succeeded+1:"
+      new: "case place.First || !known || place.Number == p.succeeded+1:"

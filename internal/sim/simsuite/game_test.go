@@ -41,16 +41,21 @@ type (
 	// Vault is in every experience.
 	Vault struct {
 		Minted, Coins int
-		Escrow        int            // coins that a timer will bring back
-		Held          map[string]int // coins in the hands of seated players, who may be absent
-		Stamps        map[string]int // how often each keyed command ran
+		Escrow        int                      // coins that a timer will bring back
+		Held          world.Table[string, int] // coins in the hands of seated players, who may be absent
+		Stamps        world.Table[string, int] // how often each keyed command ran
+		// Shelves make the vault large enough for deltas. Most commands move coins between them, so a lost row loses coins.
+		Shelves  world.Table[int, Shelf]
+		Shuffles int
+		Fed      world.Table[string, int] // how far each feed has come, or -1 after a hole
 	}
+	Shelf struct{ Coins int }
 	// Stall comes and goes with an experience or a feature, and borrows a coin meanwhile.
 	Stall struct{ Coins int }
 	// Purse follows a player.
 	Purse struct{ Coins int }
 	// Hand belongs to a seat.
-	Hand struct{ Coins int }
+	Hand struct{ Coins world.Table[int, bool] }
 
 	Take  struct{ Coins int }
 	Hold  struct{}
@@ -65,6 +70,10 @@ type (
 		Coins   int
 		Refused bool
 	}
+	Shelve struct {
+		Feed   string
+		Number int
+	}
 	Lock   struct{}
 	Unlock struct{}
 	Kick   struct{ User string }
@@ -74,8 +83,27 @@ type (
 
 var errNo = errors.New("the game says no")
 
+const shelves = 24
+
 func (v *Vault) Init(*world.World) {
-	v.Minted, v.Coins, v.Held, v.Stamps = mintedPerWorld, mintedPerWorld, map[string]int{}, map[string]int{}
+	v.Minted, v.Coins = mintedPerWorld, mintedPerWorld-shelves
+	for i := range shelves {
+		v.Shelves.Set(i, Shelf{Coins: 1})
+	}
+}
+
+// shuffle takes the oldest shelf down, puts a new one up, and moves a coin to it from another.
+func (v *Vault) shuffle() {
+	oldest, _ := v.Shelves.Get(v.Shuffles)
+	v.Shelves.Delete(v.Shuffles)
+	v.Shelves.Set(v.Shuffles+shelves, Shelf{Coins: oldest.Coins + 1})
+	v.Shuffles++
+	v.Shelves.Edit(v.Shuffles+v.Shuffles*7%shelves).Coins--
+}
+
+func row(table world.Table[string, int], key string) int {
+	value, _ := table.Get(key)
+	return value
 }
 
 // Leaving charges a toll, so that the last change to a profile matters.
@@ -87,8 +115,8 @@ func (v *Vault) Leaving(p *world.Player) {
 }
 
 func (v *Vault) Left(_ *world.World, user string) {
-	v.Coins += v.Held[user]
-	delete(v.Held, user)
+	v.Coins += row(v.Held, user)
+	v.Held.Delete(user)
 }
 
 func (s *Stall) Start(w *world.World) error {
@@ -157,15 +185,25 @@ func registerHostCommands(r *world.Registry) {
 			return 0, errNo
 		}
 		v.Coins += c.Coins
+		v.shuffle()
 		return v.Coins, nil
 	}, world.OnReturn(func(v *Vault, _ *world.World, c Parcel, _ error) { v.Coins += c.Coins }))
 	world.Handle(r, "Lock", func(v *Vault, w *world.World, _ Lock) (int, error) {
 		v.Coins, v.Escrow = v.Coins-1, v.Escrow+1
+		v.shuffle()
 		world.After(w, time.Second, Unlock{})
 		return v.Coins, nil
 	})
 	world.Handle(r, "Unlock", func(v *Vault, _ *world.World, _ Unlock) (int, error) {
 		v.Coins, v.Escrow = v.Coins+1, v.Escrow-1
+		return v.Coins, nil
+	})
+	world.Handle(r, "Shelve", func(v *Vault, _ *world.World, c Shelve) (int, error) {
+		if row(v.Fed, c.Feed) != c.Number-1 {
+			c.Number = -1
+		}
+		v.Fed.Set(c.Feed, c.Number)
+		v.shuffle()
 		return v.Coins, nil
 	})
 	world.Handle(r, "Kick", func(v *Vault, w *world.World, c Kick) (int, error) {
@@ -180,6 +218,7 @@ func registerHostCommands(r *world.Registry) {
 func take(v *Vault, p *world.Player, c Take) (int, error) {
 	v.Coins -= c.Coins
 	world.Get[Purse](p).Coins += c.Coins
+	v.shuffle()
 	world.Emit(p.World(), Moved(c))
 	return v.Coins, nil
 }
@@ -196,20 +235,20 @@ func give(purse *Purse, p *world.Player, c Give) (int, error) {
 
 func hold(hand *Hand, p *world.Player, _ Hold) (int, error) {
 	v := world.Get[Vault](p.World())
-	if hand.Coins != v.Held[p.User()] {
-		panic(fmt.Sprintf("the pawn of %s holds %d coins, and the vault has noted %d", p.User(), hand.Coins, v.Held[p.User()]))
+	if hand.Coins.Len() != row(v.Held, p.User()) {
+		panic(fmt.Sprintf("the pawn of %s holds %d coins, and the vault has noted %d", p.User(), hand.Coins.Len(), row(v.Held, p.User())))
 	}
 	world.Get[Purse](p).Coins--
-	hand.Coins++
-	v.Held[p.User()]++
-	return hand.Coins, nil
+	hand.Coins.Set(hand.Coins.Len(), true)
+	v.Held.Set(p.User(), hand.Coins.Len())
+	return hand.Coins.Len(), nil
 }
 
 // stamp answers later for every other id, so that keys meet background work.
 func stamp(s *simtest.Sim, v *Vault, p *world.Player, c Stamp) (int, error) {
 	done := func(struct{}, error) (int, error) {
-		v.Stamps[c.ID]++
-		return len(v.Stamps), nil
+		v.Stamps.Set(c.ID, row(v.Stamps, c.ID)+1)
+		return v.Stamps.Len(), nil
 	}
 	if c.ID[len(c.ID)-1]%2 == 0 {
 		return done(struct{}{}, nil)

@@ -74,6 +74,8 @@ var moves = []move{
 		}
 		return bot.Leave(ctx)
 	}},
+	{"move: feed", needsWorld, (*client).feed},
+	{"move: copy", needsWorld, (*client).copy},
 	{"move: save slots", needsNothing, (*client).saveSlots},
 	{"move: change a slot", needsNothing, (*client).changeSlot},
 }
@@ -104,7 +106,7 @@ func (c *client) stamp(ctx context.Context, variant int) (err error) {
 		}
 	}
 	if err == nil {
-		stamps := simtest.StoredWorld[Vault](c.Sim, c.place).Stamps[id]
+		stamps := row(simtest.StoredWorld[Vault](c.Sim, c.place).Stamps, id)
 		require.True(c, stamps == 1 || c.rolledBack.Load(), "a durable reply")
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -129,7 +131,8 @@ func (c *client) hop(ctx context.Context, variant int) error {
 
 func (c *client) depart(ctx context.Context, variant int) error {
 	p := c.player
-	if c.player = nil; variant%2 == 0 {
+	c.player = nil
+	if variant%2 == 0 {
 		return p.Leave(ctx)
 	}
 	return p.Drop(ctx)
@@ -174,6 +177,39 @@ func (c *client) rollBack(ctx context.Context, _ int) error {
 		_, err = rt.Rollback(ctx, c.place, kept[len(kept)-1].Revision, runtime.RollbackOptions{})
 	}
 	return err
+}
+
+// feed makes several checkpoints in a row, which is what leads to a new base. Half of the time it waits for each command.
+func (c *client) feed(ctx context.Context, variant int) error {
+	feed, name := runtime.NewFeed[Shelve](c.world), fmt.Sprint(c.user, c.made)
+	for number := 1; number <= 3+variant; number++ {
+		err := feed.Send(ctx, Shelve{name, number})
+		if err == nil && variant%2 == 1 {
+			err = feed.Flush(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := feed.Flush(ctx); err != nil {
+		return err
+	}
+	stored := row(simtest.StoredWorld[Vault](c.Sim, c.place).Fed, name)
+	require.True(c, stored == 3+variant || c.rolledBack.Load(), "a feed was flushed, and the store holds %d of its commands", stored)
+	return nil
+}
+
+// copy takes coins in a copy, which must reach neither the original nor a real profile.
+func (c *client) copy(ctx context.Context, variant int) error {
+	whatIf, err := c.world.Copy(ctx)
+	if err != nil {
+		return err
+	}
+	p, err := whatIf.Join(ctx, c.user)
+	if err == nil {
+		err = c.ask(ctx, p, Take{Coins: 7}, variant)
+	}
+	return errors.Join(err, whatIf.Close(ctx))
 }
 
 // forkOrReload takes coins in a fork, which must reach no real profile.

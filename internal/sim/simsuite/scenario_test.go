@@ -13,7 +13,6 @@ import (
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/simtest"
-	"github.com/greenroom/greenroom/world"
 )
 
 var (
@@ -74,6 +73,9 @@ func (t *town) config() runtime.Config {
 		},
 		Timeouts: runtime.Timeouts{Load: 5 * u, Teardown: 2 * u, Stop: 20 * u, Grace: 2 * u, Stuck: time.Minute},
 	}
+	if t.IntN(4) > 0 {
+		cfg.Saves.MaxPayloadBytes = 2 << 10 // so small that the vault takes several pieces, and a new base every few checkpoints
+	}
 	if t.IntN(3) == 2 {
 		cfg.Worlds = append(cfg.Worlds, runtime.SleepAfter(u))
 	}
@@ -87,8 +89,11 @@ func (t *town) config() runtime.Config {
 
 func (v *Vault) total() int {
 	coins := v.Coins + v.Escrow
-	for _, held := range v.Held {
+	for _, held := range v.Held.All() {
 		coins += held
+	}
+	for _, shelf := range v.Shelves.All() {
+		coins += shelf.Coins
 	}
 	return coins
 }
@@ -119,7 +124,15 @@ func (t *town) stampsHold(name string, vault *Vault) error {
 	if vault.Escrow < 0 {
 		return fmt.Errorf("a timer of %s fired twice", name)
 	}
-	for id, count := range world.Sorted(vault.Stamps) {
+	if vault.Minted > 0 && vault.Shelves.Len() != shelves {
+		return fmt.Errorf("%s has %d shelves", name, vault.Shelves.Len())
+	}
+	for feed, count := range vault.Fed.All() {
+		if count < 0 && !t.rolledBack.Load() {
+			return fmt.Errorf("the feed %s has a hole in %s", feed, name)
+		}
+	}
+	for id, count := range vault.Stamps.All() {
 		if count != 1 {
 			return fmt.Errorf("the command with key %s ran %d times in %s", id, count, name)
 		}
@@ -127,7 +140,7 @@ func (t *town) stampsHold(name string, vault *Vault) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, stamp := range t.promised {
-		if stamp[0] == name && vault.Stamps[stamp[1]] == 0 && !t.rolledBack.Load() {
+		if stamp[0] == name && row(vault.Stamps, stamp[1]) == 0 && !t.rolledBack.Load() {
 			return fmt.Errorf("the durable command %s is not in %s", stamp[1], name)
 		}
 	}
