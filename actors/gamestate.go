@@ -216,6 +216,9 @@ func (s *gameState) serveHeld() {
 // apply gives the world an input, and carries out its effects. After a panic or a runtime.Goexit the life has ended, and
 // the outcome's Err says that the input's fate is unknown.
 func (s *gameState) apply(input driver.Input) driver.Outcome {
+	if !driver.RunsGameCode(input) {
+		return s.conclude(s.world.Apply(input))
+	}
 	return s.conclude(isolate(func() driver.Outcome { return s.world.Apply(input) }))
 }
 

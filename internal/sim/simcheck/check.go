@@ -40,14 +40,14 @@ type Checker struct {
 
 // Memo keeps what is slow to work out and the same in every run.
 type Memo struct {
-	replies map[reflect.Type][]int // the index of each request's Reply
-	flat    map[reflect.Type]bool
-	loaded  map[savedValue]any
+	replies  map[reflect.Type][]int // the index of each request's Reply
+	flat     map[reflect.Type]bool
+	faithful map[savedValue]bool
 }
 
 // NewMemo returns an empty memo.
 func NewMemo() *Memo {
-	return &Memo{replies: map[reflect.Type][]int{}, flat: map[reflect.Type]bool{}, loaded: map[savedValue]any{}}
+	return &Memo{replies: map[reflect.Type][]int{}, flat: map[reflect.Type]bool{}, faithful: map[savedValue]bool{}}
 }
 
 // Node checks one runtime.

@@ -1,13 +1,14 @@
 package simcheck
 
 import (
+	"bytes"
 	"reflect"
 
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
-// The memo keeps the loaded form of this many values of at most this size.
+// The memo remembers this many values, of at most this size, that load as they were saved.
 const maxMemoValues, maxMemoBytes = 4096, 1024
 
 type savedValue struct {
@@ -24,13 +25,11 @@ func (w *world) captured(c driver.Captured) {
 		w.failf(RoundTrip, "in world %s, %s and %s share memory, and would load as two copies", w.name, a, b)
 		return
 	}
-	loaded, err := w.Memo.saveAndLoad(t, c.Value)
-	switch {
+	switch differs, err := w.Memo.saveAndLoad(t, c.Value); {
 	case err != nil:
 		w.failf(RoundTrip, "component %s of world %s: %v", c.Component, w.name, err)
-	case reflect.DeepEqual(c.Value, loaded): // stricter than Diff, and quicker
-	case codec.Diff(c.Value, loaded) != "":
-		w.failf(RoundTrip, "in world %s, %s loads as another value than was saved", w.name, codec.Diff(c.Value, loaded))
+	case differs != "":
+		w.failf(RoundTrip, "in world %s, %s loads as another value than was saved", w.name, differs)
 	}
 }
 
@@ -59,17 +58,22 @@ func (m *Memo) refers(t reflect.Type) bool {
 	return !flat
 }
 
-func (m *Memo) saveAndLoad(t reflect.Type, value any) (any, error) {
+// saveAndLoad returns the path of the first field that loads as another value than was saved, or "". Diff compares fields by
+// their saved form, so the answer follows from the bytes.
+func (m *Memo) saveAndLoad(t reflect.Type, value any) (differs string, err error) {
 	data, err := codec.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	if loaded, known := m.loaded[savedValue{t, string(data)}]; known {
-		return loaded, nil
+	if err != nil || m.faithful[savedValue{t, string(data)}] {
+		return "", err
 	}
 	loaded := reflect.New(t).Interface()
-	if err = codec.Unmarshal(data, loaded); err == nil && len(data) <= maxMemoBytes && len(m.loaded) < maxMemoValues {
-		m.loaded[savedValue{t, string(data)}] = loaded
+	if err := codec.Unmarshal(data, loaded); err != nil {
+		return "", err
 	}
-	return loaded, err
+	if again, err := codec.Marshal(loaded); err != nil || !bytes.Equal(again, data) {
+		return codec.Diff(value, loaded), nil
+	}
+	if len(data) <= maxMemoBytes && len(m.faithful) < maxMemoValues {
+		m.faithful[savedValue{t, string(data)}] = true
+	}
+	return "", nil
 }

@@ -45,7 +45,7 @@ func (w *World) Apply(input Input) (outcome Outcome) {
 	if w.inputs%settleEvery == 0 {
 		w.eachTable(func(t *trackedTable) { t.Table.Settle() })
 	}
-	if w.host.Observe != nil && runsGameCode(input) {
+	if w.host.Observe != nil && RunsGameCode(input) {
 		w.host.Observe(Played{World: w})
 	}
 	if e := &w.effects; len(e.Events)+len(e.Answers)+len(e.Work)+len(e.Arrivals)+len(e.Departures)+len(e.Panics) > 0 {
@@ -60,7 +60,8 @@ func catchPanic(outcome *Outcome) {
 	}
 }
 
-func runsGameCode(input Input) bool {
+// RunsGameCode is false for the inputs that only keep the books.
+func RunsGameCode(input Input) bool {
 	switch input.(type) {
 	case Remap, Connection, Delivered, Vanished, Checkpointed:
 		return false
