@@ -148,15 +148,15 @@
   seed: 1
   edits:
     - file: internal/world/chain/writer.go
-      old: "w.root.tail = x.root.tail"
+      old: "w.tail = x.out.entries"
       new: "_ = x"
 
 - name: let-a-new-base-swallow-later-deltas
   seed: 1
   edits:
     - file: internal/world/chain/writer.go
-      old: "w.root.segments[w.rebase.replaces:]..."
-      new: "w.root.segments[len(w.root.segments):]..."
+      old: "w.segments[w.rebase.replaces:]..."
+      new: "w.segments[len(w.segments):]..."
 
 - name: delete-pieces-that-a-kept-revision-needs
   seed: 1
