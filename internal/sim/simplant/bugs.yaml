@@ -184,4 +184,4 @@
   edits:
     - file: internal/world/feed/turns.go
       old: "case place.First || known && place.Number == p.succeeded+1:"
-      new: "case place.First || !known || place.Number == p.succeeded+1:"
+      new: "case place.First || known:"

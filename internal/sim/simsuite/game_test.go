@@ -71,8 +71,9 @@ type (
 		Refused bool
 	}
 	Shelve struct {
-		Feed   string
-		Number int
+		Feed    string
+		Number  int
+		Refused bool
 	}
 	Lock   struct{}
 	Unlock struct{}
@@ -199,6 +200,9 @@ func registerHostCommands(r *world.Registry) {
 		return v.Coins, nil
 	})
 	world.Handle(r, "Shelve", func(v *Vault, _ *world.World, c Shelve) (int, error) {
+		if c.Refused {
+			return 0, errNo
+		}
 		if row(v.Fed, c.Feed) != c.Number-1 {
 			c.Number = -1
 		}

@@ -183,7 +183,7 @@ func (c *client) rollBack(ctx context.Context, _ int) error {
 func (c *client) feed(ctx context.Context, variant int) error {
 	feed, name := runtime.NewFeed[Shelve](c.world), fmt.Sprint(c.user, c.made)
 	for number := 1; number <= 3+variant; number++ {
-		err := feed.Send(ctx, Shelve{name, number})
+		err := feed.Send(ctx, Shelve{Feed: name, Number: number, Refused: variant == 2 && number == 3})
 		if err == nil && variant%2 == 1 {
 			err = feed.Flush(ctx)
 		}
@@ -196,7 +196,18 @@ func (c *client) feed(ctx context.Context, variant int) error {
 	}
 	stored := row(simtest.StoredWorld[Vault](c.Sim, c.place).Fed, name)
 	require.True(c, stored == 3+variant || c.rolledBack.Load(), "a feed was flushed, and the store holds %d of its commands", stored)
-	return nil
+	return c.readOldest(ctx)
+}
+
+// readOldest checks that a new base has taken nothing from the oldest checkpoint that is kept.
+func (c *client) readOldest(ctx context.Context) error {
+	rt := c.server.Runtime()
+	kept, err := rt.Revisions(ctx, c.place)
+	if err == nil {
+		_, err = rt.StoredContents(ctx, c.place, kept[len(kept)-1].Revision)
+	}
+	require.NotErrorIs(c, err, saveload.ErrCorrupt)
+	return err
 }
 
 // copy takes coins in a copy, which must reach neither the original nor a real profile.
