@@ -139,7 +139,7 @@ func (c *cloner) detachTable(s *shape, v reflect.Value) (err *pathError) {
 	from.Visit(func(key, row any) bool {
 		copied.Elem().Set(reflect.ValueOf(row).Elem())
 		if err = c.scope(s.elem, copied.Elem()); err != nil {
-			err.under(keyStep(reflect.ValueOf(key).Elem()))
+			err = err.under(keyStep(reflect.ValueOf(key).Elem()))
 			return false
 		}
 		to.Put(key, copied.Interface())

@@ -81,9 +81,10 @@ func (l *keyLayout) add(s *shape, offset uintptr) {
 		l.addFields(s, offset)
 	default:
 		l.parts = append(l.parts, keyPart{offset: offset, kind: s.kind})
-		if s.kind == reflect.Float32 {
+		switch s.kind {
+		case reflect.Float32:
 			normaliseAt(l, offset, normalFloat[float32])
-		} else if s.kind == reflect.Float64 {
+		case reflect.Float64:
 			normaliseAt(l, offset, normalFloat[float64])
 		}
 	}

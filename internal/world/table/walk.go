@@ -6,7 +6,7 @@ import "sync/atomic"
 type walks struct {
 	// active is atomic so that, as with a map, many goroutines may read a table that nobody changes. A walk that
 	// a panic cut short stays counted, which costs at most an entry in added for each slot.
-	active atomic.Int32
+	active atomic.Int32 //nolint:forbidigo // a table in a reply belongs to the host, which may share it
 	added  *additions
 }
 
