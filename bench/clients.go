@@ -123,6 +123,15 @@ func (s *schedule) wait(ctx context.Context, now time.Duration) (due time.Durati
 	return due, ctx.Err() == nil
 }
 
+// missed returns how many operations never began, and how long the first of them has waited.
+func (s *schedule) missed() (count uint64, waited time.Duration) {
+	due, begun := uint64(s.rate*s.duration.Seconds()), s.begun.Load()
+	if due <= begun {
+		return 0, 0
+	}
+	return due - begun, time.Since(s.start) - s.timeOf(begun)
+}
+
 func (s *schedule) timeOf(n uint64) time.Duration {
 	return time.Duration(float64(n) / s.rate * float64(time.Second))
 }
@@ -136,11 +145,10 @@ func (l *slotLoad) drive(ctx context.Context, duration time.Duration) (time.Dura
 	}
 	clients.Wait()
 	sleep(ctx, duration-time.Since(s.start))
-	if due, begun := uint64(l.Rate*duration.Seconds()), s.begun.Load(); due > begun {
-		waited, loads := time.Since(s.start)-s.timeOf(begun), uint64(float64(due-begun)*l.loadShare)
-		l.loads.miss(loads, waited)
-		l.saves.miss(due-begun-loads, waited)
-	}
+	missed, waited := s.missed()
+	loads := uint64(float64(missed) * l.loadShare)
+	l.loads.miss(loads, waited)
+	l.saves.miss(missed-loads, waited)
 	return time.Since(s.start), ctx.Err()
 }
 

@@ -36,6 +36,9 @@ const (
 	// Drain stops a runtime that has running worlds and a save in flight from each client. Latency is the time to
 	// stop, and an operation is a world or a save that the stop made durable.
 	Drain Workload = "drain"
+	// Durable has clients give durable transfers to one world, which has a table of accounts and changes a share of
+	// them in each tick. It ignores Game.
+	Durable Workload = "durable"
 )
 
 // Config describes a run. A zero field has its default, and one that the workload does not use is ignored.
@@ -74,6 +77,11 @@ type Config struct {
 	// Duration, whichever is less.
 	Autosave time.Duration
 
+	// Rows is how many accounts the world of Durable has, each of six fields. Default: 1,000,000.
+	Rows int
+	// Changed is the share of those that each tick changes, up to 1. Default: 0.01. Negative means none.
+	Changed float64
+
 	// Rate is how many operations to start in a second. Zero means as many as the target takes. Open and Drain have none.
 	Rate float64
 	// Duration is how long to measure. Default: 10 s.
@@ -109,11 +117,14 @@ const (
 	maxPayloadBytes = 64 << 20
 	maxClients      = 1 << 16
 	maxSlots        = 1 << 24
+	maxRows         = 20_000_000
 	maxWorlds       = 100_000
 	maxDuration     = 24 * time.Hour
 )
 
-func (w Workload) hasWorlds() bool { return w == Storm || w == Worlds || w == Open || w == Drain }
+func (w Workload) hasWorlds() bool {
+	return w == Storm || w == Worlds || w == Open || w == Drain || w == Durable
+}
 
 // settled checks c and fills in its defaults.
 func (c Config) settled() (Config, error) {
@@ -132,6 +143,9 @@ func (c Config) settled() (Config, error) {
 	}
 	c.LoadShare = cmp.Or(c.LoadShare, 0.8)
 	c.Worlds, c.TickRate = cmp.Or(c.Worlds, 1000), cmp.Or(c.TickRate, 20)
+	if c.Workload == Durable {
+		c.Worlds, c.Rows, c.Changed = 1, cmp.Or(c.Rows, 1_000_000), max(0, cmp.Or(c.Changed, 0.01))
+	}
 	if c.Rate > 0 {
 		c.Autosave = c.roundTime()
 	}
@@ -148,7 +162,7 @@ func (c Config) roundTime() time.Duration {
 }
 
 func (c Config) check() error {
-	known := []string{string(Save), string(Load), string(Mixed), string(HotSlot), string(Storm), string(Worlds), string(Open), string(Drain)}
+	known := []string{string(Save), string(Load), string(Mixed), string(HotSlot), string(Storm), string(Worlds), string(Open), string(Drain), string(Durable)}
 	switch direct := c.Target.Direct != nil; {
 	case !slices.Contains(known, string(c.Workload)):
 		return fmt.Errorf("unknown workload %q%s", c.Workload, suggest.Hint(string(c.Workload), known))
@@ -171,6 +185,7 @@ func (c Config) check() error {
 		within("tick rate", c.TickRate, 1, 1000), within("autosave", c.Autosave, time.Millisecond, maxDuration),
 		within("rate", c.Rate, 0.01, 1e9), within("duration", c.Duration, time.Millisecond, maxDuration),
 		within("warm-up", max(c.Warmup, 0), 0, maxDuration),
+		within("rows", c.Rows, 1, maxRows), within("the changed share", max(c.Changed, 0), 0, 1),
 	)
 }
 
@@ -192,18 +207,22 @@ func (c Config) settings(payloads string) []Setting {
 		}
 	}
 	worlds := c.Workload.hasWorlds()
-	ownGame := worlds && c.Game.Content != nil
+	accounts := c.Workload == Durable
+	ownGame := worlds && !accounts && c.Game.Content != nil
 	ownValues := !worlds && c.Values != nil
 	add(ownGame, "game", "own "+c.Game.URL)
 	add(ownValues, "values", c.Values)
-	add(!ownGame && !ownValues, "payloads", payloads)
-	add(!ownGame && !ownValues && c.Size > 0, "size", c.Size)
+	hasPayloads := !ownGame && !ownValues && !accounts
+	add(hasPayloads, "payloads", payloads)
+	add(hasPayloads && c.Size > 0, "size", c.Size)
+	add(accounts, "rows", c.Rows)
+	add(accounts, "changed", c.Changed)
 	add(c.Workload != Storm && c.Workload != Worlds, "clients", c.Clients)
 	add(!worlds, "slots", c.Slots)
 	add(!worlds && c.Skew > 0, "skew", c.Skew)
 	add(!worlds && c.Workload != Load && c.sharesSlots(), "policy", c.Policy)
 	add(c.Workload == Mixed, "load-share", c.LoadShare)
-	add(worlds, "worlds", c.Worlds)
+	add(worlds && !accounts, "worlds", c.Worlds)
 	add(worlds, "tick-rate", c.TickRate)
 	add(c.Workload == Worlds, "autosave", c.Autosave)
 	add(c.Rate > 0, "rate", c.Rate)

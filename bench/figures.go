@@ -38,8 +38,13 @@ func (r Result) figures() []figure {
 	}
 	if t := r.Ticking; t != nil {
 		all = append(all,
-			figure{"ticks_per_s", plain, t.PerSecond}, figure{"ticks_on_time", share, t.OnTime}, span("lateness_p99", t.Lateness.P99),
-			span("capture_p99", t.CapturePause.P99), span("capture_max", t.CapturePause.Max), span("oldest_unsaved", t.OldestUnsaved))
+			figure{"ticks_per_s", plain, t.PerSecond}, figure{"ticks_on_time", share, t.OnTime}, count("ticks_missed", t.Missed),
+			span("lateness_p99", t.Lateness.P99), span("capture_p99", t.CapturePause.P99), span("capture_max", t.CapturePause.Max), span("oldest_unsaved", t.OldestUnsaved))
+	}
+	if s := r.Storage; s != nil {
+		size := func(name string, n int64) figure { return figure{name, byteCount, float64(n)} }
+		all = append(all,
+			size("written_bytes", s.WrittenBytes), size("changed_bytes", s.ChangedBytes), size("state_bytes", s.StateBytes), span("resume", s.Resume))
 	}
 	return all
 }

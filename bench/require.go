@@ -26,8 +26,8 @@ var requirementForm = regexp.MustCompile(`^\s*([\w.]+)\s*([<>])(=?)\s*(\S+)\s*$`
 //
 // The figures are ops_per_s; the latencies p50, p90, p99, p999 and max; the counts requested, acknowledged, written,
 // refused, failed and missed; elapsed, cores, peak_memory and disk; and slowest_interval, which is the timeline's
-// lowest rate as a share of its median. Storm and Worlds also have ticks_per_s, ticks_on_time, lateness_p99,
-// capture_p99, capture_max and oldest_unsaved.
+// lowest rate as a share of its median. Storm, Worlds and Durable also have ticks_per_s, ticks_on_time, ticks_missed,
+// lateness_p99, capture_p99, capture_max and oldest_unsaved. Durable has written_bytes, changed_bytes, state_bytes and resume.
 func Require(text string) (Requirement, error) {
 	parts := requirementForm.FindStringSubmatch(text)
 	if parts == nil {
@@ -35,7 +35,7 @@ func Require(text string) (Requirement, error) {
 	}
 	q := Requirement{text: strings.TrimSpace(text), figure: strings.ReplaceAll(parts[1], ".", ""), below: parts[2] == "<", equal: parts[3] != ""}
 	var names []string
-	for _, f := range (Result{Ticking: &Ticking{}}).figures() {
+	for _, f := range (Result{Ticking: &Ticking{}, Storage: &Storage{}}).figures() {
 		if names = append(names, f.name); f.name != q.figure {
 			continue
 		}

@@ -32,8 +32,9 @@ type Result struct {
 	// and Disk is the bytes in the scratch folder at the end.
 	Cores            float64
 	PeakMemory, Disk int64
-	// Ticking is set for Storm and Worlds.
+	// Ticking is set for Storm, Worlds and Durable, and Storage for Durable.
 	Ticking  *Ticking
+	Storage  *Storage
 	Timeline []Sample
 
 	// Verified says that all data was read back and was what had been acknowledged.
@@ -63,10 +64,23 @@ type Ticking struct {
 	PerSecond float64
 	// OnTime is the share of the ticks that were due which began within one period of their time.
 	OnTime float64
+	// Missed counts the others, which began later or were skipped.
+	Missed uint64
 	// Lateness is how long after their time ticks began, and CapturePause how long checkpoints held their worlds up.
 	Lateness, CapturePause Latency
 	// OldestUnsaved is the most world time that a crash would have cost one world.
 	OldestUnsaved time.Duration
+}
+
+// Storage is what it cost to keep a world durable.
+type Storage struct {
+	// WrittenBytes is the size of the records that the store committed, after compression. What a store adds to them is left out.
+	WrittenBytes int64
+	// StateBytes is the size of all rows, encoded and not compressed. ChangedBytes counts a row's share of that each time
+	// that a command or a tick changed it.
+	StateBytes, ChangedBytes int64
+	// Resume is how long the world took to open, after the runtime was restarted.
+	Resume time.Duration
 }
 
 // Sample is one interval of a run.

@@ -86,9 +86,12 @@ func runOnce(ctx context.Context, r run) (report Report, err error) {
 	debug.FreeOSMemory()
 
 	var w workload
-	if r.Workload.hasWorlds() {
+	switch {
+	case r.Workload == Durable:
+		w = newDurableLoad(&r)
+	case r.Workload.hasWorlds():
 		w = newWorldLoad(&r)
-	} else {
+	default:
 		w = newSlotLoad(&r)
 	}
 	r.tell("filling", Sample{})

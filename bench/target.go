@@ -61,7 +61,9 @@ type subject struct {
 	scratch string
 	madeDir bool
 	opened  bool // at least once
-	written atomic.Uint64
+
+	written      atomic.Uint64 // transactions
+	writtenBytes atomic.Int64
 
 	store  saveload.Store
 	rt     *runtime.Runtime
@@ -86,7 +88,7 @@ func (s *subject) start(ctx context.Context) error {
 		return err
 	}
 	config := s.config
-	config.Store = metrics.CountingStore{Store: s.store, Written: &s.written}
+	config.Store = metrics.CountingStore{Store: s.store, Written: &s.written, Bytes: &s.writtenBytes}
 	var err error
 	s.rt, err = runtime.Start(ctx, config)
 	return err

@@ -29,7 +29,7 @@ func (l *worldLoad) measureTicking(ctx context.Context, drive driver) (Report, e
 		ticks, late, skipped := after.Ticks-before.Ticks, after.LateTicks-before.LateTicks, after.SkippedTicks-before.SkippedTicks
 		ticking = Ticking{
 			PerSecond: float64(ticks) / seconds, OnTime: (float64(ticks) - float64(late)) / float64(max(ticks+skipped, 1)),
-			Lateness: l.lateness.latency(), CapturePause: l.pauses.latency(), OldestUnsaved: time.Duration(finish()) * l.period(),
+			Missed: late + skipped, Lateness: l.lateness.latency(), CapturePause: l.pauses.latency(), OldestUnsaved: time.Duration(finish()) * l.period(),
 		}
 		return elapsed, errors.Join(err, beforeErr, afterErr)
 	}, l.ops)

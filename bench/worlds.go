@@ -33,8 +33,11 @@ func newWorldLoad(r *run) *worldLoad {
 	}
 	config := &r.subject.config
 	config.Content, config.Registry = l.game.Content, l.game.Registry
-	config.Worlds = []runtime.WorldOption{runtime.TickRate(r.TickRate), runtime.Autosave(0)}
-	if r.Workload == Storm || r.Workload == Worlds {
+	config.Worlds = []runtime.WorldOption{runtime.TickRate(r.TickRate)}
+	if r.Workload != Durable {
+		config.Worlds = append(config.Worlds, runtime.Autosave(0))
+	}
+	if r.Workload == Storm || r.Workload == Worlds || r.Workload == Durable {
 		l.lateness, l.pauses = newTally("", false), newTally("", false)
 		tallies := map[string]*tally{"greenroom.tick.lateness": l.lateness, "greenroom.checkpoint.pause": l.pauses}
 		if r.Workload == Worlds {

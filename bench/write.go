@@ -14,14 +14,15 @@ import (
 )
 
 var (
-	mainColumns  = []string{"ops_per_s", "p50", "p99", "p999", "max", "cores", "peak_memory", "disk"}
-	countColumns = []string{"requested", "acknowledged", "written", "refused", "failed", "missed"}
-	worldColumns = []string{"ticks_per_s", "ticks_on_time", "lateness_p99", "capture_p99", "capture_max", "oldest_unsaved"}
+	mainColumns    = []string{"ops_per_s", "p50", "p99", "p999", "max", "cores", "peak_memory", "disk"}
+	countColumns   = []string{"requested", "acknowledged", "written", "refused", "failed", "missed"}
+	worldColumns   = []string{"ticks_per_s", "ticks_on_time", "ticks_missed", "lateness_p99", "capture_p99", "capture_max", "oldest_unsaved"}
+	storageColumns = []string{"written_bytes", "changed_bytes", "state_bytes", "resume"}
 )
 
 // tables returns rows of text, of which the first of each table is its heading.
 func (report Report) tables() (tables [][][]string) {
-	for i, columns := range [][]string{mainColumns, countColumns, worldColumns} {
+	for i, columns := range [][]string{mainColumns, countColumns, worldColumns, storageColumns} {
 		rows := [][]string{append([]string{"workload", "target"}, columns...)}
 		for _, r := range report {
 			row := []string{r.Name(), r.Target}
@@ -138,7 +139,7 @@ func (r Result) jsonLine() []byte {
 		case nanoseconds:
 			add(f.name+"_us", f.value/1e3)
 		case byteCount:
-			add(f.name+"_bytes", f.value)
+			add(strings.TrimSuffix(f.name, "_bytes")+"_bytes", f.value)
 		default:
 			add(f.name, round(f.value))
 		}

@@ -39,7 +39,8 @@ at the end. It warms up, measures, and then reads all its data back and checks i
 fails, if an operation failed, or if a --require is not met.`,
 		Example: `  greenroom bench save --clients 256 --payloads saves --size 4096 --store /var/lib/game
   greenroom bench save --rate 5000 --require 'p99<20ms' --html report.html
-  greenroom bench worlds --worlds 5000 --search`,
+  greenroom bench worlds --worlds 5000 --search
+  greenroom bench durable --rows 100000 --changed 0 --clients 2560`,
 	}
 	o.addSharedFlags(cmd)
 	for _, verb := range []struct {
@@ -55,6 +56,7 @@ fails, if an operation failed, or if a --require is not met.`,
 		{bench.Worlds, "Tick worlds with autosave", []string{"worlds", "rate", "autosave"}},
 		{bench.Open, "Create and resume worlds", []string{"worlds"}},
 		{bench.Drain, "Stop a runtime that has running worlds", []string{"worlds"}},
+		{bench.Durable, "Give durable commands to a large world", []string{"rows", "rate"}},
 	} {
 		child := &cobra.Command{
 			Use: string(verb.workload), Short: verb.short, Args: cobra.NoArgs,
@@ -102,6 +104,10 @@ func (o *benchOptions) addFlags(cmd *cobra.Command, group string) {
 		flags.Float64Var(&c.LoadShare, "load-share", 0.8, "the part of the operations that are loads")
 	case "worlds":
 		flags.IntVar(&c.Worlds, "worlds", 0, "how many worlds are open at once (default 1000)")
+		flags.IntVar(&c.TickRate, "tick-rate", 20, "ticks in a second")
+	case "rows":
+		flags.IntVar(&c.Rows, "rows", 1_000_000, "how many accounts the world has")
+		flags.Float64Var(&c.Changed, "changed", 0.01, "the `SHARE` of the accounts that each tick changes; 0 for a world at rest")
 		flags.IntVar(&c.TickRate, "tick-rate", 20, "ticks in a second")
 	case "autosave":
 		flags.DurationVar(&c.Autosave, "autosave", 0, "the time between a world's checkpoints (default: 5s, or --for if that is less)")
@@ -155,13 +161,19 @@ func (o *benchOptions) measure(cmd *cobra.Command, requirements []bench.Requirem
 func (o *benchOptions) settle(cmd *cobra.Command, workload bench.Workload) (requirements []bench.Requirement, err error) {
 	c := &o.config
 	c.Workload = workload
-	for _, name := range []string{"size", "clients", "slots", "for", "count", "worlds", "tick-rate", "autosave", "load-share"} {
+	for _, name := range []string{"size", "clients", "slots", "for", "count", "worlds", "tick-rate", "autosave", "load-share", "rows"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && (flag.Value.String() == "0" || flag.Value.String() == "0s" || name == "count" && o.count < 0) {
 			return nil, usageErrorf("--%s must be more than 0", name)
 		}
 	}
 	if cmd.Flags().Changed("warmup") && c.Warmup == 0 {
 		c.Warmup = -1
+	}
+	if c.Changed < 0 {
+		return nil, usageErrorf("--changed must be from 0 to 1")
+	}
+	if cmd.Flags().Changed("changed") && c.Changed == 0 {
+		c.Changed = -1
 	}
 	if c.Worlds == 0 && cmd.Flags().Lookup("worlds") != nil {
 		c.Worlds = c.Slots
