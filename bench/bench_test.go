@@ -28,7 +28,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func small(t *testing.T, workload bench.Workload) bench.Config {
 	return bench.Config{
 		Workload: workload, Target: bench.Target{Dir: t.TempDir()},
-		Clients: 4, Worlds: 8, TickRate: 200, Duration: 150 * time.Millisecond,
+		Clients: 4, Worlds: 8, Rows: 1000, TickRate: 200, Duration: 150 * time.Millisecond,
 	}
 }
 
@@ -56,7 +56,7 @@ func TestEveryWorkloadIsVerifiedAndLeavesNothingBehind(t *testing.T) {
 	for workload, want := range map[bench.Workload][]string{
 		bench.Save: {"save"}, bench.Load: {"load/warm", "load/reopened"}, bench.Mixed: {"mixed/saves", "mixed/loads"},
 		bench.HotSlot: {"hot-slot/reject", "hot-slot/queue", "hot-slot/latest"}, bench.Storm: {"storm"}, bench.Worlds: {"worlds"},
-		bench.Open: {"open/create", "open/resume"}, bench.Drain: {"drain"},
+		bench.Open: {"open/create", "open/resume"}, bench.Drain: {"drain"}, bench.Durable: {"durable"},
 	} {
 		t.Run(string(workload), func(t *testing.T) {
 			cfg := small(t, workload)
@@ -71,7 +71,7 @@ func TestEveryWorkloadIsVerifiedAndLeavesNothingBehind(t *testing.T) {
 				assert.Positive(t, r.Latency.P50)
 				assert.Positive(t, r.PeakMemory)
 				assert.NotEmpty(t, r.Timeline)
-				require.Equal(t, workload == bench.Storm || workload == bench.Worlds, r.Ticking != nil)
+				require.Equal(t, workload == bench.Storm || workload == bench.Worlds || workload == bench.Durable, r.Ticking != nil)
 				if r.Ticking != nil {
 					assert.Positive(t, r.Ticking.CapturePause.Max)
 					assert.Positive(t, r.Ticking.Lateness.Max)
@@ -318,7 +318,7 @@ func TestYourOwnGameAndTypesRun(t *testing.T) {
 }
 
 func TestAnInterruptedRunCleansUp(t *testing.T) {
-	for _, workload := range []bench.Workload{bench.Save, bench.Load, bench.Storm, bench.Worlds, bench.Open, bench.Drain} {
+	for _, workload := range []bench.Workload{bench.Save, bench.Load, bench.Storm, bench.Worlds, bench.Open, bench.Drain, bench.Durable} {
 		cfg := small(t, workload)
 		ctx, cancel := context.WithCancel(t.Context())
 		cfg.Target.Dir = filepath.Join(cfg.Target.Dir, "new")
@@ -339,6 +339,8 @@ func TestAWrongConfigIsRefusedWithItsCause(t *testing.T) {
 		"clients is -1":        {Workload: bench.Save, Clients: -1},
 		"size is 1073741824":   {Workload: bench.Save, Size: 1 << 30},
 		"rate is NaN":          {Workload: bench.Save, Rate: math.NaN()},
+		"rows is -1":           {Workload: bench.Durable, Rows: -1},
+		"changed share is 2":   {Workload: bench.Durable, Changed: 2},
 		"has no rate":          {Workload: bench.Drain, Rate: 1},
 		"both content and":     {Workload: bench.Open, Game: bench.Game{Registry: world.NewRegistry()}},
 		"runs only save":       {Workload: bench.Storm, Target: new(mapStore).target(t)},

@@ -19,7 +19,7 @@ import (
 var bucket = []byte("saves")
 
 type boltStore struct {
-	groupCommitter
+	groupedPuts
 	db *bbolt.DB
 }
 
@@ -56,27 +56,30 @@ func (k *boltStore) get(key string, use func([]byte, bool) error) error {
 func (k *boltStore) Close() error { return k.db.Close() }
 
 type sqliteStore struct {
-	groupCommitter
+	groupedPuts
 	writer, readers *sql.DB
 	upsert, query   *sql.Stmt
 }
 
+// sqlitePool opens connections to the database in a folder, which must be given as an absolute path.
+func sqlitePool(dir string, connections int) *sql.DB {
+	pragmas := url.Values{"_pragma": {
+		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(16384)", "mmap_size(2147418112)",
+		fmt.Sprintf("cache_size(-%d)", memoryBudget/1024/connections),
+	}}
+	source := url.URL{Scheme: "file", Path: filepath.Join(dir, "saves.db"), RawQuery: pragmas.Encode()}
+	db, _ := sql.Open("sqlite", source.String()) // it only finds the driver
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	return db
+}
+
 func openSQLite(dir string, _ bench.Config) (_ rivalStore, err error) {
-	path, err := filepath.Abs(filepath.Join(dir, "saves.db"))
+	dir, err = filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	pool := func(connections int) *sql.DB {
-		pragmas := url.Values{"_pragma": {
-			"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(16384)", "mmap_size(2147418112)",
-			fmt.Sprintf("cache_size(-%d)", memoryBudget/1024/connections),
-		}}
-		db, _ := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: pragmas.Encode()}).String()) // it only finds the driver
-		db.SetMaxOpenConns(connections)
-		db.SetMaxIdleConns(connections)
-		return db
-	}
-	k := &sqliteStore{writer: pool(1), readers: pool(2 * runtime.GOMAXPROCS(0))}
+	k := &sqliteStore{writer: sqlitePool(dir, 1), readers: sqlitePool(dir, 2*runtime.GOMAXPROCS(0))}
 	k.commit = k.write
 	if _, err = k.writer.Exec(`CREATE TABLE IF NOT EXISTS saves (key TEXT PRIMARY KEY, value BLOB NOT NULL)`); err == nil {
 		k.upsert, err = k.writer.Prepare(`INSERT INTO saves VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value`)

@@ -73,7 +73,7 @@ func (s serial) put(key string, value []byte) error {
 // disk is the least that a durable save can cost: it goes round a file whose blocks exist, so that a sync writes no
 // metadata. Its index is in memory, so it is a limit and not a store.
 type disk struct {
-	groupCommitter
+	groupedPuts
 	file      vfs.File
 	cellBytes int
 	buffer    []byte

@@ -41,6 +41,7 @@ var rows = []row{
 	{"command", "a command and its reply", false, (*session).command},
 	{"worlds", "10,000 worlds at 20 Hz, each saving 4 KiB every 5 s", false, (*session).worlds},
 	{"entities", "a world of 50,000 entities at 20 Hz, saved by snapshot every second", false, (*session).entities},
+	{"durable", "durable commands in a world of 1,000,000 rows, and transfers among 100,000", false, (*session).durable},
 	{"idle", "the memory of a loaded world with no game state", false, (*session).idle},
 	{"scale", "ten times the slots, and ten times the worlds", false, (*session).scale},
 	{"overwrite", "one run of saves that is 30 times as long", false, (*session).overwrite},
@@ -59,6 +60,7 @@ type session struct {
 }
 
 func main() {
+	runAsVictim()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
@@ -72,7 +74,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags.StringVar(&s.base.Target.Dir, "dir", os.TempDir(), "make the scratch folders in `DIR`")
 	flags.DurationVar(&s.base.Duration, "for", 10*time.Second, "how long each run measures")
 	flags.IntVar(&s.runs, "runs", 3, "how many runs each median is taken from")
-	flags.IntVar(&s.shrink, "shrink", 1, "divide the numbers of slots and worlds by this, for a quick look")
+	flags.IntVar(&s.shrink, "shrink", 1, "divide the numbers of slots, worlds and rows by this, for a quick look")
 	flags.StringSliceVar(&s.only, "rivals", nil, fmt.Sprint("run only these of ", rivalNames()))
 	html := flags.String("html", "", "write a report of the stores' median runs to `FILE`")
 	json := flags.String("json", "", "write those runs to `FILE` as lines of JSON")
@@ -124,7 +126,7 @@ func (s *session) measure(ctx context.Context, names []string) error {
 	fmt.Fprintf(s.out, "%s\nfile system %s; medians of %d runs of %v\n",
 		benchhost.Machine(), benchhost.FileSystem(s.base.Target.Dir), s.runs, s.base.Duration)
 	if s.shrink > 1 {
-		fmt.Fprintf(s.out, "with 1/%d of the slots and worlds that each row names\n", s.shrink)
+		fmt.Fprintf(s.out, "with 1/%d of the slots, worlds and rows that each row names\n", s.shrink)
 	}
 	for _, r := range rows {
 		if len(names) == 0 && r.byDefault || slices.Contains(names, r.name) || slices.Contains(names, "all") {

@@ -11,7 +11,10 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	runAsVictim()
+	goleak.VerifyTestMain(m)
+}
 
 func TestEveryRowRunsAndEveryRivalReadsItsDataBack(t *testing.T) {
 	dir, page := t.TempDir(), filepath.Join(t.TempDir(), "report.html")

@@ -105,31 +105,36 @@ type pair struct {
 	value []byte
 }
 
+// groupedPuts gives a store its put.
+type groupedPuts struct{ groupCommitter[pair] }
+
+func (g *groupedPuts) put(key string, value []byte) error { return g.add(pair{key, value}) }
+
 // groupCommitter commits whatever is waiting as one group, with no timer. The first to wait does the work, so a lone
 // caller pays for no hand-over.
-type groupCommitter struct {
-	commit func([]pair) error
+type groupCommitter[T any] struct {
+	commit func([]T) error
 
 	committing sync.Mutex
 	mu         sync.Mutex
-	open       *group
+	open       *group[T]
 }
 
-type group struct {
-	pairs []pair
+type group[T any] struct {
+	items []T
 	done  sync.WaitGroup
 	err   error
 }
 
-func (g *groupCommitter) put(key string, value []byte) error {
+func (g *groupCommitter[T]) add(item T) error {
 	g.mu.Lock()
 	mine, leads := g.open, g.open == nil
 	if leads {
-		mine = &group{}
+		mine = &group[T]{}
 		mine.done.Add(1)
 		g.open = mine
 	}
-	mine.pairs = append(mine.pairs, pair{key, value})
+	mine.items = append(mine.items, item)
 	g.mu.Unlock()
 	if !leads {
 		mine.done.Wait()
@@ -141,6 +146,6 @@ func (g *groupCommitter) put(key string, value []byte) error {
 	g.mu.Lock()
 	g.open = nil
 	g.mu.Unlock()
-	mine.err = g.commit(mine.pairs)
+	mine.err = g.commit(mine.items)
 	return mine.err
 }

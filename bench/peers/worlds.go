@@ -175,24 +175,26 @@ func (s *session) entities(ctx context.Context) error {
 }
 
 func (s *session) idle(ctx context.Context) error {
-	inUse := func() float64 {
-		var stats goruntime.MemStats
-		goruntime.GC()
-		goruntime.GC() // the second empties the pools
-		goruntime.ReadMemStats(&stats)
-		return float64(stats.HeapInuse + stats.StackInuse)
-	}
 	first, more := s.shrunk(1000), s.shrunk(10_000) // the first pay for what all worlds share
 	f, err := s.medians(func() ([]float64, error) {
 		return s.withRuntime(ctx, gameOf[counter](), func(rt *runtime.Runtime) ([]float64, error) {
 			err := openWorlds(ctx, rt, 0, first)
-			before := inUse()
+			before := heapInUse()
 			err = errors.Join(err, openWorlds(ctx, rt, first, first+more))
-			return []float64{(inUse() - before) / float64(more) / 1024}, err
+			return []float64{(heapInUse() - before) / float64(more) / 1024}, err
 		})
 	})
 	if err == nil {
 		s.atMost("KiB of heap and stacks for each further world", f[0], 16)
 	}
 	return err
+}
+
+// heapInUse returns the bytes of the live heap and the stacks.
+func heapInUse() float64 {
+	var stats goruntime.MemStats
+	goruntime.GC()
+	goruntime.GC() // the second empties the pools
+	goruntime.ReadMemStats(&stats)
+	return float64(stats.HeapInuse + stats.StackInuse)
 }

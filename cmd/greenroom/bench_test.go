@@ -31,8 +31,24 @@ func TestBenchLeavesTheSlotsOfAStoreAlone(t *testing.T) {
 			assert.Equal(t, []any{"load", "load"}, jsonColumn(t, result.stdout, "workload"))
 			assert.Equal(t, []any{true, true}, jsonColumn(t, result.stdout, "verified"))
 			assert.Contains(t, result.stderr, "measuring")
+			benchDurable(t, f.dir)
 			assert.Equal(t, before, f.ok("ls", "--json"))
 		})
+	}
+}
+
+func benchDurable(t *testing.T, store string) {
+	result := runBench(t, "durable --json --rows 2000 --changed 0.05 --store", store)
+	require.Equal(t, exitOK, result.code, result.stderr)
+	assert.Equal(t, []any{true}, jsonColumn(t, result.stdout, "verified"))
+	assert.Positive(t, jsonColumn(t, result.stdout, "written_bytes")[0])
+}
+
+func TestBenchDurableTakesAShareFromZeroToOne(t *testing.T) {
+	benchDurable(t, "mem:")
+	assert.Contains(t, runBench(t, "durable --store mem: --rows 10 --changed 0").stdout, "rows 10, changed 0,")
+	for _, wrong := range []string{"--changed -0.1", "--changed 1.5", "--changed NaN", "--rows 0", "--rows 2000000000"} {
+		assert.Equal(t, exitUsage, runBench(t, "durable --store mem: "+wrong).code, wrong)
 	}
 }
 
