@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"unsafe"
 )
 
 // RowBatch is some changes to a table. Either part may be nil, and no key is in both.
@@ -59,9 +60,9 @@ func EachRow(b RowBatch, put func(key, row []byte) error, deleted func(key []byt
 }
 
 // rowShapes returns the shapes of a table's keys and rows, or why they cannot be saved.
-func rowShapes[K, V any]() (key, row *shape, err error) {
+func rowShapes[K, V any]() (key, row *root, err error) {
 	k, v := rootOf(reflect.TypeFor[K]()), rootOf(reflect.TypeFor[V]())
-	return k.shape, v.shape, errors.Join(k.strict, v.strict)
+	return k, v, errors.Join(k.strict, v.strict)
 }
 
 // ReadBatch calls deleted for each deleted key of b, and then put for each row. The row's memory is put's to keep.
@@ -79,15 +80,20 @@ func ReadBatch[K, V any](b RowBatch, deleted func(K), put func(K, *V)) error {
 	d := decoder{reader: keys.reader}
 	for range keys.count {
 		keyValue.SetZero()
-		if err := d.value(keyShape, keyValue); err != nil {
+		if err := d.value(keyShape.shape, keyValue); err != nil {
 			return err.under("table[key]")
 		}
 		deleted(*key)
 	}
 	d = decoder{reader: rows.reader}
+	hasLayouts := keyShape.layout != nil && rowShape.layout != nil
 	for range rows.count {
-		if err := d.pair(keyShape, rowShape, keyValue, rowValue); err != nil {
-			return err.under("table")
+		start := d.at
+		if !hasLayouts || !keyShape.layout.load(&d.reader, unsafe.Pointer(key)) || !rowShape.layout.load(&d.reader, unsafe.Pointer(row)) {
+			d.at = start
+			if err := d.pair(keyShape.shape, rowShape.shape, keyValue, rowValue); err != nil {
+				return err.under("table")
+			}
 		}
 		put(*key, row)
 	}
@@ -96,7 +102,7 @@ func ReadBatch[K, V any](b RowBatch, deleted func(K), put func(K, *V)) error {
 
 // BatchWriter encodes rows and deleted keys, and yields a batch whenever it has enough of them.
 type BatchWriter[K, V any] struct {
-	key, row           *shape
+	key, row           *root
 	maxBytes           int
 	yield              func(RowBatch) error
 	put, deleted       encoder
@@ -111,7 +117,9 @@ func NewBatchWriter[K, V any](maxBytes int, yield func(RowBatch) error) (*BatchW
 
 // Put adds a row.
 func (w *BatchWriter[K, V]) Put(key *K, row *V) error {
-	if _, err := w.put.pair(w.key, w.row, reflect.ValueOf(key).Elem(), reflect.ValueOf(row).Elem(), (*encoder).row); err != nil {
+	if w.key.layout != nil && w.row.layout != nil {
+		w.put.out = w.row.layout.save(w.key.layout.save(w.put.out, unsafe.Pointer(key)), unsafe.Pointer(row))
+	} else if _, err := w.put.pair(w.key.shape, w.row.shape, reflect.ValueOf(key).Elem(), reflect.ValueOf(row).Elem(), (*encoder).row); err != nil {
 		return err.under("table")
 	}
 	w.putCount++
@@ -120,7 +128,7 @@ func (w *BatchWriter[K, V]) Put(key *K, row *V) error {
 
 // Delete adds the key of a deleted row.
 func (w *BatchWriter[K, V]) Delete(key *K) error {
-	if err := w.deleted.value(w.key, reflect.ValueOf(key).Elem()); err != nil {
+	if err := w.deleted.value(w.key.shape, reflect.ValueOf(key).Elem()); err != nil {
 		return err.under("table[key]")
 	}
 	w.keyCount++

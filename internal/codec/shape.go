@@ -75,6 +75,7 @@ type root struct {
 	*shape
 	strict, lenient error // Check's answers
 	tables          []tablePlace
+	layout          layout // or nil
 }
 
 var roots sync.Map // reflect.Type to *root
@@ -88,7 +89,7 @@ func rootOf(t reflect.Type) *root {
 	for _, each := range built {
 		each.finish()
 	}
-	r := &root{shape: s, strict: check(s, false), lenient: check(s, true), tables: tablePlaces(s, "", nil)}
+	r := &root{shape: s, strict: check(s, false), lenient: check(s, true), tables: tablePlaces(s, "", nil), layout: layoutOf(s)}
 	roots.Store(t, r)
 	return r
 }

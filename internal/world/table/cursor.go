@@ -33,6 +33,7 @@ func (c *cursor[K, V]) Take() codec.Rows {
 	}
 	c.store.settle()
 	taken := &changes[K, V]{rules: c.store.rules, rows: make([]row[K, V], 0, c.changed.count), deleted: c.deleted}
+	c.changed.sortPages()
 	for at := range c.changed.all {
 		taken.rows = append(taken.rows, *c.store.pages.row(at))
 	}

@@ -58,6 +58,20 @@ func (s *slotSet) remove(page int, mask uint64) {
 	}
 }
 
+// sortPages makes all yield the slots in order, if that costs little for each page. Rows are then read in the order in which
+// they lie in memory, which often is that of their keys too.
+func (s *slotSet) sortPages() {
+	if len(s.touched) < len(s.listed)/8 {
+		return
+	}
+	s.touched = s.touched[:0]
+	for i, word := range s.listed {
+		for ; word != 0; word &= word - 1 {
+			s.touched = append(s.touched, 64*i+bits.TrailingZeros64(word))
+		}
+	}
+}
+
 func (s *slotSet) all(yield func(slot) bool) {
 	for _, page := range s.touched {
 		for word := s.words[page]; word != 0; word &= word - 1 {
