@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"unsafe"
 )
 
@@ -106,6 +107,7 @@ type BatchWriter[K, V any] struct {
 	maxBytes           int
 	yield              func(RowBatch) error
 	put, deleted       encoder
+	buffer             *[]byte // what put.out came from, until the next Flush
 	putCount, keyCount int
 }
 
@@ -115,8 +117,15 @@ func NewBatchWriter[K, V any](maxBytes int, yield func(RowBatch) error) (*BatchW
 	return &BatchWriter[K, V]{key: key, row: row, maxBytes: maxBytes, yield: yield}, err
 }
 
+// rowBuffers holds the *[]byte in which batches are put together. Growing a new one would cost several times its size.
+var rowBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Put adds a row.
 func (w *BatchWriter[K, V]) Put(key *K, row *V) error {
+	if w.buffer == nil {
+		w.buffer = rowBuffers.Get().(*[]byte)
+		w.put.out = (*w.buffer)[:0]
+	}
 	if w.key.layout != nil && w.row.layout != nil {
 		w.put.out = w.row.layout.save(w.key.layout.save(w.put.out, unsafe.Pointer(key)), unsafe.Pointer(row))
 	} else if _, err := w.put.pair(w.key.shape, w.row.shape, reflect.ValueOf(key).Elem(), reflect.ValueOf(row).Elem(), (*encoder).row); err != nil {
@@ -148,7 +157,11 @@ func (w *BatchWriter[K, V]) Flush() error {
 		return nil
 	}
 	batch := RowBatch{Put: withHead(majorMap, w.putCount, w.put.out), Deleted: withHead(majorArray, w.keyCount, w.deleted.out)}
-	w.put.out, w.deleted.out = w.put.out[:0], w.deleted.out[:0]
+	if w.buffer != nil {
+		*w.buffer = w.put.out
+		rowBuffers.Put(w.buffer)
+	}
+	w.buffer, w.put.out, w.deleted.out = nil, nil, w.deleted.out[:0]
 	w.putCount, w.keyCount = 0, 0
 	return w.yield(batch)
 }
