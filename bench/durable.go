@@ -117,7 +117,7 @@ func (l *durableLoad) verify(ctx context.Context) error {
 		return err
 	}
 	l.storage.Resume = time.Since(began)
-	held, err := runtime.Ask[benchbank.Books](ctx, w, benchbank.Audit{})
+	held, err := runtime.Ask[benchbank.Books](ctx, w, benchbank.Audit{Rows: l.Rows})
 	switch least := l.acknowledged.Transfers; {
 	case err != nil:
 		return err

@@ -26,17 +26,17 @@ func TestDurableTransfersWriteLessThanTheWorldEach(t *testing.T) {
 func TestAWorldThatResumesWithoutItsLastTransfersIsFound(t *testing.T) {
 	cfg := small(t, bench.Durable)
 	cfg.Rows = 10
-	var verifying atomic.Bool
-	cfg.Progress = func(p bench.Progress) { verifying.Store(p.Phase == "verifying") }
+	var phase atomic.Pointer[string]
+	cfg.Progress = func(p bench.Progress) { phase.Store(&p.Phase) }
 	cfg.Target = inMemory(t, func(s saveload.Store) saveload.Store {
 		var early atomic.Pointer[saveload.Record] // a checkpoint from before the transfers
 		return hookedStore{Store: s, commit: func(txns []saveload.Txn) []saveload.Outcome {
 			for _, txn := range txns {
 				switch write := &txn.Writes[0]; {
 				case write.Kind != saveload.WritePut:
-				case verifying.Load():
+				case *phase.Load() == "verifying":
 					write.Record = *early.Load()
-				case early.Load() == nil:
+				case *phase.Load() == "filling":
 					record := write.Record
 					record.Data = append([]byte(nil), record.Data...)
 					early.Store(&record)

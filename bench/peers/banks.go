@@ -68,10 +68,18 @@ func durablyIn(ctx context.Context, w *runtime.World) func(benchbank.Transfer) e
 	}
 }
 
+// feedTransfers gives a world transfers from one goroutine, through a feed.
+func feedTransfers(ctx context.Context, w *runtime.World, rows int, duration time.Duration) (transfers, error) {
+	start, feed := time.Now(), runtime.NewFeed[benchbank.Transfer](w)
+	all, err := makeTransfers(ctx, 1, rows, duration, func(t benchbank.Transfer) error { return feed.Send(ctx, t) })
+	err = errors.Join(err, feed.Flush(ctx))
+	return transfers{books: all.books, perSecond: float64(feed.Durable()) / time.Since(start).Seconds()}, err
+}
+
 var errWrongBooks = errors.New("the accounts do not hold the transfers that were acknowledged")
 
-func audit(ctx context.Context, w *runtime.World, acknowledged benchbank.Books) error {
-	held, err := runtime.Ask[benchbank.Books](ctx, w, benchbank.Audit{})
+func audit(ctx context.Context, w *runtime.World, rows int, acknowledged benchbank.Books) error {
+	held, err := runtime.Ask[benchbank.Books](ctx, w, benchbank.Audit{Rows: rows})
 	if err == nil && held != acknowledged {
 		return errWrongBooks
 	}
@@ -127,8 +135,8 @@ func mapBank() runtime.Config {
 		b.Transfers++
 		return struct{}{}, nil
 	})
-	world.Query(registry, "Audit", func(b *plainBank, _ *world.World, _ benchbank.Audit) (benchbank.Books, error) {
-		digest, err := benchbank.Digest(maps.All(b.Accounts), len(b.Accounts), b.Moves)
+	world.Query(registry, "Audit", func(b *plainBank, _ *world.World, query benchbank.Audit) (benchbank.Books, error) {
+		digest, err := benchbank.Digest(maps.All(b.Accounts), query.Rows, b.Moves)
 		return benchbank.Books{Transfers: b.Transfers, Digest: digest}, err
 	})
 	return runtime.Config{Content: benchbank.Content(), Registry: registry}

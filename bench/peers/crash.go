@@ -96,15 +96,15 @@ func (s *session) resumes(ctx context.Context, rows int) (killed, fresh float64,
 	if err != nil {
 		return 0, 0, err
 	}
-	killed, err = timeResume(ctx, cfg, "bank", books, func(rt *runtime.Runtime) error { return rt.Fork(ctx, "bank", "fresh", runtime.ForkOptions{}) })
+	killed, err = timeResume(ctx, cfg, "bank", rows, books, func(rt *runtime.Runtime) error { return rt.Fork(ctx, "bank", "fresh", runtime.ForkOptions{}) })
 	if err != nil {
 		return 0, 0, err
 	}
-	fresh, err = timeResume(ctx, cfg, "fresh", books, func(*runtime.Runtime) error { return nil })
+	fresh, err = timeResume(ctx, cfg, "fresh", rows, books, func(*runtime.Runtime) error { return nil })
 	return killed, fresh, err
 }
 
-func timeResume(ctx context.Context, cfg runtime.Config, name string, books benchbank.Books, then func(*runtime.Runtime) error) (_ float64, err error) {
+func timeResume(ctx context.Context, cfg runtime.Config, name string, rows int, books benchbank.Books, then func(*runtime.Runtime) error) (_ float64, err error) {
 	heapInUse() // so that neither resume collects the garbage of what came before
 	began := time.Now()
 	rt, err := runtime.Start(ctx, cfg)
@@ -116,5 +116,5 @@ func timeResume(ctx context.Context, cfg runtime.Config, name string, books benc
 	if err != nil {
 		return 0, err
 	}
-	return time.Since(began).Seconds(), errors.Join(audit(ctx, w, books), then(rt))
+	return time.Since(began).Seconds(), errors.Join(audit(ctx, w, rows, books), then(rt))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/greenroom/greenroom/bench"
 	"github.com/greenroom/greenroom/internal/measure/benchbank"
@@ -28,9 +29,17 @@ func (s *session) durable(ctx context.Context) error {
 
 // bankRun is one run of transfers in a world of accounts.
 type bankRun struct {
-	game          runtime.Config
-	rows, clients int
-	changed       float64
+	game    runtime.Config
+	rows    int
+	clients int // or 0 for a feed
+	changed float64
+}
+
+func (r bankRun) drive(ctx context.Context, w *runtime.World, duration time.Duration) (transfers, error) {
+	if r.clients == 0 {
+		return feedTransfers(ctx, w, r.rows, duration)
+	}
+	return makeTransfers(ctx, r.clients, r.rows, duration, durablyIn(ctx, w))
 }
 
 // bankFigures is what a bankRun found.
@@ -65,19 +74,19 @@ func (s *session) runBank(ctx context.Context, rt *runtime.Runtime, r bankRun) (
 		return f, err
 	}
 	f.heapMiB = (heapInUse() - empty) / (1 << 20)
-	warmup, err := makeTransfers(ctx, r.clients, r.rows, s.base.Duration/10, durablyIn(ctx, w))
+	warmup, err := r.drive(ctx, w, s.base.Duration/10)
 	if err != nil {
 		return f, err
 	}
 	before, beforeErr := rt.Stats(ctx)
-	f.transfers, err = makeTransfers(ctx, r.clients, r.rows, s.base.Duration, durablyIn(ctx, w))
+	f.transfers, err = r.drive(ctx, w, s.base.Duration)
 	after, afterErr := rt.Stats(ctx)
 	if err := errors.Join(err, beforeErr, afterErr); err != nil {
 		return f, err
 	}
 	f.missedTicks = float64(after.LateTicks + after.SkippedTicks - before.LateTicks - before.SkippedTicks)
 	f.books.Add(warmup.books)
-	return f, audit(ctx, w, f.books)
+	return f, audit(ctx, w, r.rows, f.books)
 }
 
 func (s *session) waitAtRest(ctx context.Context) error {
@@ -128,15 +137,18 @@ func percentile99(values []float64) float64 {
 func (s *session) transferRate(ctx context.Context) error {
 	rows, clients := s.shrunk(100_000), s.shrunk(inFlight)
 	f, err := s.medians(func() ([]float64, error) {
-		b, err := s.runBanks(ctx, bankRun{game: tableBank(), rows: rows, clients: clients}, bankRun{game: mapBank(), rows: rows, clients: clients})
+		b, err := s.runBanks(ctx,
+			bankRun{game: tableBank(), rows: rows, clients: clients}, bankRun{game: mapBank(), rows: rows, clients: clients},
+			bankRun{game: tableBank(), rows: rows})
 		if err != nil {
 			return nil, err
 		}
 		sqlite, err := s.sqliteTransfers(ctx, clients, rows)
-		return []float64{b[0].perSecond, b[1].perSecond, sqlite}, err
+		return []float64{b[0].perSecond, b[1].perSecond, sqlite, b[2].perSecond}, err
 	})
 	if err == nil {
 		fmt.Fprintf(s.out, "transfers a second among 100,000 accounts, 2,560 in flight: a table %.0f, a map %.0f, SQLite %.0f\n", f[0], f[1], f[2])
+		fmt.Fprintf(s.out, "through one feed, with 2,048 in flight: %.0f\n", f[3])
 		s.atLeast("rate in a table / in a map", f[0]/f[1], 5)
 		s.atLeast("rate in a table / in SQLite", f[0]/f[2], 5)
 	}

@@ -17,8 +17,8 @@ type (
 	OpenAccounts struct{ Count int }
 	// SetMoves says how many accounts each tick changes.
 	SetMoves struct{ PerTick int }
-	// Audit is the query that checks every account, and returns the Books that they amount to.
-	Audit struct{}
+	// Audit is the query that checks that there are so many accounts, each as it should be, and returns the Books that they amount to.
+	Audit struct{ Rows int }
 	// Measure is the query that returns a Size.
 	Measure struct{}
 )
@@ -100,8 +100,8 @@ func (b *bank) transfer(_ *world.World, t Transfer) (struct{}, error) {
 	return struct{}{}, nil
 }
 
-func (b *bank) audit(*world.World, Audit) (Books, error) {
-	digest, err := Digest(b.Accounts.All(), b.Accounts.Len(), b.Moves)
+func (b *bank) audit(_ *world.World, query Audit) (Books, error) {
+	digest, err := Digest(b.Accounts.All(), query.Rows, b.Moves)
 	return Books{Transfers: b.Transfers, Digest: digest}, err
 }
 
