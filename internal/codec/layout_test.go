@@ -102,3 +102,27 @@ func loadsAsAMap[T any](t *testing.T, data []byte) {
 	require.NoError(t, err)
 	assert.Equal(t, fmt.Sprint(want), fmt.Sprint(got), "%x into %T", data, want)
 }
+
+// secretCount keeps its state in an unexported field, which only its methods can save.
+type secretCount struct {
+	Shown  int
+	hidden byte
+}
+
+func (c secretCount) GobEncode() ([]byte, error) { return []byte{c.hidden}, nil }
+
+func (c *secretCount) GobDecode(data []byte) error {
+	c.hidden = data[0]
+	return nil
+}
+
+func TestABatchSavesAFlatRowThroughItsOwnMethods(t *testing.T) {
+	key, row := 1, secretCount{Shown: 2, hidden: 3}
+	w, err := codec.NewBatchWriter[int, secretCount](1, func(b codec.RowBatch) error {
+		loaded, err := readRows[int, secretCount](b.Put)
+		assert.Equal(t, map[int]secretCount{key: row}, loaded)
+		return err
+	})
+	require.NoError(t, err)
+	require.NoError(t, w.Put(&key, &row))
+}
