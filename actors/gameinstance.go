@@ -60,6 +60,12 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 		m.Reply.Resolve(g.list(), nil)
 	case *messages.Evict:
 		g.evict(m)
+	case *messages.Probe:
+		if w := g.worlds[m.World]; w != nil && w.reachable.Done() {
+			w.State.Tell(m)
+		} else {
+			m.Reply.Resolve(false, nil)
+		}
 	case *messages.Deliver:
 		g.deliver(c, m)
 	case watchdogRound:
@@ -230,7 +236,11 @@ func (g *gameInstance) conclude(w *openWorld, panicked error) (unsaved error) {
 	g.Notices.Publish(noticeOf(w.World, messages.NoticeClosed, unsaved))
 	w.reachable.Fail(cause)
 	w.Opened.Fail(cause)
-	w.Closed.Resolve(struct{}{}, unsaved)
+	if held := w.Activity.Get().ReleaseErr; unsaved == nil && held != nil {
+		w.Closed.Fail(fmt.Errorf("it is closed and saved, but a claim may still be held: %w", held))
+	} else {
+		w.Closed.Resolve(struct{}{}, unsaved)
+	}
 	return unsaved
 }
 

@@ -156,11 +156,27 @@ func (k claimant) askToLeave(ctx context.Context, node, world, user string) bool
 	return abandoned
 }
 
-// claim asks the holder to save and release, waits a bounded time, and then takes over.
+// probe asks a holder whether it is alive and holds a user's profile, or with no user its own world.
+func (k claimant) probe(holder, user string) *engine.Promise[bool] {
+	node, world, _ := strings.Cut(holder, " ")
+	switch peers := k.Peers.Get(); {
+	case node == k.Node && world != k.world:
+		probe := &messages.Probe{World: world, User: user}
+		probe.Reply = engine.NewPromise[bool](k.engine, "a sign of life from another world")
+		k.GameInstance.Tell(probe)
+		return probe.Reply
+	case node != k.Node && peers != nil:
+		return peers.Probe(node, world, user)
+	}
+	return nil
+}
+
+// claim asks the holder to save and release, and takes over if the holder has gone or stays silent.
 func (k claimant) claim(ctx context.Context, claim messages.Change, ask func(ctx context.Context, node, world string) (abandoned bool, err error)) (messages.SlotState, error) {
 	claim.Kind, claim.Holder = saveload.WriteClaim, k.holder()
 	return savecall.Claimant{
-		Engine: k.engine, Wait: k.Runtime.Saves.ClaimWait, Try: k.try,
+		Engine: k.engine, Wait: k.Runtime.Saves.ClaimWait, Try: k.try, Patience: k.Runtime.Saves.ResolveTimeout,
+		Probe: func(holder string) *engine.Promise[bool] { return k.probe(holder, claim.Key.User) },
 		Ask: func(ctx context.Context, holder string) (bool, error) {
 			node, world, _ := strings.Cut(holder, " ")
 			return ask(ctx, node, world)

@@ -46,6 +46,7 @@ type gameState struct {
 	commands commandDesk
 	players  playerDesk
 	saver    checkpointer
+	releases releaser
 	mail     mailer
 	audience audience
 }
@@ -53,6 +54,7 @@ type gameState struct {
 func newGameState(env *env, link *messages.World, options messages.WorldOptions) *gameState {
 	s := &gameState{env: env, link: link, options: options, activity: messages.Activity{Pace: options.Pace, Paused: options.Paused}}
 	s.clock.state, s.commands.state, s.players.state, s.saver.state, s.mail.state = s, s, s, s, s
+	s.releases.state = s
 	s.publish()
 	return s
 }
@@ -84,10 +86,12 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 		s.commands.finishWork(m)
 	case profileFetched:
 		s.players.fetched(m)
-	case profileReleased:
-		s.players.roster.Released(m.user)
-	case worldReleased:
-		s.saver.releasing = false
+	case releaseEnded:
+		s.releases.ended(m)
+	case releasesDue:
+		s.releases.retry()
+	case checkpointOverdue:
+		s.saver.overdue()
 	case checkpointDue:
 		s.saver.due(m)
 	case checkpointEnded:
@@ -140,6 +144,10 @@ func (s *gameState) request(request engine.Request) {
 	switch m := request.(type) {
 	case *messages.Describe:
 		m.Reply.Resolve(s.describe(), nil)
+		return
+	case *messages.Probe:
+		// A world whose state cannot be saved would otherwise keep its players for good.
+		m.Reply.Resolve((m.User == "" || s.players.roster.Holds(m.User)) && !unsavable(s.activity.SaveErr), nil)
 		return
 	case *messages.Evict:
 		if s.players.evictWithoutWorld(m) {
@@ -481,7 +489,7 @@ func (s *gameState) continueHalt() {
 		s.players.roster.Close(s.refusal)
 	}
 	s.players.carryOut()
-	if members := &s.players.roster; !s.saver.releasing && !members.Releasing() && (s.refusal == nil || members.Empty()) {
+	if members := &s.players.roster; !s.releases.holdsUp() && !members.Releasing() && (s.refusal == nil || members.Empty()) {
 		s.on(life.AllReleased)
 	}
 }

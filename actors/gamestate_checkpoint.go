@@ -18,16 +18,15 @@ import (
 
 // checkpointer takes a world's checkpoints when its schedule says so, and holds the world's claim.
 type checkpointer struct {
-	state     *gameState
-	schedule  checkpointing.Schedule[durableWaiter]
-	writer    *chain.Writer // of the present life, or of the last
-	chores    choreRunner
-	job       *checkpointJob // in flight
-	epoch     uint64         // of the world's claim, or 0 once that is given up
-	releasing bool           // the release of the world's claim is in flight
-	oversize  bool           // at the last checkpoint
+	state    *gameState
+	schedule checkpointing.Schedule[durableWaiter]
+	writer   *chain.Writer // of the present life, or of the last
+	chores   choreRunner
+	job      *checkpointJob // in flight
+	epoch    uint64         // of the world's claim, or 0 once that is given up
+	oversize bool           // at the last checkpoint
 
-	autosaveTimer, retryTimer *engine.Timer
+	autosaveTimer, retryTimer, overdueTimer *engine.Timer
 }
 
 // durableWaiter is told the revision that holds what it waited for, or why that checkpoint failed.
@@ -39,7 +38,7 @@ type (
 		head chain.Head
 		err  error
 	}
-	worldReleased struct{}
+	checkpointOverdue struct{}
 )
 
 // startAutosave begins at a random point of the interval, so that worlds that opened together do not save together.
@@ -71,6 +70,8 @@ func (k *checkpointer) await(done durableWaiter) {
 		done(0, s.unknown())
 	} else if !k.schedule.Await(done, s.world.Dirty()) {
 		done(s.activity.Revision, nil)
+	} else {
+		k.refuseOverdue()
 	}
 }
 
@@ -138,6 +139,7 @@ func (k *checkpointer) start() {
 	s.Metrics.Captured(s.c.Now().Sub(began))
 	k.retryTimer.Stop()
 	k.schedule.Start()
+	k.overdueTimer = s.c.After(s.Runtime.Saves.ResolveTimeout, checkpointOverdue{})
 	k.job = &checkpointJob{world: s.link.Name, epoch: k.epoch, last: s.refusal != nil, capture: capture, write: write}
 	if outcome.Err != nil {
 		k.ended(checkpointEnded{err: outcome.Err})
@@ -159,6 +161,7 @@ func (k *checkpointer) skip() {
 
 func (k *checkpointer) ended(m checkpointEnded) {
 	s, job := k.state, take(&k.job)
+	k.overdueTimer.Stop()
 	s.activity.SaveErr = m.err
 	var waiters []durableWaiter
 	if m.err == nil {
@@ -220,7 +223,7 @@ func (k *checkpointer) failed(job *checkpointJob, err error, retryIn time.Durati
 	switch {
 	case errors.Is(err, engine.ErrStopped):
 		s.breakLife(err)
-	case job.last && (refusal == nil || errors.Is(err, saveload.ErrTooLarge)):
+	case job.last && unsavable(err):
 		s.breakLife(err) // the state itself cannot be saved, and it will not change again
 	case fenced && refusal.Key.Space == saveload.SpaceWorlds:
 		s.breakLife(fmt.Errorf("%w: %w", worlderr.ErrLost, err))
@@ -235,6 +238,39 @@ func (k *checkpointer) failed(job *checkpointJob, err error, retryIn time.Durati
 	}
 	k.retryTimer = s.c.After(retryIn, checkpointDue{retry: true})
 	s.on(life.SaveFailed)
+}
+
+// unsavable reports whether a checkpoint failed because of the world's state, and not because of the store.
+func unsavable(err error) bool {
+	_, fromStore := errors.AsType[*saveload.Error](err)
+	return err != nil && (!fromStore || errors.Is(err, saveload.ErrTooLarge))
+}
+
+// overdue answers all who wait for a checkpoint that has had no outcome for ResolveTimeout. SaveWorker goes on resolving it.
+func (k *checkpointer) overdue() {
+	s := k.state
+	k.overdueTimer.Reset(s.Runtime.Saves.ResolveTimeout)
+	err := k.errOverdue()
+	if k.schedule.Overdue() {
+		s.activity.SaveErr = err
+		s.publish()
+		s.c.Log().Error("the outcome of a checkpoint is still unknown", "world", s.link.Name, "error", err)
+		s.Notices.Publish(noticeOf(s.link, messages.NoticeSaveFailed, err))
+	}
+	k.refuseOverdue()
+	s.players.roster.SaveOverdue(err)
+	s.on(life.SaveFailed)
+}
+
+func (k *checkpointer) refuseOverdue() {
+	for _, waiter := range k.schedule.TakeOverdue() {
+		waiter(0, k.errOverdue())
+	}
+}
+
+func (k *checkpointer) errOverdue() error {
+	return &saveload.Error{Key: driver.WorldKey(k.state.link.Name), Err: fmt.Errorf(
+		"%w: the store has not confirmed a checkpoint for %v", saveload.ErrOutcomeUnknown, k.state.Runtime.Saves.ResolveTimeout)}
 }
 
 func (k *checkpointer) endLife(unknown error) {
@@ -255,15 +291,6 @@ func (k *checkpointer) abandon(unknown error) {
 // releaseWorld gives up the world's claim, unless its last checkpoint has done that, or another runtime has taken it.
 func (k *checkpointer) releaseWorld() {
 	if epoch := take(&k.epoch); epoch != 0 && !errors.Is(k.state.refusal, worlderr.ErrLost) {
-		k.releasing = true
-		k.release(driver.WorldKey(k.state.link.Name), epoch, worldReleased{})
+		k.state.releases.start(driver.WorldKey(k.state.link.Name), epoch)
 	}
-}
-
-// release tries once, and then sends GameState a message. A claim that stays behind only makes the next claimant ask, or wait.
-func (k *checkpointer) release(key saveload.Key, epoch uint64, then any) {
-	k.state.SaveWorker.Tell(&messages.Commit{
-		Changes: []messages.Change{{Key: key, Kind: saveload.WriteTouch, Epoch: epoch, Release: true}},
-		Reply:   engine.Answer(k.state.c, func(messages.Committed, error) any { return then }),
-	})
 }

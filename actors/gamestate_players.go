@@ -25,7 +25,6 @@ type (
 		admitted messages.Admitted
 		err      error
 	}
-	profileReleased struct{ user string }
 )
 
 func (d *playerDesk) join(m *messages.Join) {
@@ -158,7 +157,7 @@ func (d *playerDesk) carryOut() {
 		case roster.Dismiss:
 			s.audience.dismiss(user, e.Err)
 		case roster.Release:
-			s.saver.release(driver.ProfileKey(user), e.Epoch, profileReleased{user})
+			s.releases.start(driver.ProfileKey(user), e.Epoch)
 		}
 	}
 }

@@ -13,7 +13,8 @@ import (
 )
 
 // peerRequest is a request that one runtime makes of another for its own needs, and not for a handle. Each is safe to
-// repeat, so whoever needs it asks again after a failure. The answer says whether a claim is abandoned.
+// repeat, so whoever needs it asks again after a failure. The answer says whether a claim is abandoned, or for a probe
+// whether it is held.
 type peerRequest struct {
 	messages.Ask[bool]
 	to      string
@@ -60,6 +61,11 @@ func (n *node) AskToClose(ctx context.Context, node, world string) bool {
 	return n.askHolder(ctx, node, &wire.Message{Kind: wire.Release, World: world})
 }
 
+// Probe implements settings.Peers.
+func (n *node) Probe(node, world, user string) *engine.Promise[bool] {
+	return n.askPeer(node, &wire.Message{Kind: wire.Probe, World: world, Name: user})
+}
+
 // askHolder waits past the claimant's deadline, up to Timeouts.Stop, for a holder that is handing over. To take over would
 // lose what that has acknowledged. A holder that falls silent ends the wait.
 func (n *node) askHolder(ctx context.Context, node string, m *wire.Message) (abandoned bool) {
@@ -102,6 +108,8 @@ func (h *host) servePeer(c *engine.Context, m received) {
 	switch m.Kind {
 	case wire.Evict:
 		n.local.GameInstance.Tell(&messages.Evict{Ask: messages.Ask[bool]{Reply: done}, World: m.World, User: m.Name})
+	case wire.Probe:
+		n.local.GameInstance.Tell(&messages.Probe{Ask: messages.Ask[bool]{Reply: done}, World: m.World, User: m.Name})
 	case wire.Forget:
 		engine.Job("forget", done, func() (bool, error) { return false, n.local.Forget(m.Name) })
 	case wire.Release:

@@ -15,6 +15,13 @@ type Evict struct {
 	World, User string
 }
 
+// Probe asks a world, through GameInstance, whether it is alive and is holding on to a user's profile, or with no user to
+// its own claim. It is answered at once, unless the world is stuck.
+type Probe struct {
+	Ask[bool]
+	World, User string
+}
+
 // Deliver brings a world letters, through GameInstance. It is answered once they are durable there.
 type Deliver struct {
 	Ask[struct{}]

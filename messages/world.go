@@ -79,6 +79,7 @@ type Activity struct {
 	SavedAt             time.Time
 	StoredBytes         int64
 	SaveErr             error // of the last checkpoint
+	ReleaseErr          error // why a claim that the world has given up may still be held
 	Unsaved             bool  // the world is running, so it may hold what is not durable
 }
 

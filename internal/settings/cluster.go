@@ -26,6 +26,8 @@ type Peers interface {
 	AskToLeave(ctx context.Context, node, world, user string) (abandoned bool)
 	// AskToClose asks another node to close a world, and reports whether nothing is gained by waiting.
 	AskToClose(ctx context.Context, node, world string) (abandoned bool)
+	// Probe sends a messages.Probe to a world on another node. It does not block.
+	Probe(node, world, user string) *engine.Promise[bool]
 	// Forget makes the open worlds of the other nodes forget a user.
 	Forget(ctx context.Context, user string) error
 	// Drain is called before the runtime stops its worlds. It does not block, and may be called more than once.

@@ -22,10 +22,11 @@ const (
 	Request                 // answered by Reply, or else by Ended
 	More                    // asks for a subscription's next Events
 	Unsubscribe
-	Deliver // this and the next three come from a runtime and not from a handle, and are answered by Done
+	Deliver // this and the next four come from a runtime and not from a handle, and are answered by Done
 	Evict
 	Release // asks for the world to be closed, so that the sender can claim it
 	Forget
+	Probe
 )
 
 // The kinds that go to a node with handles.
@@ -54,9 +55,10 @@ type Message struct {
 	Unsaved *Failure        `cbor:"9,keyasint,omitempty"`
 	Events  []Event         `cbor:"10,keyasint,omitempty"`
 	Letters []driver.Letter `cbor:"11,keyasint,omitempty"`
-	// Name is the user of Evict and Forget, and the world that a Deliver comes from.
+	// Name is the user of Evict, Probe and Forget, and the world that a Deliver comes from.
 	Name string `cbor:"12,keyasint,omitempty"`
-	// Moved says that an ended world should go on elsewhere, and Abandoned that a claim is not worth waiting for.
+	// Moved says that an ended world should go on elsewhere, and Abandoned that a claim is not worth waiting for. In
+	// the answer to a Probe, it is that answer.
 	Moved     bool `cbor:"13,keyasint,omitempty"`
 	Abandoned bool `cbor:"14,keyasint,omitempty"`
 	// Follow says that an Open is for handles whose world has moved, and not for a caller.
@@ -108,7 +110,7 @@ func Decode(data []byte) (*Message, error) {
 		return nil, err
 	}
 	switch k := m.Kind; {
-	case k < Open || k > Forget && k < Attach || k > CutOff:
+	case k < Open || k > Probe && k < Attach || k > CutOff:
 		return nil, fmt.Errorf("unknown kind of message %d", k)
 	case m.Spec == nil && (k == Open || k == Attach || k == Loaded),
 		m.Call == nil && k == Request,

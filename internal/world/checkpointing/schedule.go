@@ -28,7 +28,8 @@ const (
 // Schedule keeps one checkpoint in flight. All who ask meanwhile share the next one. A W waits for a checkpoint.
 type Schedule[W any] struct {
 	state            State
-	failures         int // in a row
+	failures         int  // in a row
+	overdue          bool // the one in flight has taken so long that nobody waits for it
 	forThis, forNext []W
 }
 
@@ -71,6 +72,20 @@ func (s *Schedule[W]) Await(waiter W, changed bool) (waits bool) {
 // Start says that the world has been captured.
 func (s *Schedule[W]) Start() { s.state, s.forThis, s.forNext = Saving, s.forNext, nil }
 
+// Overdue says that the checkpoint in flight has had no outcome for too long, and reports whether that is news.
+func (s *Schedule[W]) Overdue() (first bool) {
+	first, s.overdue = !s.overdue, true
+	return first
+}
+
+// TakeOverdue returns all who wait, if the checkpoint in flight is overdue. What they wanted saved still will be.
+func (s *Schedule[W]) TakeOverdue() (waiters []W) {
+	if s.overdue {
+		waiters, s.forThis, s.forNext = append(s.forThis, s.forNext...), nil, nil
+	}
+	return waiters
+}
+
 // Saved ends the checkpoint in flight, and returns its waiters.
 func (s *Schedule[W]) Saved() []W {
 	s.failures = 0
@@ -88,7 +103,7 @@ func (s *Schedule[W]) end(next State) []W {
 		next = Due
 	}
 	waiters := s.forThis
-	s.state, s.forThis = next, nil
+	s.state, s.forThis, s.overdue = next, nil, false
 	return waiters
 }
 

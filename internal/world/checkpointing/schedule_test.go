@@ -22,6 +22,8 @@ func TestTranscripts(t *testing.T) {
 				if !s.Await(words[1], slices.Contains(words, "changed")) {
 					told = ", durable already"
 				}
+			case "overdue":
+				told = fmt.Sprint(", report ", s.Overdue(), ", refuse ", s.TakeOverdue())
 			case "want":
 				s.Want()
 			case "start":
@@ -36,6 +38,27 @@ func TestTranscripts(t *testing.T) {
 				told = fmt.Sprint(", refuse ", s.Cancel())
 			}
 			return states[s.State()] + told
+		}
+	})
+}
+
+func TestReleaseTranscripts(t *testing.T) {
+	transcript.Run(t, "testdata/releases", func(t *testing.T) func([]string) string {
+		var r Releases[string]
+		return func(words []string) string {
+			var told string
+			switch words[0] {
+			case "start":
+				r.Start()
+			case "gone":
+				r.Gone()
+			case "failed":
+				told = fmt.Sprint(", retry in ", r.Failed(words[1]))
+			default:
+				require.Equal(t, "retry", words[0])
+				told = fmt.Sprint(", release ", r.Retry())
+			}
+			return fmt.Sprint("left ", r.Left(), told)
 		}
 	})
 }

@@ -349,6 +349,14 @@ func (r *Roster) SaveFailed(cause error, retrying bool) {
 	}
 }
 
+// SaveOverdue says that a checkpoint has had no outcome for too long. Those who are leaving still go, but nobody waits for that.
+func (r *Roster) SaveOverdue(cause error) {
+	for _, m := range r.in(leaving, saving, releasing) {
+		r.answerWaiting(m, cause)
+		r.refuseJoins(m, worlderr.NotRun(cause))
+	}
+}
+
 func (r *Roster) disconnect(m *member, cause error) {
 	if m.session != 0 {
 		m.session = 0
