@@ -2,12 +2,14 @@ package actors
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -31,7 +33,9 @@ type openWorld struct {
 	number    uint64
 	reachable *engine.Promise[*messages.World] // GameMode resolves it once it has its children
 	tentative bool                             // it was opened only to resume, which may fail where an Open that can create it would not
+	forMail   bool                             // only letters have opened it
 	closing   bool
+	flushing  bool             // it is closing, but delivers its letters first, and takes others' meanwhile
 	reopens   []*messages.Open // came while it was closing, and are served once it has ended
 	turn      uint64           // the turn that GameState was in at the watchdog's last round
 }
@@ -102,14 +106,31 @@ func (g *gameInstance) open(c *engine.Context, m *messages.Open) {
 		m.Refuse(fmt.Errorf("%w: %d worlds are open, which is Limits.Worlds", engine.ErrOverloaded, len(g.worlds)))
 	case w == nil:
 		g.spawn(c, m).reachable.OnResolve(m.Reply.Resolve)
-	case w.closing:
+	case w.closing && (!w.flushing || !m.Options.ForMail):
 		w.reopens = append(w.reopens, m)
 	case w.tentative && !m.Options.Polite && !w.Opened.Done():
 		self := c.Self()
 		w.Opened.OnResolve(func(struct{}, error) { self.Tell(m) })
+	case w.forMail && !m.Options.ForMail:
+		w.forMail = false
+		w.reopen(c.Engine, m)
 	default:
 		w.reachable.OnResolve(m.Reply.Resolve)
 	}
+}
+
+// reopen answers an Open once the world has taken its options.
+func (w *openWorld) reopen(e *engine.Engine, m *messages.Open) {
+	w.reachable.OnResolve(func(world *messages.World, err error) {
+		if err != nil {
+			m.Refuse(err)
+			return
+		}
+		reopen := &messages.Reopen{Options: m.Options}
+		reopen.Reply = engine.NewPromise[struct{}](e, "a world to take its options")
+		reopen.Reply.OnResolve(func(struct{}, error) { m.Reply.Resolve(world, nil) })
+		world.State.Tell(reopen)
+	})
 }
 
 func (g *gameInstance) spawn(c *engine.Context, m *messages.Open) *openWorld {
@@ -123,6 +144,7 @@ func (g *gameInstance) spawn(c *engine.Context, m *messages.Open) *openWorld {
 		number:    g.openings,
 		reachable: engine.NewPromise[*messages.World](c.Engine, "a world to start"),
 		tentative: m.Options.ResumeOnly,
+		forMail:   m.Options.ForMail,
 	}
 	mode := c.Spawn("GameMode "+m.Name, newGameMode(g.env, w, m))
 	g.worlds[m.Name], g.byMode[mode] = w, w
@@ -134,11 +156,19 @@ func (g *gameInstance) spawn(c *engine.Context, m *messages.Open) *openWorld {
 
 func (g *gameInstance) close(world *messages.World, cause error) {
 	if w := g.worlds[world.Name]; w != nil && w.World == world {
-		w.closing = true
+		flush := errors.Is(cause, worlderr.ErrClosed) && w.Activity.Get().Outbox > 0
+		w.closing, w.flushing = true, flush
 		w.reachable.OnResolve(func(world *messages.World, err error) {
-			if err == nil {
-				world.Mode.Tell(messages.Shutdown{Cause: cause})
+			if err != nil {
+				return
 			}
+			if !flush {
+				world.Mode.Tell(messages.Shutdown{Cause: cause})
+				return
+			}
+			flushed := engine.NewPromise[struct{}](w.Opened.Engine(), "a world's letters to go")
+			flushed.OnResolve(func(struct{}, error) { world.Mode.Tell(messages.Shutdown{Cause: cause}) })
+			world.State.Tell(&messages.Flush{Ask: messages.Ask[struct{}]{Reply: flushed}})
 		})
 	}
 }
@@ -169,11 +199,11 @@ func (g *gameInstance) evict(m *messages.Evict) {
 func (g *gameInstance) deliver(c *engine.Context, m *messages.Deliver) {
 	open := &messages.Open{Name: m.To, Options: g.Worlds}
 	open.Options.TickRate, open.Options.MaxPlayers = 0, 0
-	open.Options.ResumeOnly, open.Options.Polite = true, true
+	open.Options.ResumeOnly, open.Options.Polite, open.Options.ForMail = true, true, true
 	open.Reply = engine.NewPromise[*messages.World](c.Engine, "a letter's receiver")
 	open.Reply.OnResolve(func(world *messages.World, err error) {
 		if err != nil {
-			m.Refuse(err)
+			m.Refuse(worlderr.NotRun(err))
 			return
 		}
 		world.State.Tell(m)

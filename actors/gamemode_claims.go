@@ -50,7 +50,12 @@ func (k claimant) claimWorld(ctx context.Context, options messages.WorldOptions)
 	if err != nil {
 		return storedWorld{}, err
 	}
-	return k.readWorld(ctx, state, savecall.RootHead(state), true)
+	stored, err := k.readWorld(ctx, state, savecall.RootHead(state), true)
+	if err == nil && state.Unreleased && stored.checkpoint != nil {
+		k.engine.Log().Warn("a world that was not closed resumes from its last checkpoint; what it did after that is lost",
+			"world", k.world, "tick", stored.checkpoint.Tick, "age", k.engine.Now().Sub(stored.savedAt).Round(time.Millisecond))
+	}
+	return stored, err
 }
 
 // reread gets the last checkpoint for a restart. It makes no new claim, since a world that has lost its own must stop.

@@ -52,7 +52,7 @@ type gameState struct {
 }
 
 func newGameState(env *env, link *messages.World, options messages.WorldOptions) *gameState {
-	s := &gameState{env: env, link: link, options: options, activity: messages.Activity{Pace: options.Pace, Paused: options.Paused}}
+	s := &gameState{env: env, link: link, options: options, activity: messages.Activity{Pace: options.Pace, Paused: options.Paused, ForMail: options.ForMail}}
 	s.clock.state, s.commands.state, s.players.state, s.saver.state, s.mail.state = s, s, s, s, s
 	s.releases.state = s
 	s.publish()
@@ -98,8 +98,16 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 		s.saver.ended(m)
 	case choreEnded:
 		s.saver.choreEnded(m)
+	case *messages.Flush:
+		s.mail.flush(m)
+	case flushOverdue:
+		s.mail.endFlush()
+	case *messages.Reopen:
+		s.reopen(m)
+	case claimChecked:
+		s.mail.checked(m)
 	case mailDue:
-		s.mail.retry()
+		s.mail.due()
 	case lettersAnswered:
 		s.mail.answered(m)
 	case engine.Stopping:
@@ -123,6 +131,7 @@ func (s *gameState) endTurn() {
 	s.turn = nil
 	s.players.carryOut()
 	s.saver.startIfDue()
+	s.mail.endFlushIfDone()
 	if s.halt != nil {
 		s.continueHalt()
 	}
@@ -257,6 +266,7 @@ func (s *gameState) conclude(outcome driver.Outcome) driver.Outcome {
 	if outcome.Effects != nil {
 		s.carryOut(outcome.Effects, outcome.Durable)
 	}
+	s.mail.show()
 	return outcome
 }
 
@@ -374,17 +384,39 @@ func (s *gameState) begin(m *messages.Begin) {
 	s.activity.Revision, s.activity.SavedAt, s.activity.StoredBytes = m.Revision, m.SavedAt, s.saver.writer.Bytes()
 	s.publish()
 	s.link.Clock.Tick.Store(m.Checkpoint.Tick)
-	s.saver.epoch, s.mail.outbox.Durable = m.Epoch, m.Checkpoint.Mail.Last
+	s.saver.epoch = m.Epoch
+	s.mail.begin(m.Checkpoint)
+	s.clock.begin(m.Checkpoint.Clock)
 	// Waiting commands are decoded here, perhaps by the game's own unmarshalers.
 	err := catchLogged(s.c.Engine, "world "+s.link.Name, func() (err error) {
 		s.world, err = driver.New(&s.host, m.Checkpoint, m.Choice)
 		return err
 	})
 	if err == nil {
+		s.mail.show()
 		s.on(life.Begun)
 		s.serveHeld()
 	}
 	m.Reply.Resolve(struct{}{}, err)
+}
+
+// reopen gives a world that only a letter has opened the options of the host's first Open.
+func (s *gameState) reopen(m *messages.Reopen) {
+	serves := s.phase.Serves()
+	if serves {
+		s.clock.stop()
+		s.saver.autosaveTimer.Stop()
+	}
+	if s.activity.ForMail {
+		s.activity.Pace, s.activity.Paused, s.activity.ForMail = m.Options.Pace, m.Options.Paused, false
+	}
+	s.options.Autosave, s.options.SleepAfter = m.Options.Autosave, m.Options.SleepAfter
+	s.publish()
+	if serves {
+		s.clock.start()
+		s.saver.startAutosave()
+	}
+	m.Reply.Resolve(struct{}{}, nil)
 }
 
 // load makes a setup active: a step of the first load, a switch, or a step of the teardown.
@@ -427,7 +459,19 @@ func (s *gameState) announceLoaded() {
 }
 
 func (s *gameState) panicked(panicked *engine.PanicError) {
-	s.c.LogPanic("game code panicked", panicked, "world", s.link.Name)
+	attrs := []any{"world", s.link.Name, "tick", s.world.Ticks(), "ticks_undone", s.world.Ticks() - s.saver.capturedTick()}
+	handler := s.world.Handler()
+	if command := cmp.Or(handler.What, s.world.Deed().What); command != "" {
+		attrs = append(attrs, "command", command)
+	}
+	if user := cmp.Or(handler.User, s.world.Deed().User); user != "" {
+		attrs = append(attrs, "user", user)
+	}
+	s.c.LogPanic("game code panicked", panicked, attrs...)
+	if s.world.OpeningLetter() {
+		s.breakLife(life.LettersFault{Cause: panicked})
+		return
+	}
 	s.breakLife(s.players.blame(panicked))
 }
 

@@ -58,6 +58,14 @@ func (k *checkpointer) due(m checkpointDue) {
 // behind reports whether the world holds something that no checkpoint has saved or is saving.
 func (k *checkpointer) behind() bool { return k.schedule.Behind(k.state.world.Dirty()) }
 
+// capturedTick returns the tick that a restart would go back to, provided that the checkpoint in flight is saved.
+func (k *checkpointer) capturedTick() uint64 {
+	if k.job != nil && k.job.capture != nil {
+		return k.job.capture.Checkpoint.Tick
+	}
+	return k.state.activity.SavedTick
+}
+
 func (k *checkpointer) wantIf(wanted bool) {
 	if wanted {
 		k.schedule.Want()

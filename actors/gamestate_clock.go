@@ -37,7 +37,34 @@ type (
 	idleCheck struct{}
 )
 
+// begin keeps a letter from starting a clock that the host had stopped.
+func (k *worldClock) begin(stored driver.Clock) {
+	if activity := &k.state.activity; activity.ForMail {
+		activity.Paused = activity.Paused || stored&driver.ClockPaused != 0
+		if stored&driver.ClockStepped != 0 {
+			activity.Pace = messages.Stepped
+		}
+		k.state.publish()
+	}
+}
+
+// note puts in the world's state how the host wants its clock.
+func (k *worldClock) note() {
+	s := k.state
+	var clock driver.Clock
+	if s.activity.Pace == messages.Stepped {
+		clock |= driver.ClockStepped
+	}
+	if s.activity.Paused {
+		clock |= driver.ClockPaused
+	}
+	if !s.activity.ForMail {
+		s.world.Apply(clock) // it runs no game code
+	}
+}
+
 func (k *worldClock) start() {
+	k.note()
 	k.markUsed()
 	k.setTicker()
 	if s := k.state; s.options.SleepAfter > 0 {
@@ -72,8 +99,9 @@ func (k *worldClock) setTicker() {
 
 func (k *worldClock) set(pace messages.Pace, paused bool, ask messages.Ask[struct{}]) {
 	if activity := &k.state.activity; activity.Pace != pace || activity.Paused != paused {
-		activity.Pace, activity.Paused = pace, paused
+		activity.Pace, activity.Paused, activity.ForMail = pace, paused, false
 		k.state.publish()
+		k.note()
 		k.setTicker()
 	}
 	ask.Reply.Resolve(struct{}{}, nil)

@@ -2,41 +2,57 @@ package actors
 
 import (
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/outbox"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
 
 // mailer takes the letters that the outbox lets go to their receivers.
 type mailer struct {
-	state  *gameState
-	outbox outbox.Outbox
-	timer  *engine.Timer
+	state   *gameState
+	outbox  outbox.Outbox
+	timer   *engine.Timer
+	deleted map[string]time.Time // since when each receiver with doubted letters has been gone
+	flushes []*messages.Flush
 }
 
 type (
-	mailDue         struct{}
+	mailDue      struct{}
+	flushOverdue struct{}
+	// claimChecked comes before each retry. A world that has been taken over must not send what its successor may take back.
+	claimChecked struct {
+		world *driver.World
+		head  saveload.Head
+		err   error
+	}
 	lettersAnswered struct {
 		world *driver.World
 		driver.Delivered
 		err error
+		// receiver is the head of a receiver that was not found, once the store has been asked for it.
+		receiver *saveload.Head
 	}
 )
+
+func (m *mailer) begin(c *driver.Checkpoint) {
+	m.outbox.Durable, m.outbox.Inherited = c.Mail.Last, c.Mail.Last
+}
 
 func (m *mailer) send() {
 	s := m.state
 	if !s.phase.Serves() {
 		return
 	}
-	for _, letters := range m.outbox.Send(s.world.Outbox()) {
-		world, last := s.world, letters[len(letters)-1]
-		deliver := &messages.Deliver{From: s.link.Name, To: last.To, Letters: letters}
-		deliver.Ask = askThen(s.c, func(_ struct{}, err error) any {
-			return lettersAnswered{world, driver.Delivered{To: last.To, UpTo: last.Number}, err}
-		})
+	for _, batch := range m.outbox.Send(s.world.Outbox()) {
+		world, delivered := s.world, driver.Delivered{To: batch.To, UpTo: batch.UpTo()}
+		deliver := &messages.Deliver{From: s.link.Name, To: batch.To, Letters: batch.Letters}
+		deliver.Ask = askThen(s.c, func(_ struct{}, err error) any { return lettersAnswered{world: world, Delivered: delivered, err: err} })
 		if peers := s.Peers.Get(); peers != nil {
 			peers.Deliver(deliver)
 		} else {
@@ -50,30 +66,168 @@ func (m *mailer) retry() {
 	m.send()
 }
 
-func (m *mailer) answered(answer lettersAnswered) {
+func (m *mailer) stat(world string, then func(saveload.Head, error) any) {
+	m.state.SaveWorker.Tell(&messages.Stat{Key: driver.WorldKey(world), Reply: engine.Answer(m.state.c, then)})
+}
+
+func (m *mailer) due() {
+	world := m.state.world
+	m.stat(m.state.link.Name, func(head saveload.Head, err error) any { return claimChecked{world, head, err} })
+}
+
+func (m *mailer) checked(claim claimChecked) {
 	switch s := m.state; {
-	case answer.world != s.world || !s.phase.Alive():
+	case claim.world != s.world || !s.phase.Serves():
+	case claim.err != nil:
+		m.timer = s.c.After(m.outbox.Postpone(), mailDue{})
+	case claim.head.Epoch != s.saver.epoch || claim.head.Holder == "":
+		s.breakLife(fmt.Errorf("%w: %w", worlderr.ErrLost, saveload.ErrFenced))
+	default:
+		m.retry()
+	}
+}
+
+func (m *mailer) answered(answer lettersAnswered) {
+	s := m.state
+	if answer.world != s.world || !s.phase.Alive() {
+		return
+	}
+	missing := errors.Is(answer.err, saveload.ErrNotFound)
+	untouched := (missing || errors.Is(answer.err, worlderr.ErrNotRun)) && !errors.Is(answer.err, engine.ErrOutcomeUnknown)
+	if !untouched {
+		m.outbox.Doubt(answer.To, answer.UpTo)
+	}
+	switch {
 	case !s.phase.Serves():
 		m.outbox.Failed(answer.To) // the state is being saved for the last time, and must not change
-	case answer.err != nil:
-		if errors.Is(answer.err, saveload.ErrNotFound) {
-			s.apply(driver.Vanished{To: answer.To})
-		}
-		if delay := m.outbox.Failed(answer.To); delay > 0 {
-			s.c.Log().Warn("commands to another world wait in the outbox", "world", s.link.Name, "to", answer.To, "error", answer.err)
-			m.timer = s.c.After(delay, mailDue{})
-		}
+	case answer.err == nil:
+		m.confirmed(answer.Delivered)
+	case untouched && missing && answer.receiver == nil:
+		m.stat(answer.To, func(head saveload.Head, err error) any {
+			if err != nil {
+				answer.err = worlderr.NotRun(errors.New(err.Error()))
+			}
+			answer.receiver = &head
+			return answer
+		})
 	default:
-		m.outbox.Confirmed(answer.To)
-		s.apply(answer.Delivered)
-		m.send()
+		if untouched && missing {
+			m.missing(answer.To, answer.receiver)
+		} else if untouched && errors.Is(answer.err, worlderr.ErrFailed) {
+			m.park(answer.To, m.outbox.Doubted(answer.To), "has failed")
+		}
+		m.failed(answer.To, answer.err)
+	}
+}
+
+func (m *mailer) confirmed(delivered driver.Delivered) {
+	s := m.state
+	m.outbox.Confirmed(delivered.To)
+	delete(m.deleted, delivered.To)
+	if s.activity.OutboxErr != nil && !m.outbox.Failing() {
+		s.activity.OutboxErr = nil
+		s.publish()
+	}
+	if delivered.UpTo == 0 {
+		s.apply(driver.Unpark{To: delivered.To})
+	} else {
+		s.apply(delivered)
+	}
+	m.send()
+}
+
+func (m *mailer) failed(to string, err error) {
+	s := m.state
+	if len(s.world.Outbox()) > 0 {
+		s.activity.OutboxErr = fmt.Errorf("commands to world %q wait: %w", to, err)
+		s.publish()
+	}
+	if delay := m.outbox.Failed(to); delay > 0 {
+		s.c.Log().Warn("commands to another world wait in the outbox", "world", s.link.Name, "to", to, "error", err)
+		m.timer = s.c.After(delay, mailDue{})
+	}
+}
+
+// missing is for a receiver that does not exist. Heads outlive deletes, so its head says whether it ever did.
+func (m *mailer) missing(to string, head *saveload.Head) {
+	s := m.state
+	if len(head.Kept) > 0 {
+		return // it has just been created
+	}
+	s.apply(driver.Vanished{To: to})
+	if head.Revision == 0 && head.Holder == "" {
+		m.park(to, 0, "does not exist")
+		return
+	}
+	m.park(to, m.outbox.Doubted(to), "has been deleted")
+	m.dropDoubted(to)
+}
+
+func (m *mailer) park(to string, after uint64, reason string) {
+	s, now := m.state, m.state.c.Now()
+	changed, _ := s.apply(driver.Park{To: to, After: after, Now: now, Overdue: now.Add(-s.MailTimeout), Reason: reason}).Reply.(bool)
+	s.saver.wantIf(changed)
+}
+
+// dropDoubted ends the wait of the letters that a receiver may have applied before it was deleted. To return them could
+// duplicate what they carry.
+func (m *mailer) dropDoubted(to string) {
+	s := m.state
+	dropped := driver.Delivered{To: to}
+	var commands []string
+	for _, letter := range s.world.Outbox() {
+		if letter.To == to && letter.Parked == 0 {
+			dropped.UpTo, commands = letter.Number, append(commands, letter.Command.Name)
+		}
+	}
+	since, known := m.deleted[to]
+	switch {
+	case len(commands) == 0:
+	case !known && m.deleted == nil:
+		m.deleted = map[string]time.Time{to: s.c.Now()}
+	case !known:
+		m.deleted[to] = s.c.Now()
+	case s.c.Now().Sub(since) >= s.MailTimeout:
+		s.c.Log().Error("commands are dropped, since their receiver has been deleted and may have run them", "world", s.link.Name, "to", to, "commands", commands)
+		delete(m.deleted, to)
+		s.apply(dropped)
+	}
+}
+
+// show publishes the size of the outbox, if it has changed.
+func (m *mailer) show() {
+	s := m.state
+	if waiting := len(s.world.Outbox()); waiting != s.activity.Outbox {
+		s.activity.Outbox = waiting
+		if waiting == 0 {
+			s.activity.OutboxErr = nil
+		}
+		s.publish()
+	}
+}
+
+func (m *mailer) flush(request *messages.Flush) {
+	m.flushes = append(m.flushes, request)
+	m.state.c.After(m.state.FlushTimeout, flushOverdue{})
+}
+
+// endFlushIfDone ends each turn. A flush is done when every letter has been delivered, or turned away.
+func (m *mailer) endFlushIfDone() {
+	if s := m.state; len(m.flushes) > 0 && (s.refusal != nil || s.phase.Serves() && !m.outbox.Sending() && !m.waitsForCheckpoint()) {
+		m.endFlush()
+	}
+}
+
+func (m *mailer) endFlush() {
+	for _, request := range take(&m.flushes) {
+		request.Reply.Resolve(struct{}{}, nil)
 	}
 }
 
 // waitsForCheckpoint reports whether the world has posted a letter that is not durable yet, and that no autosave will take along.
 func (m *mailer) waitsForCheckpoint() bool {
 	s := m.state
-	return s.world.UrgentLetter() > m.outbox.Durable || s.options.Autosave == 0 && s.world.LastLetter() > m.outbox.Durable
+	return s.world.UrgentLetter() > m.outbox.Durable || (s.options.Autosave == 0 || len(m.flushes) > 0) && s.world.LastLetter() > m.outbox.Durable
 }
 
-func (m *mailer) endLife() { m.outbox = outbox.Outbox{} }
+func (m *mailer) endLife() { m.outbox, m.deleted = outbox.Outbox{}, nil }

@@ -153,6 +153,10 @@ func (h *host) answerOpen(m received, o *opening, err error) {
 
 func (h *host) track(c *engine.Context, world *messages.World, spec wire.Spec) *opening {
 	if o := h.byName[world.Name]; o != nil && o.world == world {
+		if o.spec.Options.ForMail && !spec.Options.ForMail {
+			o.spec = spec.Resuming()
+			h.announce(o)
+		}
 		return o
 	}
 	o := &opening{id: c.Random() | 1, world: world, spec: spec, visitors: map[string]*visitor{}, calls: map[uint64]*call{}}

@@ -258,3 +258,32 @@ func TestANodeCatchesUpOnMembersThatEtcdHasCompactedAway(t *testing.T) {
 	s.await("the node knows who has come and gone", func() bool { return slices.Equal(a.Members(), c.Members()) })
 	assert.ElementsMatch(t, []string{a.Address(), c.Address()}, a.Members())
 }
+
+func TestAHolderOnAnotherNodeKeepsAProfileThatItCannotSaveYet(t *testing.T) {
+	s := newSite(t)
+	a, b := s.pair(func(c *runtime.Config, _ *cluster.Config) {
+		c.Saves.ClaimWait, c.Saves.ResolveTimeout = time.Second, 1500*time.Millisecond
+	})
+	old, next := s.open(b, b), s.open(a, a)
+	must(runtime.Ask[int](s.ctx, must(old.Join(s.ctx, "ana")), Dig{}))
+	b.store.full.Store(true)
+	matches(t, second(next.Join(s.ctx, "ana")), saveload.ErrClaimed)
+	b.store.full.Store(false)
+	must(old.Save(s.ctx))
+	assert.Equal(t, 2, must(runtime.Ask[int](s.ctx, must(next.Join(s.ctx, "ana")), Dig{})))
+}
+
+func TestCloseDeliversToAnotherNodeAndLeavesASteppedWorldStepped(t *testing.T) {
+	s := newSite(t)
+	a, b := s.pair()
+	from, to := s.open(b, a), s.open(a, b, runtime.Stepped)
+	require.NoError(t, to.Close(s.ctx))
+	must(runtime.Ask[struct{}](s.ctx, from, Post{To: to.Name(), Letters: 20}))
+	require.NoError(t, from.Close(s.ctx))
+	require.NoError(t, b.Delete(s.ctx, from.Name()))
+	to = must(b.Lookup(s.ctx, to.Name()))
+	assert.Equal(t, upTo(20), s.entries(to))
+	assert.Equal(t, runtime.Stepped, must(to.Status(s.ctx)).Pace)
+	must(a.Open(s.ctx, to.Name(), ""))
+	assert.Equal(t, runtime.RealTime, must(to.Status(s.ctx)).Pace)
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/greenroom/greenroom/internal/cluster/wire"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -46,7 +47,12 @@ func (n *node) deliver(m *messages.Deliver, letters []driver.Letter, done func(e
 				done(err)
 				return
 			}
-			n.deliver(m, letters[half:], done)
+			n.deliver(m, letters[half:], func(err error) {
+				if err != nil {
+					err = fmt.Errorf("%w: only some were delivered: %w", engine.ErrOutcomeUnknown, err)
+				}
+				done(err)
+			})
 		})
 	})
 }
@@ -134,9 +140,11 @@ func (n *node) release(name string, done *engine.Promise[bool]) {
 
 // deliver opens the receiver if it has to, but never creates it.
 func (h *host) deliver(c *engine.Context, m received, done *engine.Promise[bool]) {
-	h.open(c, m.World, wire.Spec{Options: h.local.Worlds}.Resuming(), false, func(o *opening, err error) {
+	spec := wire.Spec{Options: h.local.Worlds}.Resuming()
+	spec.Options.ForMail = true
+	h.open(c, m.World, spec, false, func(o *opening, err error) {
 		if err != nil {
-			done.Fail(err)
+			done.Fail(worlderr.NotRun(err))
 			return
 		}
 		durable := engine.NewPromise[struct{}](c.Engine, "letters to be durable")

@@ -22,7 +22,8 @@ type Probe struct {
 	World, User string
 }
 
-// Deliver brings a world letters, through GameInstance. It is answered once they are durable there.
+// Deliver brings a world letters, through GameInstance. It is answered once they are durable there. With no letters, it
+// only asks whether the world is there.
 type Deliver struct {
 	Ask[struct{}]
 	From, To string
@@ -31,6 +32,15 @@ type Deliver struct {
 
 // Copy asks GameState for its present state, for a copy on the same node to start from.
 type Copy struct{ Ask[*driver.Checkpoint] }
+
+// Flush asks GameState to say when its letters have gone, as far as they can go within Timeouts.Flush.
+type Flush struct{ Ask[struct{}] }
+
+// Reopen gives GameState the options of the host's first Open of a world that a letter has opened.
+type Reopen struct {
+	Ask[struct{}]
+	Options WorldOptions
+}
 
 // Begin gives GameState the state for a new life of its world.
 type Begin struct {

@@ -74,6 +74,10 @@ type Activity struct {
 	TickRate int
 	Pace     Pace
 	Paused   bool
+	ForMail  bool // only a letter has opened the world, and the host has not set its clock
+
+	Outbox    int
+	OutboxErr error // why some of its letters wait
 
 	Revision, SavedTick uint64
 	SavedAt             time.Time
@@ -103,6 +107,8 @@ type WorldOptions struct {
 	Seeded               bool
 
 	ResumeOnly, Rechoose bool
+	// ForMail opens a world for its letters. A clock that was stopped stays so, and the next other Open sets the options.
+	ForMail bool
 	// Polite gives up on a world that another runtime holds.
 	Polite          bool
 	Assigned        string

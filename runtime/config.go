@@ -91,7 +91,8 @@ type Limits struct {
 	Events int
 	// Background bounds one world's jobs from world.Go and world.Later. Default: 256.
 	Background int
-	// Outbox bounds one world's unconfirmed commands to others. Default: 4,096.
+	// Outbox bounds one world's unconfirmed commands to others. Those that wait for a missing receiver have as much room
+	// again, so that they do not hold up the rest. Default: 4,096.
 	Outbox int
 	// OutboxBytes bounds their size. Default: 64 MiB.
 	OutboxBytes int64
@@ -127,6 +128,11 @@ type Timeouts struct {
 	Stuck time.Duration
 	// Grace is how long, in world time, a seat is held for a player who dropped. Default: 30 s.
 	Grace time.Duration
+	// Mail is how long a command from world.Send waits for a receiver that does not exist, or has given up restarting. Then it
+	// goes back to its sender. Default: 5 minutes.
+	Mail time.Duration
+	// Flush bounds how long Close and Delete wait for a world's commands to others to be delivered. Default: 5 s.
+	Flush time.Duration
 }
 
 func (c *Config) check() error {
@@ -143,7 +149,7 @@ func (c *Config) check() error {
 	if min(l.Worlds, l.Commands, l.Subscribers, l.Events, l.Background, l.Outbox, l.IdempotencyKeys, l.CatchUp, l.Timers) < 0 || min(l.OutboxBytes, l.ReplyBytes, l.WorldBytes) < 0 {
 		mistakes = append(mistakes, fmt.Errorf("a limit is negative: %+v", l))
 	}
-	if min(t.Load, t.Teardown, t.Stop, t.Stuck, t.Grace, c.Chaos.Min, c.Chaos.Range) < 0 {
+	if min(t.Load, t.Teardown, t.Stop, t.Stuck, t.Grace, t.Mail, t.Flush, c.Chaos.Min, c.Chaos.Range) < 0 {
 		mistakes = append(mistakes, fmt.Errorf("a timeout or a delay is negative: %+v %+v", t, c.Chaos))
 	}
 	if len(mistakes) > 0 {
@@ -175,6 +181,7 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 		MaxCatchUp: cmp.Or(l.CatchUp, 5), MaxRestarts: max(0, cmp.Or(l.Restarts, 5)),
 		LoadTimeout: cmp.Or(t.Load, 30*time.Second), TeardownTimeout: cmp.Or(t.Teardown, 5*time.Second),
 		StopTimeout: cmp.Or(t.Stop, time.Minute), StuckAfter: cmp.Or(t.Stuck, 5*time.Second),
+		MailTimeout: cmp.Or(t.Mail, 5*time.Minute), FlushTimeout: cmp.Or(t.Flush, 5*time.Second),
 	}
 	s.Limits.PayloadBytes = s.Saves.MaxPayloadBytes
 	if c.Sources.Development {

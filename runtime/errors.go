@@ -56,6 +56,9 @@ var (
 	ErrExists = worlderr.ErrExists
 	// ErrEntangled means that a rollback would take back only one side of a trade.
 	ErrEntangled = worlderr.ErrEntangled
+	// ErrUndelivered is the cause that world.OnReturn gets for a command whose receiver stayed away for Timeouts.Mail. From
+	// [Runtime.Delete], it means that the world still has commands to deliver.
+	ErrUndelivered = worlderr.ErrUndelivered
 	// ErrOrphaned is what [Runtime.CheckStored] finds for saved data that no registered component would load. It is kept.
 	ErrOrphaned = worlderr.ErrOrphaned
 	// ErrReplyLost means that a command has already succeeded under its [IdempotencyKey], and that its reply was dropped to keep

@@ -28,7 +28,7 @@ func TestAPanicRestartsOneWorldFromItsCheckpointAndHandlesStayValid(t *testing.T
 		err := l.crash(w)
 		assert.ErrorIs(l, err, runtime.ErrOutcomeUnknown)
 		assert.ErrorIs(l, err, runtime.ErrFailed)
-		assert.Regexp(l, `game code panicked" world=w panic=boom stack=.*harness_test.go`, l.log.String())
+		assert.Regexp(l, `game code panicked" world=w tick=0 ticks_undone=0 command=Script panic=boom stack=.*harness_test.go`, l.log.String())
 
 		assert.Equal(l, 3, ask[int](l, ana, Take{}))
 		assert.Zero(l, ask[int](l, late, Take{}))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -90,6 +91,8 @@ func (g *game) registry() *world.Registry {
 	world.Handle(reg, "Parcel", (*Vault).receive, world.OnReturn(func(v *Vault, _ *world.World, c Parcel, cause error) {
 		if v.Items += c.Items; errors.Is(cause, errShort) {
 			v.Notes = append(v.Notes, "returned")
+		} else if errors.Is(cause, runtime.ErrUndelivered) {
+			v.Notes = append(v.Notes, "undelivered")
 		}
 	}))
 	world.Query(reg, "Look", (*Vault).look)

@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -124,10 +125,117 @@ func TestALetterDoesNotWaitToReturnToADeletedWorld(t *testing.T) {
 		l.post(from, "to", 13)
 		synctest.Wait()
 		require.NoError(l, from.Close(l.ctx))
-		require.NoError(l, rt.Delete(l.ctx, "from"))
+		require.NoError(l, rt.ForceDelete(l.ctx, "from"))
 		resume()
 		time.Sleep(time.Hour)
 		assert.True(l, l.status(to).Asleep)
 		assert.Contains(l, l.log.String(), "no world to return to")
 	})
+}
+
+func TestCloseAndDeleteDeliverFirst(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		l.open(rt, "to")
+		from := l.open(rt, "from")
+		l.post(from, "to", slices.Repeat([]int{1}, 300)...)
+		require.NoError(l, from.Close(l.ctx))
+		assert.Equal(l, vaultItems+300, l.view(l.open(rt, "to")).Items)
+
+		l.store.onCheckpoint("to", func() error { return errDisk })
+		from = l.open(rt, "from")
+		l.post(from, "to", 2, 3)
+		require.NoError(l, from.Close(l.ctx))
+		require.ErrorIs(l, rt.Delete(l.ctx, "from"), runtime.ErrUndelivered)
+		require.Error(l, l.crash(l.open(rt, "to")))
+		l.store.set(nil)
+		require.NoError(l, rt.Delete(l.ctx, "from"))
+		assert.Equal(l, vaultItems+305, l.view(l.open(rt, "to")).Items)
+	})
+}
+
+func TestAWorldThatALetterHasOpenedCanBeDeleted(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		require.NoError(l, l.open(rt, "to").Close(l.ctx))
+		l.post(l.open(rt, "from"), "to", 1)
+		time.Sleep(time.Second)
+		require.NoError(l, rt.Delete(l.ctx, "to"))
+	})
+}
+
+func TestManyFatalLettersComeBackAndTheReceiverLives(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		from, to := l.open(rt, "from"), l.open(rt, "to")
+		l.post(from, "to", 66, 66, 66, 66, 1)
+		time.Sleep(time.Minute)
+		assert.Equal(l, vaultItems+1, l.view(to).Items)
+		assert.Equal(l, vaultItems-1, l.view(from).Items)
+		assert.Contains(l, l.log.String(), "command=Parcel")
+	})
+}
+
+func TestLettersToAMissingWorldComeBackOnceAndBlockNoOthers(t *testing.T) {
+	for _, missing := range []string{"unborn", "deleted"} {
+		inLab(t, func(l *lab) {
+			rt := l.start(func(c *runtime.Config) { c.Limits.Outbox = 2 })
+			require.NoError(l, l.open(rt, "deleted").Close(l.ctx))
+			require.NoError(l, rt.Delete(l.ctx, "deleted"))
+			from, healthy := l.open(rt, "from", runtime.Stepped), l.open(rt, "healthy", runtime.Stepped)
+			l.post(from, missing, 2, 3)
+			time.Sleep(time.Second)
+			l.post(from, "healthy", 1)
+			time.Sleep(4 * time.Minute)
+			assert.Equal(l, vaultItems+1, l.view(healthy).Items)
+			assert.Equal(l, 2, l.status(from).Outbox)
+			require.ErrorIs(l, l.status(from).OutboxErr, saveload.ErrNotFound)
+
+			require.Error(l, l.crash(from))
+			time.Sleep(2 * time.Minute)
+			require.Error(l, l.crash(from))
+			late := l.open(rt, missing, runtime.Stepped)
+			time.Sleep(time.Hour)
+			assert.Equal(l, vaultItems-1, l.view(from).Items)
+			assert.Equal(l, []string{"undelivered", "undelivered"}, l.view(from).Notes)
+			assert.Equal(l, vaultItems, l.view(late).Items)
+			assert.Zero(l, l.status(from).Outbox)
+			require.NoError(l, l.status(from).OutboxErr)
+		})
+	}
+}
+
+func TestALetterThatMayHaveLandedIsNeverReturned(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start()
+		from, to := l.open(rt, "from", runtime.Stepped), l.open(rt, "to", runtime.Stepped)
+		l.post(from, "to", 5)
+		synctest.Wait()
+		require.Equal(l, vaultItems+5, l.view(to).Items)
+		require.NoError(l, to.Close(l.ctx))
+		require.NoError(l, rt.Delete(l.ctx, "to"))
+		require.Error(l, l.crash(from)) // its checkpoint still has the letter
+		time.Sleep(time.Hour)
+		assert.Equal(l, vaultItems-5, l.view(from).Items)
+		assert.Zero(l, l.status(from).Outbox)
+		assert.Contains(l, l.log.String(), "may have run them")
+	})
+}
+
+func TestALetterDoesNotStartAClockThatWasStopped(t *testing.T) {
+	for _, stopped := range []runtime.WorldOption{runtime.Stepped, runtime.Paused()} {
+		inLab(t, func(l *lab) {
+			rt := l.start()
+			require.NoError(l, l.open(rt, "to", stopped).Close(l.ctx))
+			l.post(l.open(rt, "from"), "to", 1)
+			time.Sleep(time.Minute)
+			to, err := rt.Lookup(l.ctx, "to")
+			require.NoError(l, err)
+			assert.Equal(l, vaultItems+1, l.view(to).Items)
+			assert.Zero(l, l.view(to).Tick)
+			l.open(rt, "to")
+			time.Sleep(time.Second)
+			assert.Positive(l, l.view(to).Tick)
+		})
+	}
 }

@@ -95,3 +95,21 @@ func TestClosingASleepingWorldOutlastsAnOutage(t *testing.T) {
 		require.NoError(l, rt.Delete(l.ctx, "w"))
 	})
 }
+
+func TestTheLogSaysWhatAPanicAndACrashHaveUndone(t *testing.T) {
+	inLab(t, func(l *lab) {
+		first := l.start()
+		require.NoError(l, l.open(first, "w", runtime.Stepped).Close(l.ctx))
+		w := l.open(first, "w", runtime.Stepped)
+		l.step(w, 7)
+		l.save(w)
+		l.step(w, 5)
+		require.Error(l, l.crash(w))
+		assert.Contains(l, l.log.String(), "tick=12 ticks_undone=5 command=Script")
+		assert.NotContains(l, l.log.String(), "was not closed")
+
+		time.Sleep(time.Minute)
+		l.open(l.start(), "w", runtime.Stepped)
+		assert.Regexp(l, `level=WARN msg="a world that was not closed.* world=w tick=7 age=1m5`, l.log.String())
+	})
+}

@@ -69,6 +69,9 @@ type Status struct {
 	Players int
 	// CommandsWaiting counts the requests that have not been answered.
 	CommandsWaiting int
+	// Outbox counts the commands to other worlds that have not been confirmed. OutboxErr says why some of them wait, if they do.
+	Outbox    int
+	OutboxErr error
 
 	Pace     Pace
 	Paused   bool
@@ -84,7 +87,8 @@ type Status struct {
 	SavedAt             time.Time
 	// StoredBytes is the size of that checkpoint, with its base and its deltas, before compression.
 	StoredBytes int64
-	// SaveErr is why the last checkpoint failed, if it did.
+	// SaveErr is why the last checkpoint failed, if it did. It matches ErrOutcomeUnknown while one has had no outcome for
+	// Saves.ResolveTimeout.
 	SaveErr error
 }
 
@@ -96,7 +100,7 @@ func statusOf(s messages.Status) Status {
 	status := Status{
 		Name: s.Name, Progress: progressOf(&s.Phase), Asleep: s.Asleep, Stuck: s.Stuck, Restarts: s.Restarts, Err: s.Err,
 		Experience: s.Choice.Experience, Source: s.Choice.Source, URL: s.Choice.URL.String(), ContentVersion: s.Content,
-		Features: slices.Clone(s.Features), Players: s.Players, CommandsWaiting: s.Commands,
+		Features: slices.Clone(s.Features), Players: s.Players, CommandsWaiting: s.Commands, Outbox: s.Outbox, OutboxErr: s.OutboxErr,
 		Pace: Pace(s.Pace), Paused: s.Paused, TickRate: s.TickRate, Tick: s.Tick,
 		Lateness: time.Duration(s.Lateness), LateTicks: s.Late, SkippedTicks: s.Skipped,
 		Revision: s.Revision, SavedTick: s.SavedTick, SavedAt: s.SavedAt, StoredBytes: s.StoredBytes, SaveErr: s.SaveErr,

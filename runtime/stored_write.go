@@ -12,19 +12,6 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// Delete removes a closed world with its history, and with the commands that wait in its outbox. Its players' profiles stay.
-// If it fails after a large world has gone, call it again to remove the rest of its data.
-func (rt *Runtime) Delete(ctx context.Context, name string) error {
-	_, err := rt.commit(ctx, []messages.Change{{Key: driver.WorldKey(name), Kind: saveload.WriteDelete, IfPresent: true}})
-	if err != nil && !errors.Is(err, saveload.ErrNotFound) {
-		return err
-	}
-	if piecesErr := rt.deletePieces(ctx, name); piecesErr != nil {
-		return about(name, fmt.Errorf("it is deleted, but call Delete again for the rest of its data: %w", piecesErr))
-	}
-	return err
-}
-
 // deletePieces removes the pieces of a world that has no root. If someone has made the world anew, they are that owner's to remove.
 func (rt *Runtime) deletePieces(ctx context.Context, name string) error {
 	keys, err := chain.ListPieces(ctx, rt.worlds(), name)
@@ -71,10 +58,14 @@ func (rt *Runtime) commit(ctx context.Context, changes []messages.Change) (chain
 		return &messages.Commit{Changes: changes, Reply: ask.Reply}
 	})
 	if errors.Is(err, saveload.ErrClaimed) {
-		return chain.Head{}, about(changes[0].Key.Name, fmt.Errorf("%w; close it first, or open and close it if its runtime died", ErrOpen))
+		return chain.Head{}, errOpen(changes[0].Key.Name)
 	}
 	if err != nil {
 		return chain.Head{}, err
 	}
 	return savecall.RootHead(committed.Slots[0]), nil
+}
+
+func errOpen(name string) error {
+	return about(name, fmt.Errorf("%w; close it first, or open and close it if its runtime died", ErrOpen))
 }

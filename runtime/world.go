@@ -98,7 +98,8 @@ func (w *World) Forget(ctx context.Context, user string) error {
 	return tellWorld(ctx, w, &messages.Forget{User: user})
 }
 
-// Close takes the final checkpoint, releases the world and its players' profiles, and tears the experience down. If it
+// Close first delivers the world's commands to others, for up to Timeouts.Flush; the rest wait for its next opening. Then it
+// takes the final checkpoint, releases the world and its players' profiles, and tears the experience down. If it
 // returns nil, all of that is durable. Players keep their seats for the grace period of the next opening. While the store
 // fails, the world goes on trying, also after ctx has ended.
 func (w *World) Close(ctx context.Context) error {

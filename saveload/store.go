@@ -83,6 +83,9 @@ type Head struct {
 	History  int       // how many revisions to keep; 0 means 2
 	Kept     []Info    // newest first, so Kept[i] is revision Revision-i; empty when the key holds no value
 	Recent   []WriteID // the last 4 writes, newest first: Recent[i] made serial Serial-i
+	// Voided says that opening the store has voided a claim, and that nothing has been written since. A store may leave it
+	// false. It only lets a world's log say that it resumes after a crash.
+	Voided bool
 }
 
 // Record is one stored revision.

@@ -72,7 +72,8 @@ func AlwaysDurable() CommandOption {
 }
 
 // OnReturn takes a command back in the world that gave it to [Send], when the receiver's handler returned an error or
-// was not there. Put back here whatever the command carried. It runs exactly once for each refused command.
+// was not there, or when the receiver stayed away for too long. Put
+// back here whatever the command carried. It runs exactly once for each refused command.
 func OnReturn[T, C any](takeBack func(component *T, w *World, command C, cause error)) CommandOption {
 	return commandOption(func(c *driver.CommandType) {
 		c.Returned = &driver.ReturnHandler{
@@ -108,7 +109,8 @@ func Do[R any, O Owner, C any](from O, command C) (reply R, err error) {
 
 // Send gives a host's command to another world, exactly once and in order. The command waits in this world's checkpoint,
 // goes once that is durable, and opens the receiver if it is closed. It is tried for as long as this world is open and
-// the receiver cannot take it, as when that does not exist yet. An error means that it is not sent: the
+// the receiver cannot take it. If the receiver does not exist or has failed for good, it goes back to [OnReturn] after the
+// runtime's Timeouts.Mail. An error means that it is not sent: the
 // outbox is full, this world is a fork, the name is not a world's, or C is not a host's command.
 func Send[C any](w *World, to string, command C) error { return w.core().Send(to, command, true) }
 

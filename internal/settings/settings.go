@@ -48,6 +48,7 @@ type Runtime struct {
 	MaxRestarts    int
 
 	LoadTimeout, TeardownTimeout, StopTimeout, StuckAfter time.Duration
+	MailTimeout, FlushTimeout                             time.Duration
 }
 
 // CachedContent is a content tree that simulations start on thousands of times, and read once.

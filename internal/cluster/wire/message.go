@@ -81,7 +81,7 @@ type Spec struct {
 func (s Spec) Resuming() Spec {
 	o := s.Options
 	return Spec{Options: messages.WorldOptions{
-		Pace: o.Pace, Paused: o.Paused, Autosave: o.Autosave, SleepAfter: o.SleepAfter, ResumeOnly: true,
+		Pace: o.Pace, Paused: o.Paused, Autosave: o.Autosave, SleepAfter: o.SleepAfter, ResumeOnly: true, ForMail: o.ForMail,
 	}}
 }
 

@@ -63,15 +63,16 @@ func (c Codec) UnpackEvent(packed Event) (e messages.Event, err error) {
 
 // status holds the parts of a messages.Status that do not encode by themselves.
 type status struct {
-	Rest                            messages.Status
-	URL                             string
-	Err, Ended, SaveErr, ReleaseErr *Failure
+	Rest                                       messages.Status
+	URL                                        string
+	Err, Ended, SaveErr, ReleaseErr, OutboxErr *Failure
 }
 
 func (c Codec) packStatus(s messages.Status) ([]byte, error) {
 	packed := status{URL: s.Choice.URL.String(), Err: c.Describe(s.Err), Ended: c.Describe(s.Ended), SaveErr: c.Describe(s.SaveErr)}
 	s.Err, s.Ended, s.SaveErr = nil, nil, nil
 	packed.ReleaseErr, s.ReleaseErr = c.Describe(s.ReleaseErr), nil
+	packed.OutboxErr, s.OutboxErr = c.Describe(s.OutboxErr), nil
 	packed.Rest = s
 	return encoding.Marshal(packed)
 }
@@ -81,7 +82,7 @@ func (c Codec) unpackStatus(data []byte) (messages.Status, error) {
 	err := decoding.Unmarshal(data, &packed)
 	s := packed.Rest
 	s.Err, s.Ended, s.SaveErr = c.Revive(packed.Err), c.Revive(packed.Ended), c.Revive(packed.SaveErr)
-	s.ReleaseErr = c.Revive(packed.ReleaseErr)
+	s.ReleaseErr, s.OutboxErr = c.Revive(packed.ReleaseErr), c.Revive(packed.OutboxErr)
 	if err == nil {
 		s.Choice.URL, err = experience.ParseURL(packed.URL)
 	}

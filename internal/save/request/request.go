@@ -59,6 +59,8 @@ type SlotState[Info any] struct {
 	Oldest   uint64 // the oldest kept revision, or 0 if the key holds no value
 	Epoch    uint64
 	Holder   string
+	// Unreleased says that a claim has replaced one that its holder never released.
+	Unreleased bool
 	// Info, Payload and Err describe the value that a claim read. Info is zero if there is none. Err is
 	// set if a claim succeeded but its record cannot be opened.
 	Info    Info

@@ -15,6 +15,7 @@ type Head struct {
 	newest                  uint64 // the revision of the value, or 0 if there is none
 	schema                  string
 	version                 int
+	voided                  bool
 }
 
 // Serial returns the serial that a write on this head expects.
@@ -37,7 +38,7 @@ func HeadsOf(stored []saveload.Head) []Head {
 
 // HeadOf keeps what the rules need of a store's head.
 func HeadOf(h *saveload.Head) Head {
-	seen := Head{serial: h.Serial, revision: h.Revision, epoch: h.Epoch, holder: h.Holder}
+	seen := Head{serial: h.Serial, revision: h.Revision, epoch: h.Epoch, holder: h.Holder, voided: h.Voided}
 	if len(h.Kept) > 0 {
 		seen.newest, seen.schema, seen.version = h.Kept[0].Revision, h.Kept[0].Schema, h.Kept[0].Version
 	}
@@ -98,7 +99,7 @@ func (h *Head) After(c *messages.Change) messages.SlotState {
 	case c.Epoch != 0 && c.Release:
 		state.Holder = ""
 	case c.Kind == saveload.WriteClaim:
-		state.Epoch, state.Holder = h.epoch+1, c.Holder
+		state.Epoch, state.Holder, state.Unreleased = h.epoch+1, c.Holder, h.holder != "" || h.voided
 	case c.Epoch == 0 && h.holder != "":
 		state.Epoch, state.Holder = h.epoch+1, ""
 	}

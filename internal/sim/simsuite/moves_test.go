@@ -45,6 +45,9 @@ var moves = []move{
 	{"move: post", needsWorld, func(c *client, ctx context.Context, v int) error {
 		return c.ask(ctx, c.world, Post{To: c.elsewhere(), Refused: v >= 2}, v)
 	}},
+	{"move: post to nowhere", needsWorld, func(c *client, ctx context.Context, v int) error {
+		return c.ask(ctx, c.world, Post{To: "nowhere"}, v)
+	}},
 	{"move: set a timer", needsWorld, func(c *client, ctx context.Context, v int) error { return c.ask(ctx, c.world, Lock{}, v) }},
 	{"move: kick", needsWorld, func(c *client, ctx context.Context, v int) error { return c.ask(ctx, c.world, Kick{users[v%3]}, v) }},
 	{"move: switch", needsWorld, func(c *client, ctx context.Context, v int) error {

@@ -71,7 +71,7 @@ func (t *town) config() runtime.Config {
 			Policy: saveload.Policy(1 + t.IntN(3)), Scope: saveload.Scope(t.IntN(4) / 3),
 			StoreTimeout: 2 * u, ResolveTimeout: 5 * u, LoadWait: 4 * u, ClaimWait: u / 2,
 		},
-		Timeouts: runtime.Timeouts{Load: 5 * u, Teardown: 2 * u, Stop: 20 * u, Grace: 2 * u, Stuck: time.Minute},
+		Timeouts: runtime.Timeouts{Load: 5 * u, Teardown: 2 * u, Stop: 20 * u, Grace: 2 * u, Stuck: time.Minute, Mail: 2 * u, Flush: u},
 	}
 	if t.IntN(4) > 0 {
 		cfg.Saves.MaxPayloadBytes = 2 << 10 // so small that the vault takes several pieces, and a new base every few checkpoints

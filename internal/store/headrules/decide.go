@@ -109,6 +109,7 @@ func Conflict(txn saveload.Txn, heads []saveload.Head) error {
 
 func after(h saveload.Head, w *saveload.Write, id saveload.WriteID) saveload.Head {
 	h.Serial++
+	h.Voided = false
 	h.Recent = prepend(id, h.Recent, RecentWrites)
 	switch w.Kind {
 	case saveload.WritePut:

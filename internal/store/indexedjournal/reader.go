@@ -68,6 +68,8 @@ func (r *reader) head(session uint64) (h saveload.Head) {
 	h.Serial, h.Revision, h.Epoch, h.History = r.number(), r.number(), r.number(), int(r.number())
 	if holder := r.take(r.count()); len(holder) > 0 && r.number() == session {
 		h.Holder = string(holder)
+	} else {
+		h.Voided = len(holder) > 0
 	}
 	if n := r.count(); n > 0 {
 		h.Kept = make([]saveload.Info, n)

@@ -48,7 +48,7 @@ func (r *Request) applyTo(w *World) Outcome {
 	before := w.extent()
 	w.request, w.readOnly, w.dirty = r, r.Type.ReadOnly, w.dirty || !r.Type.ReadOnly
 	w.running = running{component, o.Player}
-	reply, err := r.Type.Run(component.value, o, r.Command)
+	reply, err := o.handle(r.Type, component, r.Command)
 	w.readOnly = false
 	w.noteGrowth(r.Type, before)
 	if w.request == nil {
@@ -116,7 +116,7 @@ func (o Owner) Do(t *CommandType, command any) (any, error) {
 	w.request, w.readOnly, w.running = &Request{Type: t, immediate: true}, t.ReadOnly, running{component, o.Player}
 	// On a panic too, so that End finds the caller's request.
 	defer func() { w.request, w.readOnly, w.running = outer, readOnly, caller }()
-	reply, err := t.Run(component.value, o, command)
+	reply, err := o.handle(t, component, command)
 	w.mustSave = w.mustSave || t.AlwaysDurable && err == nil
 	return reply, err
 }
@@ -129,6 +129,21 @@ func (t *CommandType) CopyOfReply(reply any) any {
 	}
 	return copied
 }
+
+// handle runs a command's handler. If that panics, [World.Handler] names it.
+func (o Owner) handle(t *CommandType, component *instance, command any) (any, error) {
+	w, outer := o.World, o.World.handler
+	w.handler = Deed{What: t.Name}
+	if o.Player != nil {
+		w.handler.User = o.Player.User()
+	}
+	reply, err := t.Run(component.value, o, command)
+	w.handler = outer
+	return reply, err
+}
+
+// Handler returns the innermost command that was running when the world failed, whoever gave it: a timer or a letter too.
+func (w *World) Handler() Deed { return w.handler }
 
 // CheckReply refuses a type that the command's reply cannot be returned as.
 func (t *CommandType) CheckReply(as reflect.Type) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/greenroom/greenroom/internal/text/names"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 )
 
 // Describe returns an error in the form in which it can be stored or sent.
@@ -19,6 +20,9 @@ func (g *Game) Describe(err error) Failure {
 // Revive returns an error with a failure's text, which matches the registered error that the original matched.
 func (g *Game) Revive(f Failure) error {
 	revived := &revivedError{text: f.Text}
+	if f.Name == undeliveredName {
+		revived.cause = worlderr.ErrUndelivered
+	}
 	for _, named := range g.errors {
 		if names.Same(named.Name, f.Name) {
 			revived.cause = named.Err

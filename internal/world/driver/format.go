@@ -24,6 +24,7 @@ type Checkpoint struct {
 	Features   map[string]bool // switched on or off by the host
 	TickRate   int
 	MaxPlayers int
+	Clock      Clock
 
 	Tick   uint64
 	Time   time.Duration
@@ -43,6 +44,15 @@ type Checkpoint struct {
 	// Exchanges grows whenever the world changes together with a profile or another world.
 	Exchanges uint64
 }
+
+// Clock says how the host last held a world's clock still, so that a letter which opens the world does not start it.
+type Clock uint8
+
+// The bits of a Clock.
+const (
+	ClockStepped Clock = 1 << iota
+	ClockPaused
+)
 
 // Saved is one component's state.
 type Saved struct {
@@ -111,6 +121,7 @@ type Letter struct {
 	To             string
 	Command        Packed
 	Returned       *Failure // set on its way back
+	Parked         int64    // since when, in Unix nanoseconds; 0 if it is not
 }
 
 // Failure is an error at rest.

@@ -15,6 +15,7 @@ type header struct {
 	Features   map[string]bool
 	TickRate   int
 	MaxPlayers int
+	Clock      Clock
 	Tick       uint64
 	Time       time.Duration
 	Random     []byte
@@ -29,7 +30,7 @@ type header struct {
 func (c *Checkpoint) Header() ([]byte, error) {
 	return codec.Marshal(&header{
 		Experience: c.Experience, URL: c.URL, Features: c.Features, TickRate: c.TickRate, MaxPlayers: c.MaxPlayers,
-		Tick: c.Tick, Time: c.Time, Random: c.Random, LastTimer: c.LastTimer,
+		Clock: c.Clock, Tick: c.Tick, Time: c.Time, Random: c.Random, LastTimer: c.LastTimer,
 		Origin: c.Mail.Origin, LastLetter: c.Mail.Last, Fork: c.Fork, Exchanges: c.Exchanges,
 	})
 }
@@ -41,7 +42,7 @@ func decodeHeader(data []byte) (*Checkpoint, error) {
 	}
 	return &Checkpoint{
 		Experience: h.Experience, URL: h.URL, Features: h.Features, TickRate: h.TickRate, MaxPlayers: h.MaxPlayers,
-		Tick: h.Tick, Time: h.Time, Random: h.Random, LastTimer: h.LastTimer,
+		Clock: h.Clock, Tick: h.Tick, Time: h.Time, Random: h.Random, LastTimer: h.LastTimer,
 		Mail: Mail{Origin: h.Origin, Last: h.LastLetter}, Fork: h.Fork, Exchanges: h.Exchanges,
 	}, nil
 }

@@ -4,7 +4,8 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 )
 
-// Input is something that changes a world. The types in this file and [Request] are all that there are, and
+// Input is something that changes a world. The types in this file, [Request], [Park], [Unpark] and [Clock]
+// are all that there are, and
 // [World.Apply] is the only way to give one.
 type Input interface{ applyTo(w *World) Outcome }
 
@@ -63,7 +64,7 @@ func catchPanic(outcome *Outcome) {
 // RunsGameCode is false for the inputs that only keep the books.
 func RunsGameCode(input Input) bool {
 	switch input.(type) {
-	case Remap, Connection, Delivered, Vanished, Checkpointed:
+	case Remap, Connection, Delivered, Vanished, Checkpointed, Park, Unpark, Clock:
 		return false
 	}
 	return true
@@ -144,6 +145,11 @@ func (in Leave) applyTo(w *World) Outcome {
 }
 
 func (in Switching) applyTo(w *World) Outcome { w.awaitSwitch(in.UnderWay); return Outcome{} }
+
+func (in Clock) applyTo(w *World) Outcome {
+	w.stored.Clock, w.dirty = in, w.dirty || w.stored.Clock != in
+	return Outcome{}
+}
 
 func (in Press) applyTo(w *World) Outcome {
 	w.deed = Deed{User: in.User}

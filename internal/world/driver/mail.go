@@ -19,7 +19,7 @@ func (w *World) Send(to string, command any, urgent bool) error {
 	if w.stored.Fork {
 		return fmt.Errorf("%w: a fork cannot send to other worlds, since what it holds is a copy", saveload.ErrInvalid)
 	}
-	if waiting := len(w.stored.Mail.Outbox); waiting >= w.host.Limits.Outbox {
+	if waiting := len(w.stored.Mail.Outbox); waiting >= w.host.Limits.Outbox && !w.hasSpareRoom(to) {
 		return fmt.Errorf("%w: %d commands wait in the outbox", engine.ErrOverloaded, waiting)
 	}
 	packed, err := w.pack(command)
@@ -127,17 +127,24 @@ func (w *World) openGuarded(from string, letter Letter) error {
 	}
 	w.host.fatal[id]++
 	refused := w.host.fatal[id] > fatalTries
+	w.openingLetter = !refused
 	err := w.open(from, letter, refused)
+	w.openingLetter = false
 	if !refused {
 		delete(w.host.fatal, id)
 	}
 	return err
 }
 
+// OpeningLetter reports whether the world failed over a letter that it will soon refuse.
+func (w *World) OpeningLetter() bool { return w.openingLetter }
+
 func (w *World) open(from string, letter Letter, refused bool) error {
-	t, command, err := w.game.unpack(letter.Command)
-	if refused {
-		err = errFatalLetter
+	var t *CommandType
+	var command any
+	err := errFatalLetter
+	if !refused {
+		t, command, err = w.game.unpack(letter.Command)
 	}
 	if letter.Returned != nil {
 		if err != nil {

@@ -56,6 +56,7 @@ type World struct {
 	byUser      map[string]*Player // the seats
 	entering    string
 	deed        Deed
+	handler     Deed
 	timers      timers
 	replies     replies
 	source      rand.PCG
@@ -65,6 +66,7 @@ type World struct {
 
 	lastSeat        uint64
 	outboxBytes     int64
+	openingLetter   bool
 	urgentLetter    uint64
 	receivedChanges changeSet
 	records         records

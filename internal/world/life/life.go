@@ -79,6 +79,13 @@ type PlayersFault struct{ Cause error }
 func (f PlayersFault) Error() string { return f.Cause.Error() }
 func (f PlayersFault) Unwrap() error { return f.Cause }
 
+// LettersFault is a panic over a letter. The letter is sent back if it does that again, so it counts no more than a
+// [PlayersFault].
+type LettersFault struct{ Cause error }
+
+func (f LettersFault) Error() string { return f.Cause.Error() }
+func (f LettersFault) Unwrap() error { return f.Cause }
+
 // Life is one opening of a world, through all its restarts and sleeps.
 type Life struct {
 	// MaxRestarts is how many failures in a row the world survives.
@@ -161,8 +168,9 @@ func (l *Life) Fail(cause error, now time.Time) []Effect {
 	if (l.state == Running || l.state == Switching) && now.Sub(l.runningSince) >= healthyAfter {
 		l.failures, l.restarts = 0, 0
 	}
+	_, byLetter := errors.AsType[LettersFault](cause)
 	// Neither a player who was taken away nor a store that is down is the world's fault.
-	if _, byPlayer := errors.AsType[PlayersFault](cause); byPlayer && l.MaxRestarts > 0 {
+	if _, byPlayer := errors.AsType[PlayersFault](cause); (byPlayer || byLetter) && l.MaxRestarts > 0 {
 		l.restarts = min(l.restarts, l.failures) // so that players cannot draw the pause out either
 	} else if !errors.Is(cause, saveload.ErrFenced) && !errors.Is(cause, saveload.ErrUnavailable) {
 		l.failures++

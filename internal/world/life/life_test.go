@@ -27,6 +27,7 @@ var (
 
 func TestLifeTranscripts(t *testing.T) {
 	causes := map[string]error{"panic": errors.New("panic"), "outage": saveload.ErrUnavailable, "lost": worlderr.ErrLost}
+	causes["letter"] = LettersFault{causes["panic"]}
 	causes["player"] = PlayersFault{causes["panic"]}
 	transcript.Run(t, "testdata/life", func(t *testing.T) func([]string) string {
 		l, now := Life{MaxRestarts: 1}, time.Unix(0, 0)

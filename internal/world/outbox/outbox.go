@@ -31,21 +31,45 @@ type Outbox struct {
 	// Durable is the number of the newest letter that a checkpoint holds.
 	Durable uint64
 
+	// Inherited is the number of the newest letter that an earlier life may have sent.
+	Inherited uint64
+
 	receivers map[string]state
-	failures  int // rounds of retries in a row
+	doubted   map[string]uint64 // the newest letter to each receiver that this life may have delivered unconfirmed
+	failures  int               // rounds of retries in a row
 }
 
-// Send returns a batch for each receiver that is ready, out of the letters that are unconfirmed, oldest first.
-func (o *Outbox) Send(unconfirmed []driver.Letter) (batches [][]driver.Letter) {
-	places := map[string]int{}
+// Batch is the letters that go to one receiver together. With none, it only asks whether the receiver is there.
+type Batch struct {
+	To      string
+	Letters []driver.Letter
+}
+
+// UpTo returns the number of the batch's last letter, or 0.
+func (b Batch) UpTo() uint64 {
+	if len(b.Letters) == 0 {
+		return 0
+	}
+	return b.Letters[len(b.Letters)-1].Number
+}
+
+// Send returns a batch for each receiver that is ready, out of the letters that are unconfirmed, oldest first. A batch ends
+// before the first letter that is parked.
+func (o *Outbox) Send(unconfirmed []driver.Letter) (batches []Batch) {
+	places, ended := map[string]int{}, map[string]bool{}
 	for _, letter := range unconfirmed {
-		if letter.Number > o.Durable || o.receivers[letter.To] != ready {
+		if letter.Number > o.Durable || o.receivers[letter.To] != ready || ended[letter.To] {
 			continue
 		}
-		if place, begun := places[letter.To]; !begun {
-			places[letter.To], batches = len(batches), append(batches, []driver.Letter{letter})
-		} else if len(batches[place]) < maxBatch {
-			batches[place] = append(batches[place], letter)
+		place, begun := places[letter.To]
+		if !begun {
+			place = len(batches)
+			places[letter.To], batches = place, append(batches, Batch{To: letter.To})
+		}
+		if letter.Parked != 0 || len(batches[place].Letters) == maxBatch {
+			ended[letter.To] = true
+		} else {
+			batches[place].Letters = append(batches[place].Letters, letter)
 		}
 	}
 	for to := range places {
@@ -57,9 +81,29 @@ func (o *Outbox) Send(unconfirmed []driver.Letter) (batches [][]driver.Letter) {
 	return batches
 }
 
+// Sending reports whether a batch is on its way.
+func (o *Outbox) Sending() bool {
+	return slices.Contains(slices.Collect(maps.Values(o.receivers)), sending)
+}
+
+// Failing reports whether the last round of retries has left any receiver unreached.
+func (o *Outbox) Failing() bool { return o.failures > 0 }
+
+// Doubt says that a receiver may have applied the letters up to a number.
+func (o *Outbox) Doubt(to string, upTo uint64) {
+	if o.doubted == nil {
+		o.doubted = map[string]uint64{}
+	}
+	o.doubted[to] = max(o.doubted[to], upTo)
+}
+
+// Doubted returns the number up to which a receiver may have applied its letters. Only later ones can be taken back.
+func (o *Outbox) Doubted(to string) uint64 { return max(o.Inherited, o.doubted[to]) }
+
 // Confirmed says that a receiver has made its batch durable.
 func (o *Outbox) Confirmed(to string) {
 	delete(o.receivers, to)
+	delete(o.doubted, to)
 	if len(o.receivers) == 0 {
 		o.failures = 0
 	}
@@ -72,6 +116,11 @@ func (o *Outbox) Failed(to string) time.Duration {
 	if planned {
 		return 0
 	}
+	return o.Postpone()
+}
+
+// Postpone returns when to call Retry, which cannot be done now.
+func (o *Outbox) Postpone() time.Duration {
 	o.failures++
 	return life.BackOff(o.failures, firstRetry, maxRetry)
 }

@@ -27,6 +27,16 @@ func TestTranscripts(t *testing.T) {
 					posted++
 					letters = append(letters, driver.Letter{To: to, Number: posted})
 				}
+			case "restart":
+				o = Outbox{Durable: posted, Inherited: posted}
+			case "doubt":
+				o.Doubt(words[1], sent[words[1]])
+			case "park":
+				for i, l := range letters {
+					if l.To == words[1] && l.Number > o.Doubted(l.To) {
+						letters[i].Parked, told = 1, append(told, fmt.Sprint("park ", l.Number))
+					}
+				}
 			case "durable":
 				o.Durable = posted
 			case "confirmed":
@@ -42,10 +52,10 @@ func TestTranscripts(t *testing.T) {
 			}
 			for _, batch := range o.Send(letters) {
 				var numbers []uint64
-				for _, letter := range batch {
+				for _, letter := range batch.Letters {
 					numbers, sent[letter.To] = append(numbers, letter.Number), letter.Number
 				}
-				told = append(told, fmt.Sprint("send ", numbers, " to ", batch[0].To))
+				told = append(told, fmt.Sprint("send ", numbers, " to ", batch.To))
 			}
 			return strings.Join(told, ", ")
 		}
@@ -56,5 +66,5 @@ func TestABatchIsBounded(t *testing.T) {
 	o := Outbox{Durable: 1}
 	batches := o.Send(slices.Repeat([]driver.Letter{{To: "a", Number: 1}}, maxBatch+1))
 	require.Len(t, batches, 1)
-	require.Len(t, batches[0], maxBatch)
+	require.Len(t, batches[0].Letters, maxBatch)
 }

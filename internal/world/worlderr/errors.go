@@ -27,6 +27,7 @@ var (
 	ErrOpen           = errors.New("the world is open")
 	ErrExists         = errors.New("the world exists")
 	ErrEntangled      = errors.New("other worlds or profiles have changed with it since")
+	ErrUndelivered    = errors.New("not delivered")
 	ErrOrphaned       = errors.New("saved data that nothing loads")
 	ErrReplyLost      = fmt.Errorf("the command has run before, but its reply is lost, so %w", engine.ErrOutcomeUnknown)
 )

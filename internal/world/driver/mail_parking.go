@@ -1,0 +1,86 @@
+package driver
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/world/worlderr"
+)
+
+// A letter is parked when its receiver is missing or has given up, and no attempt to deliver it can have landed. A parked
+// letter is never sent, nor is any behind it to the same receiver. So the sender can take it back on its own, in one of its
+// checkpoints. Once the receiver is there, the letter is posted anew, and goes only when that is durable.
+
+// undeliveredName stands for worlderr.ErrUndelivered in a Failure.
+const undeliveredName = "greenroom.undelivered"
+
+type (
+	// Park parks the letters to a receiver whose numbers are above After, and takes back those that were parked by Overdue.
+	Park struct {
+		To           string
+		After        uint64
+		Now, Overdue time.Time
+		Reason       string
+	}
+	// Unpark says that a receiver is there. The reply of this input and of Park is whether anything changed.
+	Unpark struct{ To string }
+)
+
+func (in Park) applyTo(w *World) Outcome {
+	mail := &w.stored.Mail
+	var behindParked, changed bool
+	for i := range mail.Outbox {
+		l := &mail.Outbox[i]
+		if l.To != in.To || l.Returned != nil {
+			continue
+		}
+		if l.Parked == 0 && (behindParked || l.Number > in.After) {
+			l.Parked, changed = max(1, in.Now.UnixNano()), true
+		}
+		behindParked = l.Parked != 0
+	}
+	overdue := w.takeLetters(func(l Letter) bool { return l.To == in.To && l.Parked != 0 && l.Parked <= in.Overdue.UnixNano() })
+	for _, l := range overdue {
+		text := fmt.Sprintf("%v: world %q %s", worlderr.ErrUndelivered, in.To, in.Reason)
+		w.post(Letter{To: w.host.Name, Command: l.Command, Returned: &Failure{Name: undeliveredName, Text: text}})
+	}
+	changed = changed || len(overdue) > 0
+	w.dirty = w.dirty || changed
+	return Outcome{Reply: changed}
+}
+
+func (in Unpark) applyTo(w *World) Outcome {
+	var behindParked bool
+	letters := w.takeLetters(func(l Letter) bool {
+		behindParked = behindParked || l.To == in.To && l.Parked != 0
+		return behindParked && l.To == in.To
+	})
+	for _, l := range letters {
+		l.Parked = 0
+		w.post(l)
+	}
+	return Outcome{Reply: len(letters) > 0}
+}
+
+// takeLetters asks about each letter of the outbox in order, and removes and returns those that are wanted.
+func (w *World) takeLetters(wanted func(Letter) bool) (taken []Letter) {
+	w.dropLetters(func(l Letter) bool {
+		if !wanted(l) {
+			return false
+		}
+		taken = append(taken, l)
+		return true
+	})
+	return taken
+}
+
+// hasSpareRoom keeps the letters that are parked for other receivers from filling the outbox, up to twice its limit.
+func (w *World) hasSpareRoom(to string) bool {
+	outbox, counted := w.stored.Mail.Outbox, 0
+	for _, l := range outbox {
+		if l.Parked == 0 || l.To == to {
+			counted++
+		}
+	}
+	return counted < w.host.Limits.Outbox && len(outbox) < 2*w.host.Limits.Outbox
+}
