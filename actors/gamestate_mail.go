@@ -165,8 +165,7 @@ func (m *mailer) missing(to string, head *saveload.Head) {
 
 func (m *mailer) park(to string, after uint64, reason string) {
 	s, now := m.state, m.state.c.Now()
-	changed, _ := s.apply(driver.Park{To: to, After: after, Now: now, Overdue: now.Add(-s.MailTimeout), Reason: reason}).Reply.(bool)
-	s.saver.wantIf(changed)
+	s.apply(driver.Park{To: to, After: after, Now: now, Overdue: now.Add(-s.MailTimeout), Reason: reason})
 }
 
 // dropDoubted ends the wait of the letters that a receiver may have applied before it was deleted. To return them could

@@ -9,7 +9,8 @@ import (
 
 // A letter is parked when its receiver is missing or has given up, and no attempt to deliver it can have landed. A parked
 // letter is never sent, nor is any behind it to the same receiver. So the sender can take it back on its own, in one of its
-// checkpoints. Once the receiver is there, the letter is posted anew, and goes only when that is durable.
+// checkpoints. Once the receiver is there, the letter is posted anew, and goes only when that is durable. A stored letter never
+// changes, so parking posts it anew too.
 
 // undeliveredName stands for worlderr.ErrUndelivered in a Failure.
 const undeliveredName = "greenroom.undelivered"
@@ -22,31 +23,26 @@ type (
 		Now, Overdue time.Time
 		Reason       string
 	}
-	// Unpark says that a receiver is there. The reply of this input and of Park is whether anything changed.
+	// Unpark says that a receiver is there.
 	Unpark struct{ To string }
 )
 
 func (in Park) applyTo(w *World) Outcome {
-	mail := &w.stored.Mail
-	var behindParked, changed bool
-	for i := range mail.Outbox {
-		l := &mail.Outbox[i]
-		if l.To != in.To || l.Returned != nil {
-			continue
-		}
-		if l.Parked == 0 && (behindParked || l.Number > in.After) {
-			l.Parked, changed = max(1, in.Now.UnixNano()), true
-		}
-		behindParked = l.Parked != 0
+	var behindParked bool
+	parked := w.takeLetters(func(l Letter) bool {
+		behindParked = behindParked || l.To == in.To && l.Parked != 0
+		return l.To == in.To && l.Returned == nil && l.Parked == 0 && (behindParked || l.Number > in.After)
+	})
+	for _, l := range parked {
+		l.Parked = max(1, in.Now.UnixNano())
+		w.post(l)
 	}
 	overdue := w.takeLetters(func(l Letter) bool { return l.To == in.To && l.Parked != 0 && l.Parked <= in.Overdue.UnixNano() })
 	for _, l := range overdue {
 		text := fmt.Sprintf("%v: world %q %s", worlderr.ErrUndelivered, in.To, in.Reason)
 		w.post(Letter{To: w.host.Name, Command: l.Command, Returned: &Failure{Name: undeliveredName, Text: text}})
 	}
-	changed = changed || len(overdue) > 0
-	w.dirty = w.dirty || changed
-	return Outcome{Reply: changed}
+	return Outcome{}
 }
 
 func (in Unpark) applyTo(w *World) Outcome {
@@ -59,7 +55,7 @@ func (in Unpark) applyTo(w *World) Outcome {
 		l.Parked = 0
 		w.post(l)
 	}
-	return Outcome{Reply: len(letters) > 0}
+	return Outcome{}
 }
 
 // takeLetters asks about each letter of the outbox in order, and removes and returns those that are wanted.
