@@ -129,6 +129,7 @@ func (d *database) slotPage(ctx context.Context, at instant, keys span) (page []
 
 func (d *database) entry(at instant, key saveload.Key, s *state) (saveload.Entry, error) {
 	entry, err := saveload.Entry{Key: key, Head: s.Head}, s.damage
+	entry.Head.Voided = false // it is about this opening of the store, and no part of a copy
 	if err == nil && s.places == nil {
 		s = &state{Head: s.Head} // the other may be shared
 		err = d.addPlaces(at.view, key, s)
