@@ -1,6 +1,9 @@
 package table
 
-import "slices"
+import (
+	"runtime"
+	"slices"
+)
 
 // index finds slots by the hashes of their keys. It is open-addressed, with linear probing. It keeps each hash, so it
 // grows, shrinks and deletes without reading a row.
@@ -62,6 +65,23 @@ func (x *index) add(hash uint32, at slot) {
 	x.unshare()
 	x.place(entry{hash | occupied, at})
 	x.count++
+}
+
+// addAll first reads where each entry will go, in a loop that waits for none of those reads.
+func (x *index) addAll(added []entry) {
+	if x.count+len(added) > holds(len(x.entries)) {
+		x.resize(x.count + len(added))
+	}
+	x.unshare()
+	var read uint32
+	for _, e := range added {
+		read |= x.entries[x.home(e.hash)].hash
+	}
+	runtime.KeepAlive(read)
+	for _, e := range added {
+		x.place(entry{e.hash | occupied, e.slot})
+	}
+	x.count += len(added)
 }
 
 // remove closes the gap that it makes, by moving back each later entry that a search would otherwise not reach.

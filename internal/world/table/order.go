@@ -25,12 +25,17 @@ type position struct{ run, offset int }
 // seek returns the position of the first key that is not less than key, and whether it is that key.
 func (o *order[K, V]) seek(c *contents[K, V], key K) (position, bool) {
 	compare := c.rules.Compare
-	if len(o.runs) == 0 || compare(o.runs[len(o.runs)-1].last, key) < 0 {
+	if o.endsBefore(c, key) {
 		return position{run: len(o.runs)}, false
 	}
 	i := o.runOf(compare, key)
 	offset, found := slices.BinarySearchFunc(o.runs[i].slots, key, func(at slot, key K) int { return compare(c.pages.row(at).key, key) })
 	return position{i, offset}, found
+}
+
+// endsBefore reports whether key is greater than every key in the order.
+func (o *order[K, V]) endsBefore(c *contents[K, V], key K) bool {
+	return len(o.runs) == 0 || c.rules.Compare(o.runs[len(o.runs)-1].last, key) < 0
 }
 
 // runOf returns the first run whose last key is not less than key.

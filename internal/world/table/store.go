@@ -110,9 +110,15 @@ func (s *store[K, V]) add(key K) slot {
 	if s.rules.Normal != nil {
 		key = s.rules.Normal(key)
 	}
+	at := s.addUnindexed(key)
+	s.index.add(s.rules.hash(key), at)
+	return at
+}
+
+// addUnindexed takes a normal key, and leaves the index to its caller. The row's page is writable afterwards.
+func (s *store[K, V]) addUnindexed(key K) slot {
 	at := s.pages.allocate()
 	s.pages.writable(at).key = key
-	s.index.add(s.rules.hash(key), at)
 	if s.rules.isInteger {
 		s.guess.noteAdded(integerOf(key), at)
 	}

@@ -206,12 +206,14 @@ func (t *Table[K, V]) Load(batch codec.RowBatch) error {
 		deleted []K
 		written []slot
 	)
+	rows := loader[K, V]{store: s}
 	err := codec.ReadBatch(batch,
 		func(key K) {
 			t.Delete(key)
 			deleted = append(deleted, key)
 		},
-		func(key K, value *V) { written = append(written, s.put(key, value)) })
+		func(key K, value *V) { written = append(written, rows.put(key, value)) })
+	rows.finish()
 	if err != nil {
 		return err
 	}
