@@ -17,6 +17,8 @@ type savesOptions struct {
 	store string
 	space spaceName
 	json  bool
+
+	passed passedDamage
 }
 
 func newSavesCommand() *cobra.Command {
@@ -40,6 +42,7 @@ Only one process at a time can open a directory store, so stop the backend first
 	cmd.AddCommand(
 		o.putCommand(), o.getCommand(), o.lsCommand(), o.rmCommand(), o.historyCommand(), o.restoreCommand(),
 		o.eraseCommand(), o.verifyCommand(), o.importCommand(), o.exportCommand(), o.backupCommand(), o.copyCommand(),
+		o.repairCommand(),
 	)
 	return cmd
 }

@@ -24,7 +24,7 @@ DIR must be missing or empty. It appears only once it is whole, and is a store l
 			if !isDirectoryStore(args[0]) {
 				return usageErrorf("a backup goes into a directory; `greenroom saves copy` fills other stores")
 			}
-			return o.withStore(cmd, storeRead, func(ctx context.Context, store saveload.Store) error {
+			return o.withWhatIsReadable(cmd, func(ctx context.Context, store saveload.Store) error {
 				if err := pebblestore.Backup(ctx, store, args[0], newTally(cmd, "copying").set); err != nil {
 					return err
 				}
@@ -43,7 +43,7 @@ After a failure the other store holds a part: drop its schema or delete its fold
 		Example: "  greenroom saves copy postgres://localhost/game --store data",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.withStore(cmd, storeRead, func(ctx context.Context, store saveload.Store) error {
+			return o.withWhatIsReadable(cmd, func(ctx context.Context, store saveload.Store) error {
 				return usingStore(ctx, args[0], storeCreate, func(other saveload.Store) error {
 					if err := checkEmpty(ctx, other); err != nil {
 						return err

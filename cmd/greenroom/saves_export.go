@@ -79,7 +79,7 @@ schemas and the versions, so that import reads everything back exactly.`,
 			if err := o.space.checkQuery(q); err != nil {
 				return err
 			}
-			return o.withStore(cmd, storeRead, func(ctx context.Context, store saveload.Store) error {
+			return o.withWhatIsReadable(cmd, func(ctx context.Context, store saveload.Store) error {
 				e := exporter{cmd: cmd, store: store, query: q, paths: newExportPaths(), done: newTally(cmd, "exporting")}
 				if err := e.run(ctx, args[0], saveload.Space(o.space)); err != nil {
 					return err

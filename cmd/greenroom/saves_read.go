@@ -107,7 +107,7 @@ func (o *savesOptions) lsCommand() *cobra.Command {
 			if err := o.space.checkQuery(q); err != nil {
 				return err
 			}
-			return o.withStore(cmd, storeRead, func(ctx context.Context, store saveload.Store) error {
+			return o.withWhatIsReadable(cmd, func(ctx context.Context, store saveload.Store) error {
 				return o.list(ctx, cmd, store, q)
 			})
 		},
@@ -132,7 +132,7 @@ func (o *savesOptions) list(ctx context.Context, cmd *cobra.Command, store savel
 	if damaged > 0 {
 		return fmt.Errorf("the list lacks %s", countOf(damaged, "damaged slot"))
 	}
-	if table.rows == 0 && !o.json {
+	if table.rows == 0 && !o.json && len(o.passed.parts) == 0 {
 		notice(cmd, "no %v found; --space chooses among saves, worlds and profiles", o.space)
 	}
 	return nil

@@ -25,10 +25,16 @@ func (o *savesOptions) verifyCommand() *cobra.Command {
 			if cmd.Flags().Changed("space") {
 				spaces = []saveload.Space{saveload.Space(o.space)}
 			}
-			return o.withStore(cmd, storeRead, func(ctx context.Context, store saveload.Store) error {
+			return o.withWhatIsReadable(cmd, func(ctx context.Context, store saveload.Store) error {
 				v, err := o.verify(ctx, cmd, store, spaces)
 				if err != nil {
 					return err
+				}
+				for _, part := range o.passed.take() {
+					v.Damaged++
+					if err := o.result(cmd, damageJSONOf(part), "%v", part); err != nil {
+						return err
+					}
 				}
 				err = o.result(cmd, v, "read %s in %v: %d damaged", countOf(v.Records, "record"), v.tally, v.Damaged)
 				if err == nil && v.Damaged > 0 {
@@ -53,7 +59,7 @@ type verification struct {
 }
 
 type damageJSON struct {
-	keyJSON
+	*keyJSON        // nil when the names themselves cannot be read
 	Revision uint64 `json:"revision"` // 0 when the slot's list of revisions is itself damaged
 	Error    string `json:"error"`
 }
@@ -111,7 +117,8 @@ func (v *verification) failed(key saveload.Key, revision uint64, err error) erro
 		return err
 	}
 	v.Damaged++
-	return v.report(damageJSON{keyJSONOf(key), revision, strings.TrimPrefix(err.Error(), revisionPrefix(revision))})
+	named := keyJSONOf(key)
+	return v.report(damageJSON{&named, revision, strings.TrimPrefix(err.Error(), revisionPrefix(revision))})
 }
 
 func isUnreadable(err error) bool {

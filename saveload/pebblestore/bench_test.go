@@ -4,9 +4,11 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
+	mathrand "math/rand/v2"
 	"os"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -107,4 +109,43 @@ func TestDiskUseStaysBoundedUnderOverwriting(t *testing.T) {
 	}
 	assert.Eventually(t, func() bool { return folderBytes(t, dir) < 4*(live+rounds*size)+6<<20 }, 20e9, 20e6,
 		"after writing %d bytes", rounds*slots*size)
+}
+
+// BenchmarkDiskUnderChurn overwrites and deletes the pieces of large worlds, 50 MB in all, at 10 MB a second. Give it
+// -benchtime 15s or more.
+func BenchmarkDiskUnderChurn(b *testing.B) {
+	const pieces, size, interval = 100, 500_000, 50 * time.Millisecond
+	dir := b.TempDir()
+	store := open(b, dir, pebblestore.Options{})
+	var serials [pieces]uint64
+	data := make([]byte, size)
+	write := func(piece int, kind saveload.WriteKind) {
+		txn := saveload.Txn{Writes: []saveload.Write{{
+			Key: slot("world", fmt.Sprint(piece)), Kind: kind, Expect: serials[piece], History: 1, Record: saveload.Record{Data: data},
+		}}}
+		_, _ = rand.Read(txn.ID[:])
+		require.NoError(b, store.Commit(b.Context(), []saveload.Txn{txn})[0].Err)
+		serials[piece]++
+	}
+	for piece := range pieces {
+		write(piece, saveload.WritePut)
+	}
+	random, ticker := mathrand.New(mathrand.NewPCG(1, 2)), time.NewTicker(interval)
+	defer ticker.Stop()
+	var peak int64
+	for b.Loop() {
+		<-ticker.C
+		piece := random.IntN(pieces)
+		if random.IntN(2) == 0 {
+			write(piece, saveload.WriteDelete)
+		}
+		write(piece, saveload.WritePut)
+		peak = max(peak, folderBytes(b, dir))
+	}
+	b.ReportMetric(float64(peak)/(pieces*size), "peak-disk/live")
+	for piece := range pieces {
+		write(piece, saveload.WriteDelete)
+	}
+	time.Sleep(3 * time.Second)
+	b.ReportMetric(float64(folderBytes(b, dir))/(1<<20), "emptied-MiB")
 }

@@ -13,8 +13,7 @@ import (
 	"log/slog"
 	"path/filepath"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
+	"github.com/greenroom/greenroom/internal/store/folderlock"
 	"github.com/greenroom/greenroom/internal/store/indexedjournal"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -55,14 +54,14 @@ func Open(dir string, opts Options) (*Store, error) {
 	path, err := resolve(dir)
 	if err == nil {
 		var s *indexedjournal.Store
-		if s, err = indexedjournal.Open(vfs.Default, path, indexedjournal.Config(opts)); err == nil {
+		if s, err = indexedjournal.Open(folderlock.Disk(), path, indexedjournal.Config(opts)); err == nil {
 			return &Store{s}, nil
 		}
 	}
 	return nil, fmt.Errorf("opening the store in %q: %w", dir, err)
 }
 
-// resolve gives a folder one name, because within a process its lock is known by that.
+// resolve gives a folder a name that holds when the working directory or a link changes.
 func resolve(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {

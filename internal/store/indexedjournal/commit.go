@@ -20,6 +20,7 @@ var errTooLarge = fmt.Errorf("%w: the store writes at most %d bytes at once", sa
 
 // Commit implements saveload.Store. It keeps no record that it has committed, so the runtime reuses their memory.
 func (s *Store) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outcome {
+	room := s.roomFor(ctx, txns)
 	d, err := s.enter(ctx, toWrite)
 	if err != nil {
 		return headrules.Same(len(txns), saveload.Refused, err)
@@ -31,10 +32,13 @@ func (s *Store) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outc
 		for ; end < len(txns) && bytes+sizeOf(txns[end]) <= maxBatchBytes; end++ {
 			bytes, writes = bytes+sizeOf(txns[end]), writes+len(txns[end].Writes)
 		}
+		if start > 0 {
+			room = s.folder.room(s.config.DiskReserve)
+		}
 		if end == start {
 			outs[start], end = headrules.Refuse(errTooLarge), start+1
 		} else {
-			s.commit(d, txns[start:end], outs[start:end], int(bytes), writes)
+			s.commit(d, txns[start:end], outs[start:end], room, int(bytes), writes)
 		}
 		start = end
 	}
@@ -51,8 +55,7 @@ func sizeOf(txn saveload.Txn) (bytes int64) {
 	return bytes
 }
 
-func (s *Store) commit(d *database, txns []saveload.Txn, outs []saveload.Outcome, bytes, writes int) {
-	room := s.folder.room(s.config.DiskReserve)
+func (s *Store) commit(d *database, txns []saveload.Txn, outs []saveload.Outcome, room int64, bytes, writes int) {
 	s.writeMu.Lock()
 	f := d.newFlight(bytes, writes)
 	for i, txn := range txns {
@@ -116,10 +119,13 @@ func has(txn saveload.Txn, kind saveload.WriteKind) bool {
 func (f *flight) write(w *saveload.Write, e *entry, head saveload.Head) {
 	ch := change{entry: e, put: w.Kind == saveload.WritePut}
 	var dropped int64
-	if ch.put {
+	switch {
+	case ch.put:
 		ch.data = w.Record.Data
 		ch.state, dropped = e.staged.next(head, f.addRecord(w.Key, head.Kept[0], ch.data))
-	} else {
+	case len(head.Kept) == 0:
+		ch.state, dropped = e.staged.next(head, f.addTombstone(head))
+	default:
 		ch.state, dropped = e.staged.next(head)
 	}
 	f.garbage += dropped

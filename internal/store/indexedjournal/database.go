@@ -4,25 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/greenroom/greenroom/internal/store/diskguard"
 	"github.com/greenroom/greenroom/internal/store/journal"
+	"github.com/greenroom/greenroom/internal/store/readaround"
 	"github.com/greenroom/greenroom/saveload"
 )
 
 // database is one opening of the journal and its index. A Store replaces it after a fault and after an erasure.
 type database struct {
-	journal  *journal.Journal
-	db       *pebble.DB
-	guard    *diskguard.FS
-	session  uint64
-	writable bool
-	tripped  chan struct{}
-	replayed []keyState
+	journal          *journal.Journal
+	db               *pebble.DB
+	guard            *diskguard.FS
+	session          uint64
+	writable         bool
+	tolerant         bool // it opens even if a table is missing or cut short
+	tripped          chan struct{}
+	replayed         []keyState
+	indexedAtOpening journal.Position
 
 	durable       atomic.Uint64 // the stamp of landed
 	plan          sweepPlan
@@ -41,16 +43,21 @@ type database struct {
 	unindexedBytes int64
 }
 
+func (s *Store) newDatabase(writable bool) *database {
+	d := &database{session: s.session, writable: writable, tolerant: s.passOver != nil, tripped: make(chan struct{})}
+	d.guard = diskguard.New(readaround.New(s.folder.fs, s.config.readAroundBytes()), func() {
+		close(d.tripped)
+		nudge(s.wakeup)
+	})
+	return d
+}
+
 // openDatabase leaves s.unsynced up to date, whether or not it fails.
 func (s *Store) openDatabase(writable, create bool) (*database, error) {
 	if err := s.mayBeReadOnly(s.folder.settle(&s.unsynced)); err != nil {
 		return nil, diskError(err)
 	}
-	d := &database{session: s.session, writable: writable, tripped: make(chan struct{})}
-	d.guard = diskguard.New(s.folder.fs, func() {
-		close(d.tripped)
-		nudge(s.wakeup)
-	})
+	d := s.newDatabase(writable)
 	opts := d.options(s.config)
 	opts.ReadOnly, opts.ErrorIfNotExists = !writable, !create
 	err := d.open(s.folder.dir, opts)
@@ -73,17 +80,15 @@ func (s *Store) openDatabase(writable, create bool) (*database, error) {
 func (d *database) open(dir string, opts *pebble.Options) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("%w: %v", saveload.ErrCorrupt, r)
+			err = indexDamage(fmt.Errorf("%v", r))
 		}
 		if fault := d.guard.Fault(); fault != nil {
 			err = diskError(fault)
 		}
 	}()
 	d.db, err = pebble.Open(dir, opts)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: %s", saveload.ErrCorrupt, err.Error()) // a file is missing, not the store
-	} else if err != nil {
-		return diskError(err)
+	if err != nil {
+		return indexDamage(err) // had the disk failed, the guard would have tripped
 	}
 	d.guard.Opened()
 	// If the floors cannot be read, every lookup of one will say so.
@@ -100,6 +105,9 @@ func (d *database) open(dir string, opts *pebble.Options) (err error) {
 func (d *database) close() error {
 	if d.journal != nil {
 		d.journal.Close()
+	}
+	if d.db == nil {
+		return nil
 	}
 	return d.db.Close()
 }

@@ -67,6 +67,29 @@ func TestAtTheReserveSavesAreRefusedUntilDeletesMakeRoom(t *testing.T) {
 	eventually(t, func() bool { return commit(t.Context(), s, put(key(0), 1, data)).Err == nil })
 }
 
+func TestOnAFullDiskTheNextSavesGetTheRoomOfScatteredDeletes(t *testing.T) {
+	for _, every := range []int{5, 15} {
+		disk := &sizedDisk{FS: vfs.NewMem()}
+		disk.capacity.Store(40 << 20)
+		s, err := Open(disk, dir, Config{Memory: 32 << 20})
+		require.NoError(t, err)
+		data, next := strings.Repeat("x", 32<<10-200), 0
+		fill := func() (saved int) {
+			for ; commit(t.Context(), s, put(slot("ana", fmt.Sprint(next)), 0, data)).Err == nil; next++ {
+				saved++
+			}
+			return saved
+		}
+		deleted := 0
+		for i := range fill() / every {
+			require.NoError(t, commit(t.Context(), s, saveload.Write{Key: slot("ana", fmt.Sprint(i*every)), Kind: saveload.WriteDelete, Expect: 1}).Err)
+			deleted++
+		}
+		assert.Greater(t, fill(), deleted*3/4, "after deleting %d", deleted)
+		require.NoError(t, s.Close())
+	}
+}
+
 func TestWithNoSpaceAtAllLoadsWorkAndSavesResume(t *testing.T) {
 	var full atomic.Bool
 	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {

@@ -2,7 +2,7 @@ package indexedjournal
 
 import (
 	"context"
-	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -77,15 +77,15 @@ func (s *Store) nextPage(ctx context.Context, at instant, keys *span) (page []sa
 		return nil, fmt.Errorf("%w: the store was reopened after a fault during the dump", saveload.ErrUnavailable)
 	}
 	if keys.start[0] == floorPrefix {
-		page, keys.start, err = d.floorPage(ctx, at.view, *keys)
+		page, keys.start, err = d.floorPage(ctx, at.view, *keys, s.passOver)
 	} else {
-		page, keys.start, err = d.slotPage(ctx, at, *keys)
+		page, keys.start, err = d.slotPage(ctx, at, *keys, s.passOver)
 	}
 	return page, err
 }
 
-func (d *database) floorPage(ctx context.Context, v *view, keys span) (page []saveload.Entry, next []byte, err error) {
-	err = d.scan(ctx, v, keys, func(it *pebble.Iterator) (bool, error) {
+func (d *database) floorPage(ctx context.Context, v *view, keys span, passOver func(Damage)) (page []saveload.Entry, next []byte, err error) {
+	err = d.scanPast(ctx, v, keys, asDamage(passOver), func(it *pebble.Iterator) (bool, error) {
 		if len(page) == pageEntries {
 			next = append(next, it.Key()...)
 			return false, nil
@@ -96,26 +96,32 @@ func (d *database) floorPage(ctx context.Context, v *view, keys span) (page []sa
 		}
 		level, err := decodeFloor(it.Key(), value)
 		if err == nil {
-			page = append(page, saveload.Entry{Floor: &saveload.Floor{Bucket: binary.BigEndian.Uint32(it.Key()[1:]), Level: level}})
+			page = append(page, saveload.Entry{Floor: &saveload.Floor{Bucket: floorBucket(it.Key()), Level: level}})
+		} else if passOver != nil {
+			passOver(Damage{Reason: err.Error()})
+			return true, nil
 		}
 		return true, err
 	})
 	return page, next, err
 }
 
-func (d *database) slotPage(ctx context.Context, at instant, keys span) (page []saveload.Entry, next []byte, err error) {
+func (d *database) slotPage(ctx context.Context, at instant, keys span, passOver func(Damage)) (page []saveload.Entry, next []byte, err error) {
 	from, _, err := parseKey(keys.start)
 	if err != nil {
 		return nil, nil, err
 	}
 	bytes := 0
-	err = d.scanHeads(ctx, at, from, keys.end, func(key saveload.Key, s *state) (bool, error) {
+	err = d.scanHeads(ctx, at, from, keys.end, passOver, func(key saveload.Key, s *state) (bool, error) {
 		if len(page) == pageEntries || bytes >= pageBytes {
 			next = appendKey(nil, key, headTag)
 			return false, nil
 		}
 		entry, err := d.entry(at, key, s)
-		if err != nil {
+		if passOver != nil && errors.Is(err, saveload.ErrCorrupt) {
+			passOver(Damage{Key: &key, Reason: err.Error()})
+			return true, nil
+		} else if err != nil {
 			return false, about(key, err)
 		}
 		for _, record := range entry.Records {
@@ -130,13 +136,16 @@ func (d *database) slotPage(ctx context.Context, at instant, keys span) (page []
 func (d *database) entry(at instant, key saveload.Key, s *state) (saveload.Entry, error) {
 	entry, err := saveload.Entry{Key: key, Head: s.Head}, s.damage
 	entry.Head.Voided = false // it is about this opening of the store, and no part of a copy
-	if err == nil && s.places == nil {
+	if err == nil && s.places == nil && len(s.Kept) > 0 {
 		s = &state{Head: s.Head} // the other may be shared
 		err = d.addPlaces(at.view, key, s)
 	}
 	for i := 0; i < len(s.Kept) && err == nil; i++ {
 		var record saveload.Record
 		record, err = d.record(key, s, s.Kept[i].Revision)
+		if d.tolerant && errors.Is(err, saveload.ErrCorrupt) {
+			record.Data, err = []byte{}, nil
+		}
 		entry.Records = append(entry.Records, record.Data)
 	}
 	return entry, err

@@ -2,7 +2,9 @@ package indexedjournal
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -18,7 +20,7 @@ func (s *Store) Erase(ctx context.Context, user string) error {
 	if err := s.awaitScrub(ctx); err != nil {
 		return fmt.Errorf("the user is erased, but their bytes are in the files until the store has rewritten them: %w", err)
 	}
-	return nil
+	return s.folder.checkNoRepairLeftovers()
 }
 
 func (s *Store) removeUser(ctx context.Context, user string) error {
@@ -44,12 +46,36 @@ func (s *Store) removeUser(ctx context.Context, user string) error {
 		if !batch.Empty() {
 			batch.setFloor(bucket, highest+1)
 		}
+		if err := s.noteErasure(d, bucket); err != nil {
+			return err
+		}
 		// Even a user with no keys may have bytes in a frame that a crash cut short.
 		batch.mark(scrubKey)
 		s.erasures.Add(1)
 		f.begin() // pins go by stamps, so the views before and after must not share one
 		return nil
 	})
+}
+
+// erasingPrefix begins the name of an empty file for each bucket with an unfinished erasure. Until the scrub has ended,
+// the journal still has the user's keys, and a repair that has lost the index must not take them from there.
+const erasingPrefix = "ERASING-"
+
+func erasingFile(bucket uint32) string { return fmt.Sprintf("%s%08x", erasingPrefix, bucket) }
+
+func (s *Store) noteErasure(d *database, bucket uint32) error {
+	guarded := folder{d.guard, s.folder.dir}
+	return diskError(errors.Join(guarded.write(erasingFile(bucket), strings.NewReader("")), guarded.sync(), d.guard.Fault()))
+}
+
+func (f folder) forgetErasures() error {
+	names, err := f.fs.List(f.dir)
+	for _, name := range names {
+		if strings.HasPrefix(name, erasingPrefix) {
+			err = errors.Join(err, f.fs.Remove(f.path(name)))
+		}
+	}
+	return diskError(err)
 }
 
 // removeSpan deletes the keys, and returns the highest of floor and the numbers in their heads.

@@ -3,7 +3,10 @@ package indexedjournal
 import (
 	"errors"
 	"fmt"
+	"io"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -24,10 +27,25 @@ func diskError(err error) error {
 		return nil
 	case isNoSpace(err):
 		return fmt.Errorf("%w: %w", saveload.ErrFull, err)
-	case pebble.IsCorruptionError(err), errors.Is(err, pebble.ErrDBDoesNotExist), errors.Is(err, journal.ErrDamaged):
+	case errors.Is(err, journal.ErrDamaged):
 		return fmt.Errorf("%w: %w", saveload.ErrCorrupt, err)
+	case pebble.IsCorruptionError(err), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF): // a table was cut short
+		return indexDamage(err)
 	}
 	return fmt.Errorf("%w: %w", saveload.ErrUnavailable, err)
+}
+
+// indexDamage does not wrap the cause, which may say that a file is missing, and would then pass for a missing store.
+func indexDamage(cause error) error {
+	return fmt.Errorf("%w: the index is damaged, and `greenroom saves repair` rebuilds it: %s", saveload.ErrCorrupt, describe(cause))
+}
+
+// describe gives an error of Pebble's in one line, without the placeholder that carries the details of damage.
+func describe(err error) string {
+	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
+		return filepath.Base(info.Path) + " cannot be read"
+	}
+	return strings.ReplaceAll(err.Error(), "\n", "; ")
 }
 
 func isNoSpace(err error) bool {

@@ -61,6 +61,10 @@ func (b *indexBatch) fill(v *view, f *flight, e saveload.Entry) error {
 	for i, data := range e.Records {
 		s.places = append(s.places, f.addRecord(e.Key, s.Kept[i], data))
 	}
+	if len(s.Kept) == 0 {
+		s.places = []place{f.addTombstone(s.Head)}
+	}
+	f.summarise(e.Key, s)
 	b.setState(keyState{e.Key, s})
 	return nil
 }

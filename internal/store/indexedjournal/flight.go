@@ -93,9 +93,22 @@ func (f *flight) addRecord(key saveload.Key, info saveload.Info, data []byte) pl
 }
 
 func (f *flight) add(ch change) {
-	f.begin()
 	f.changes, ch.entry.staged = append(f.changes, ch), ch.state
-	f.d.scratch.summary = appendChange(f.d.scratch.summary, ch.entry.key, ch.state, f.d.session)
+	f.summarise(ch.entry.key, ch.state)
+}
+
+// summarise adds a key's new state to the frame, from where a replay or a repair can take it.
+func (f *flight) summarise(key saveload.Key, s *state) {
+	f.begin()
+	f.d.scratch.summary = appendChange(f.d.scratch.summary, key, s, f.d.session)
+}
+
+// discard drops the records and the summary of a flight that has no changes.
+func (f *flight) discard() {
+	if f.frame != nil {
+		f.frame.Discard()
+	}
+	f.d.scratch.summary = f.d.scratch.summary[:0]
 }
 
 // launch gives the flight its place in the order. The caller must call land.

@@ -52,6 +52,9 @@ func (f folder) inspect() (exists bool, err error) {
 	if slices.Contains(names, markerFile) {
 		return true, f.checkFormat()
 	}
+	if slices.Contains(names, repairFolder) {
+		return false, errRepairInterrupted
+	}
 	slices.Sort(names)
 	for _, name := range names {
 		if name != lockFile && name != "lost+found" && !strings.HasPrefix(name, ".") {

@@ -101,8 +101,8 @@ func (s *Store) writeAlone(d *database, recordBytes int, build func(*view, *flig
 	v, f, batch := s.holdView(), d.newFlight(recordBytes, 0), d.newIndexBatch(0)
 	defer batch.close()
 	err := build(v, f, batch)
-	if v.release(); err != nil && f.frame != nil {
-		f.frame.Discard()
+	if v.release(); err != nil {
+		f.discard()
 	}
 	f.launch()
 	if fault := s.land(f); fault != nil {

@@ -37,6 +37,9 @@ func (s *Store) janitor(ctx context.Context) {
 				err = saveload.ErrStoreClosed
 			}
 			reply <- err
+		case more := <-s.roomRequests:
+			s.lowOnDisk.Store(true)
+			more <- s.sweepIfDue(ctx)
 		case <-s.wakeup:
 		case now := <-ticker.C:
 			if !s.config.ReadOnly && !now.Before(scrubAt) && !s.tidy(ctx) {
@@ -53,14 +56,14 @@ func (s *Store) janitor(ctx context.Context) {
 	}
 }
 
-// sweepIfDue also gives the disk back the segments that will not be reused soon.
-func (s *Store) sweepIfDue(ctx context.Context) {
+// sweepIfDue also gives the disk back the segments that will not be reused soon. It reports whether it left work.
+func (s *Store) sweepIfDue(ctx context.Context) (more bool) {
 	if s.config.ReadOnly || time.Now().Before(s.sweepAt) {
-		return
+		return false
 	}
 	_ = s.withDatabase(ctx, func(d *database, ctx context.Context) (err error) { // a store that has failed says so itself
-		how, more := strictness(s.lowOnDisk.Swap(false)), false
-		if how == tight && (!d.plan.tight || d.plan.garbage.Load() > 0) {
+		how := strictness(s.lowOnDisk.Swap(false))
+		if how == tight && (!d.plan.exhausted.Load() || d.plan.garbage.Load() > 0) {
 			s.writeMu.Lock()
 			d.journal.EndSegment()
 			s.writeMu.Unlock()
@@ -69,6 +72,9 @@ func (s *Store) sweepIfDue(ctx context.Context) {
 			more, err = s.sweep(ctx, d, relaxed)
 		}
 		if more {
+			if how == tight {
+				s.lowOnDisk.Store(true)
+			}
 			d.plan.garbage.Add(d.plan.dueAt.Load())
 			nudge(s.wakeup)
 		}
@@ -78,6 +84,7 @@ func (s *Store) sweepIfDue(ctx context.Context) {
 		}
 		return nil
 	})
+	return more
 }
 
 func (s *Store) tidy(ctx context.Context) (ok bool) {

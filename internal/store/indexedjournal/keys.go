@@ -56,6 +56,8 @@ func floorKey(bucket uint32) []byte {
 	return binary.BigEndian.AppendUint32([]byte{floorPrefix}, bucket)
 }
 
+func floorBucket(raw []byte) uint32 { return binary.BigEndian.Uint32(raw[1:]) }
+
 // span is the keys from start up to, and without, end.
 type span struct{ start, end []byte }
 

@@ -19,7 +19,7 @@ type move struct {
 // evacuate moves the records that are still needed out of the segments. If err is nil, no durable state refers to them
 // any more. A segment that cannot be read is dropped from the set, so that the others can still be freed.
 func (s *Store) evacuate(ctx context.Context, d *database, v *view, segments map[uint64]bool) (unreadable, err error) {
-	const flightBytes = 256 << 10 // small, since saves wait behind it
+	const flightBytes = 1 << 20 // small, since saves wait behind it
 	if len(segments) == 0 {
 		return nil, nil
 	}

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/store/diskguard"
-	"github.com/greenroom/greenroom/saveload"
 )
 
 // The pin holds the name and checksum of the manifest at the last good close. Pebble never appends to a manifest that
@@ -52,7 +51,7 @@ func (f folder) checkManifest() error {
 	var pinnedName string
 	var pinnedSum uint32
 	if _, err := fmt.Sscanf(string(pin), pinText, &pinnedName, &pinnedSum); err == nil && name == pinnedName && sum != pinnedSum {
-		return fmt.Errorf("the file %s is damaged: %w", name, saveload.ErrCorrupt)
+		return indexDamage(fmt.Errorf("%s has changed since the store was closed", name))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package indexedjournal
 
 import (
+	"bytes"
 	"context"
 	"errors"
 
@@ -128,7 +129,15 @@ func (s *Store) List(ctx context.Context, space saveload.Space, q saveload.Query
 	})
 	defer at.release()
 	var list []saveload.Listing
-	err = d.scanHeads(ctx, at, headrules.Start(space, q), under(slotPrefix, byte(space)).end, func(key saveload.Key, s *state) (bool, error) {
+	end := under(slotPrefix, byte(space)).end
+	if !q.AllUsers {
+		end = under(appendUser(nil, space, q.User)...).end
+	}
+	from := headrules.Start(space, q)
+	if bytes.Compare(appendKey(nil, from, headTag), end) >= 0 {
+		return nil, nil
+	}
+	err = d.scanHeads(ctx, at, from, end, s.passOver, func(key saveload.Key, s *state) (bool, error) {
 		selected, more := headrules.Selects(q, key.Slot)
 		if selected && s.damage != nil {
 			list = append(list, saveload.Listing{Slot: key.Slot, Err: s.damage})

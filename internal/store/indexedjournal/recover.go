@@ -89,6 +89,7 @@ func (s *Store) reopen() {
 	}
 	if d != nil {
 		s.install(d)
+		s.vouchForTombstones()
 	}
 	// Attempts hold up readers, so they get a fifth of the time at most.
 	s.retryAt = time.Now().Add(4 * time.Since(start))

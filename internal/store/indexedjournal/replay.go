@@ -1,6 +1,9 @@
 package indexedjournal
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/greenroom/greenroom/internal/store/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -8,15 +11,12 @@ import (
 // replay finds the writes that the index lacks. A writable database indexes them, and any other leaves them in
 // d.replayed, for the cache.
 func (s *Store) replay(d *database) (err error) {
-	var indexed journal.Position
-	_, err = d.get(d.db, []byte(positionKey), func(value []byte) (err error) {
-		indexed, err = decodePosition(value)
-		return err
-	})
+	indexed, err := d.position()
 	if err != nil {
 		return err
 	}
-	d.journal, err = journal.Open(d.guard, s.folder.dir, s.config.segmentBytes())
+	d.indexedAtOpening = indexed
+	d.journal, err = journal.Open(d.guard, s.folder.dir, s.config.segmentSizes())
 	if err != nil {
 		return diskError(err)
 	}
@@ -32,7 +32,9 @@ func (s *Store) replay(d *database) (err error) {
 		recovery.Limit = s.lastVisible // so that loads need no write
 	}
 	d.landed, err = d.journal.Replay(recovery)
-	if err != nil {
+	if errors.Is(err, journal.ErrDamaged) {
+		return fmt.Errorf("%w; `greenroom saves repair` keeps what can be read", diskError(err))
+	} else if err != nil {
 		return diskError(err)
 	}
 	d.durable.Store(d.landed.Stamp)
@@ -46,6 +48,15 @@ func (s *Store) replay(d *database) (err error) {
 	defer batch.close()
 	err, d.replayed = batch.commit(d.replayed, d.landed), nil
 	return err
+}
+
+// position returns how far the index is complete, or zero if the index is new.
+func (d *database) position() (indexed journal.Position, err error) {
+	_, err = d.get(d.db, []byte(positionKey), func(value []byte) (err error) {
+		indexed, err = decodePosition(value)
+		return err
+	})
+	return indexed, err
 }
 
 // mayBeReadOnly passes over a failure to sync a folder that nothing can have been left unsynced in.

@@ -37,6 +37,9 @@ func (s *Store) scrub(ctx context.Context) error {
 		if erasures != s.erasures.Load() {
 			return nil
 		}
+		if err := s.folder.forgetErasures(); err != nil {
+			return err
+		}
 		batch := d.newIndexBatch(0)
 		defer batch.close()
 		d.guard.Trip(batch.Delete([]byte(scrubKey), nil))

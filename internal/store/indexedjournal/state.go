@@ -8,7 +8,7 @@ import (
 // state is a key's head, and the places of its records. It is never changed once it is shared.
 type state struct {
 	saveload.Head
-	places []place // newest first; one that is missing has been lost
+	places []place // newest first; one that is missing has been lost. A key with no value has a tombstone.
 	few    [2]place
 	blank  bool  // the key has no head on disk
 	damage error // to the head, which is then zero

@@ -45,19 +45,21 @@ type Config struct {
 //
 // Locks are taken in the order of the fields.
 type Store struct {
-	folder  folder
-	config  Config
-	lock    io.Closer
-	session uint64
+	folder   folder
+	config   Config
+	lock     io.Closer
+	session  uint64
+	passOver func(Damage) // nil if damage stops a list or a dump
 
 	// Every use of the database holds databaseMu for reading. Replacing or closing the database holds it for writing.
-	databaseMu  sync.RWMutex
-	current     *database // nil while it cannot be opened
-	openErr     error     // why current is nil or takes no writes
-	retryAt     time.Time
-	unsynced    []string
-	lastVisible uint64 // the last stamp that readers could see before the database was closed, or 0
-	closed      bool
+	databaseMu         sync.RWMutex
+	current            *database // nil while it cannot be opened
+	openErr            error     // why current is nil or takes no writes
+	retryAt            time.Time
+	unsynced           []string
+	lastVisible        uint64 // the last stamp that readers could see before the database was closed, or 0
+	closed             bool
+	tombstonesComplete bool // the journal has one for every key that holds no value
 
 	writeMu sync.Mutex
 	indexMu sync.Mutex
@@ -71,6 +73,7 @@ type Store struct {
 	lowOnDisk             atomic.Bool   // a write has found the disk down to its reserve
 	sweepAt               time.Time     // the earliest time for the next sweep; only the janitor uses it
 	scrubRequests         chan chan error
+	roomRequests          chan chan bool // for a tight sweep; the answer is whether it left work
 	wakeup, indexRequests chan struct{}
 	stopJanitor           context.CancelFunc
 	janitorDone           chan struct{} // closed once the janitor and the indexer have ended
@@ -80,15 +83,34 @@ var _ saveload.Store = (*Store)(nil)
 
 // Open opens or creates the store in dir.
 func Open(disk vfs.FS, dir string, config Config) (*Store, error) {
-	config, err := config.withDefaults()
+	s, err := newStore(disk, dir, config)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{
-		folder: folder{disk, dir}, config: config, session: rand.Uint64(), dumps: map[*view]int{},
-		scrubRequests: make(chan chan error), janitorDone: make(chan struct{}),
-		wakeup: make(chan struct{}, 1), indexRequests: make(chan struct{}, 1),
+	return s.open()
+}
+
+// OpenDamaged opens the store in dir for reading. Its lists and dumps pass over what is damaged, and tell passOver,
+// maybe more than once. A dump gives a damaged record as no bytes.
+func OpenDamaged(disk vfs.FS, dir string, passOver func(Damage)) (*Store, error) {
+	s, err := newStore(disk, dir, Config{ReadOnly: true})
+	if err != nil {
+		return nil, err
 	}
+	s.passOver = passOver
+	return s.open()
+}
+
+func newStore(disk vfs.FS, dir string, config Config) (*Store, error) {
+	config, err := config.withDefaults()
+	return &Store{
+		folder: folder{disk, dir}, config: config, session: rand.Uint64(), dumps: map[*view]int{},
+		scrubRequests: make(chan chan error), roomRequests: make(chan chan bool), janitorDone: make(chan struct{}),
+		wakeup: make(chan struct{}, 1), indexRequests: make(chan struct{}, 1),
+	}, err
+}
+
+func (s *Store) open() (*Store, error) {
 	if err := s.takeFolder(); err != nil {
 		return nil, err
 	}
@@ -101,7 +123,7 @@ func Open(disk vfs.FS, dir string, config Config) (*Store, error) {
 	go func() {
 		defer close(s.janitorDone)
 		var indexer sync.WaitGroup
-		if !config.ReadOnly {
+		if !s.config.ReadOnly {
 			indexer.Go(func() { s.indexer(ctx) })
 		}
 		s.janitor(ctx)
@@ -162,6 +184,7 @@ func (s *Store) openFirst() error {
 	if found, err := s.current.get(s.current.db, []byte(scrubKey), func([]byte) error { return nil }); found || err != nil {
 		s.erasures.Add(1)
 	}
+	s.completeTombstones()
 	return nil
 }
 

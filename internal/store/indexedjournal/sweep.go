@@ -6,8 +6,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -17,34 +15,12 @@ import (
 // A sweep turns the journal's garbage into room. It reads every place in a view, moves the records that are still
 // needed out of the emptiest segments, and retires those. No count of live bytes is stored, so none can be wrong.
 
-// sweepPlan says when the next sweep is due. At first one is.
-type sweepPlan struct {
-	garbage atomic.Int64 // made since the last sweep
-	dueAt   atomic.Int64
-
-	// Only the janitor uses these.
-	tight bool // the last sweep was tight, and left no work
-	ended time.Time
-}
-
-func (p *sweepPlan) due() bool { return p.garbage.Load() >= p.dueAt.Load() }
-
-// spareBytes is how much of the retired segments to keep for reuse: enough to last until the next sweep, while saves
-// call for sweeps.
-func (p *sweepPlan) spareBytes(how strictness) int64 {
-	const idle = time.Minute
-	if how == tight || time.Since(p.ended) > idle {
-		return 0
-	}
-	return 2 * p.dueAt.Load()
-}
-
 // strictness is how much garbage a sweep leaves.
 type strictness bool
 
 const (
-	relaxed strictness = false // as much as there is live data, so that few records have to be moved
-	tight   strictness = true  // a quarter of each segment, for when the disk is full
+	relaxed strictness = false // half as much as there is live data, so that few records have to be moved
+	tight   strictness = true  // next to none, for when the disk is full
 )
 
 // census says how much of each full segment is still needed, as of one view.
@@ -60,6 +36,12 @@ type occupancy struct {
 }
 
 func (o occupancy) liveFraction() float64 { return float64(o.live) / float64(max(o.Size, 1)) }
+
+// shrinksIfMoved leaves a margin for the padding of the frames that would be written, so that sweeps come to rest.
+func (o occupancy) shrinksIfMoved() bool {
+	const paddingBytes = 4 << 10
+	return o.Size-o.live > o.Size/32+paddingBytes
+}
 
 func (o occupancy) rank() float64 {
 	if o.Condemned {
@@ -81,8 +63,12 @@ func (s *Store) sweep(ctx context.Context, d *database, how strictness) (more bo
 		return true, err
 	}
 	const bytesPerKey = 256 // so that the reading of many keys is spread over many writes
-	allowance := max(c.live, s.config.Memory, c.keys*bytesPerKey)
-	victims, more := c.victims(how, allowance, s.roomToMove())
+	allowance := max(c.live/2, s.config.leastGarbageBytes(), c.keys*bytesPerKey)
+	portion := max(s.config.Memory/4, c.keys*bytesPerKey)
+	if how == relaxed {
+		portion = max(portion, c.live/4)
+	}
+	victims, more := c.victims(how, allowance, portion, s.roomToMove())
 	occupied := map[uint64]bool{}
 	for _, g := range victims {
 		if g.live == 0 {
@@ -98,9 +84,8 @@ func (s *Store) sweep(ctx context.Context, d *database, how strictness) (more bo
 	for number := range occupied {
 		d.journal.Retire(number, d.durable.Load())
 	}
-	d.plan.garbage.Add(-garbage)
-	d.plan.dueAt.Store(allowance / 2)
-	d.plan.tight, d.plan.ended = how == tight && !more, time.Now()
+	d.plan.swept(garbage, allowance/2, s.config.Memory/2)
+	d.plan.exhausted.Store(how == tight && !more)
 	return more, errors.Join(unreadable, s.index(d)) // the store's view is all that keeps the victims
 }
 
@@ -116,8 +101,8 @@ func (s *Store) roomToMove() int64 {
 // mergeThreshold returns the size under which segments should be merged, or 0 while there are few such segments. Each
 // opening that writes starts a segment, so a store that is opened often collects small ones.
 func (s *Store) mergeThreshold(d *database) int64 {
-	const most = 32
-	size, count := s.config.segmentBytes()/8, 0
+	const most, fewPages = 32, 16 << 10
+	size, count := max(s.config.segmentSizes().Least/8, fewPages), 0
 	for _, g := range d.journal.FullAt(math.MaxUint64) {
 		if g.Size < size {
 			if count++; count > most {
@@ -147,19 +132,19 @@ func (s *Store) takeCensus(ctx context.Context, d *database, v *view) (c census,
 	return c, err
 }
 
-// victims chooses the segments to retire. It reports whether more are due than one sweep should move.
-func (c census) victims(how strictness, allowance, room int64) (victims []occupancy, more bool) {
+// victims chooses the segments to retire. It reports whether more are due than the portion that one sweep should move.
+func (c census) victims(how strictness, allowance, portion, room int64) (victims []occupancy, more bool) {
 	var garbage, moved int64
 	for _, g := range c.segments {
 		garbage += g.Size - g.live
 	}
 	for _, g := range c.segments {
-		wasteful := garbage > allowance || how == tight
-		switch due := g.Condemned || g.Size < c.mergeUnder || wasteful && g.liveFraction() < 0.75; {
+		wasteful := garbage > allowance && g.liveFraction() < 0.75 || how == tight && g.shrinksIfMoved()
+		switch due := g.Condemned || g.Size < c.mergeUnder || wasteful; {
 		case g.live == 0:
 		case !due || g.live > room:
 			continue
-		case moved > allowance/4 || moved+g.live > room:
+		case moved > portion || moved+g.live > room:
 			more = true
 			continue
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable"
 
 	"github.com/greenroom/greenroom/internal/store/diskguard"
+	"github.com/greenroom/greenroom/internal/store/journal"
 )
 
 const (
@@ -27,6 +28,16 @@ func (c Config) blockBytes() int64    { return c.Memory / 8 }
 func (c Config) cacheBytes() int64    { return c.Memory - 2*c.memtableBytes() - c.blockBytes() }
 
 func (c Config) segmentBytes() int64 { return min(c.Memory/8, 64<<20) }
+
+func (c Config) segmentSizes() journal.SegmentSizes {
+	return journal.SegmentSizes{Least: c.segmentBytes() / 4, Most: c.segmentBytes()}
+}
+
+// leastGarbageBytes is how much garbage even the smallest store may keep.
+func (c Config) leastGarbageBytes() int64 { return c.segmentBytes() / 2 }
+
+// readAroundBytes is how much one opening may read from the disk before it is asked for.
+func (c Config) readAroundBytes() int64 { return 8 * c.Memory }
 
 func (d *database) options(c Config) *pebble.Options {
 	events := &events{log: c.Logger, guard: d.guard}
@@ -44,6 +55,7 @@ func (d *database) options(c Config) *pebble.Options {
 		L0StopWritesThreshold:      math.MaxInt32,
 		CompactionConcurrencyRange: func() (int, int) { return 1, min(max(runtime.GOMAXPROCS(0)/2, 1), 4) },
 		MaxManifestFileSize:        1 << 20,
+		DisableConsistencyCheck:    d.tolerant,
 
 		EventListener: &pebble.EventListener{
 			BackgroundError: events.backgroundError,
@@ -100,7 +112,7 @@ func (e *events) Fatalf(format string, args ...any) {
 
 // backgroundError waits a little, because Pebble retries some failed work at once and without end.
 func (e *events) backgroundError(err error) {
-	e.Errorf("%v", err)
+	e.Errorf("%s", describe(err))
 	time.Sleep(time.Millisecond)
 }
 

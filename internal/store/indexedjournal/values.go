@@ -2,6 +2,7 @@ package indexedjournal
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 
@@ -122,7 +123,7 @@ func decodePosition(value []byte) (journal.Position, error) {
 	if p := (journal.Position{Stamp: r.number(), Segment: r.number(), Salt: r.number(), Offset: int64(r.number())}); !r.bad {
 		return p, nil
 	}
-	return journal.Position{}, fmt.Errorf("the index's position is damaged: %w", saveload.ErrCorrupt)
+	return journal.Position{}, indexDamage(errors.New("its position cannot be read"))
 }
 
 // appendRecordStart adds what stands between a record's checksum and its data.

@@ -62,11 +62,11 @@ func (s *Store) holdInstant(wanted func(saveload.Key) bool) instant {
 
 // scanHeads calls visit at each key from one on, until it returns false or an error. A state may lack its places.
 func (d *database) scanHeads(
-	ctx context.Context, at instant, from saveload.Key, end []byte, visit func(saveload.Key, *state) (bool, error),
+	ctx context.Context, at instant, from saveload.Key, end []byte, passOver func(Damage), visit func(saveload.Key, *state) (bool, error),
 ) error {
 	first, _ := slices.BinarySearchFunc(at.newer, from, func(ks keyState, key saveload.Key) int { return headrules.Compare(ks.key, key) })
 	newer, more := at.newer[first:], true
-	err := d.scan(ctx, at.view, span{appendKey(nil, from, headTag), end}, func(it *pebble.Iterator) (bool, error) {
+	err := d.scanPast(ctx, at.view, span{appendKey(nil, from, headTag), end}, asDamage(passOver), func(it *pebble.Iterator) (bool, error) {
 		key, tag, err := parseKey(it.Key())
 		if err != nil || tag != headTag {
 			return true, err
@@ -112,9 +112,6 @@ func (d *database) state(v *view, key saveload.Key) (s *state, err error) {
 
 // addPlaces completes a state that was decoded from a head.
 func (d *database) addPlaces(v *view, key saveload.Key, s *state) error {
-	if len(s.Kept) == 0 && s.damage == nil {
-		return nil
-	}
 	raw := appendKey(make([]byte, 0, 64), key, placesTag)
 	_, err := d.get(v, raw, func(value []byte) error {
 		s.places = decodePlaces(s.few[:0], raw, value)

@@ -23,7 +23,7 @@ type Frame struct {
 // Begin starts a frame of about that many bytes.
 func (j *Journal) Begin(bytes int) *Frame {
 	j.stamp++
-	if j.writer == nil || j.writer.end+int64(bytes) > j.segmentBytes {
+	if j.writer == nil || j.writer.end+int64(bytes) > j.writer.limit {
 		j.EndSegment()
 		j.writer = j.activate()
 	}

@@ -35,21 +35,29 @@ type Location struct {
 	Offset, Length int64
 }
 
+// Within reports whether a location starts inside another.
+func (l Location) Within(outer Location) bool {
+	return l.Segment == outer.Segment && outer.Offset <= l.Offset && l.Offset < outer.Offset+outer.Length
+}
+
 // Position is the end of a frame.
 type Position struct {
 	Stamp, Segment, Salt uint64
 	Offset               int64
 }
 
+// SegmentSizes are the bytes of a segment in a small journal and in a large one.
+type SegmentSizes struct{ Least, Most int64 }
+
 // Journal is the segments of one folder. A segment is active, then full, then retired, and then active again or
 // removed. A failure to write trips the disk.
 //
 // Invariant: a retired segment is not changed while a pin covers a stamp at which it was in use.
 type Journal struct {
-	disk         *diskguard.FS
-	dir          string
-	segmentBytes int64
-	salt         uint64
+	disk  *diskguard.FS
+	dir   string
+	sizes SegmentSizes
+	salt  uint64
 
 	// Only the builder of a frame uses these.
 	stamp, highest uint64
@@ -76,8 +84,8 @@ type segment struct {
 func IsSegment(name string) bool { return strings.HasSuffix(name, suffix) }
 
 // Open finds the segments in dir. Replay comes next.
-func Open(disk *diskguard.FS, dir string, segmentBytes int64) (*Journal, error) {
-	j := &Journal{disk: disk, dir: dir, segmentBytes: segmentBytes, segments: map[uint64]*segment{}, pins: map[*Pin]struct{}{}}
+func Open(disk *diskguard.FS, dir string, sizes SegmentSizes) (*Journal, error) {
+	j := &Journal{disk: disk, dir: dir, sizes: sizes, segments: map[uint64]*segment{}, pins: map[*Pin]struct{}{}}
 	names, err := disk.List(dir)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ type opening struct {
 }
 
 func reopen(t *testing.T, disk vfs.FS, indexed Position, segmentBytes int64) *opening {
-	j, err := Open(diskguard.New(disk, func() { t.Error("the disk tripped") }), "", segmentBytes)
+	j, err := Open(diskguard.New(disk, func() { t.Error("the disk tripped") }), "", SegmentSizes{Least: segmentBytes, Most: segmentBytes})
 	require.NoError(t, err)
 	t.Cleanup(j.Close)
 	o := &opening{Journal: j}

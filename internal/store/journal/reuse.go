@@ -97,13 +97,13 @@ func (j *Journal) unused(g *segment) bool {
 	return true
 }
 
-func (j *Journal) reusable(g *segment) bool {
-	return !g.condemned && j.segmentBytes/2 <= g.size && g.size <= 2*j.segmentBytes
+func (g *segment) reusable(wantedBytes int64) bool {
+	return !g.condemned && wantedBytes/2 <= g.size && g.size <= 2*wantedBytes
 }
 
-func (j *Journal) spare() *segment {
+func (j *Journal) spare(wantedBytes int64) *segment {
 	for _, g := range j.segments {
-		if j.unused(g) && j.reusable(g) {
+		if j.unused(g) && g.reusable(wantedBytes) {
 			return g
 		}
 	}
@@ -127,10 +127,11 @@ func (j *Journal) Trim(keepBytes int64) error {
 func (j *Journal) excess(keepBytes int64) (excess []*segment) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	wantedBytes := j.newSegmentBytes()
 	for _, g := range j.segments {
 		switch {
 		case !j.unused(g):
-		case j.reusable(g) && g.size <= keepBytes:
+		case g.reusable(wantedBytes) && g.size <= keepBytes:
 			keepBytes -= g.size
 		default:
 			g.condemned, excess = true, append(excess, g)

@@ -12,6 +12,7 @@ import (
 type writer struct {
 	segment *segment
 	file    vfs.File
+	limit   int64 // a frame that would end past this goes to the next segment
 	users   atomic.Int32
 
 	// Only the builder of a frame uses these.
@@ -24,19 +25,33 @@ type writer struct {
 	synced  uint64
 }
 
+// newSegmentBytes grows with the journal. Room is freed a segment at a time, so a small journal needs small segments,
+// while a large one needs few files. It needs Journal.mu.
+func (j *Journal) newSegmentBytes() int64 {
+	const segmentsWanted = 32
+	var total int64
+	for _, g := range j.segments {
+		total += g.size
+	}
+	return min(max(total/segmentsWanted, j.sizes.Least), j.sizes.Most)
+}
+
 // activate prefers a retired segment. A sync within a file's size writes the data alone, while one that grows the file
 // also waits for the file system's own journal, which takes twice as long.
 func (j *Journal) activate() *writer {
 	j.mu.Lock()
-	g := j.spare()
+	limit := j.newSegmentBytes()
+	g := j.spare(limit)
 	reused := g != nil
-	if !reused {
+	if reused {
+		limit = g.size
+	} else {
 		j.highest++
 		g = &segment{number: j.highest}
 		j.segments[g.number] = g
 	}
 	g.first, g.active, g.retired = j.stamp, true, false
-	w := &writer{segment: g, size: g.size}
+	w := &writer{segment: g, limit: limit, size: g.size}
 	j.mu.Unlock()
 	w.users.Store(1)
 	w.file, _ = j.disk.OpenReadWrite(j.path(g.number), vfs.WriteCategoryUnspecified)

@@ -20,14 +20,15 @@ const (
 //
 // Progress, unless nil, is told after each batch how many keys and bytes of records have been copied in all.
 func Copy(ctx context.Context, from, to saveload.Store, progress func(keys int, bytes int64)) error {
-	c := copier{to: to, progress: progress}
-	if err := from.Dump(ctx, func(e saveload.Entry) error { return c.add(ctx, e) }); err != nil {
+	c := NewFiller(to, progress)
+	if err := from.Dump(ctx, func(e saveload.Entry) error { return c.Add(ctx, e) }); err != nil {
 		return err
 	}
-	return c.flush(ctx)
+	return c.Flush(ctx)
 }
 
-type copier struct {
+// Filler puts entries into a store in batches.
+type Filler struct {
 	to       saveload.Store
 	progress func(keys int, bytes int64)
 
@@ -37,7 +38,13 @@ type copier struct {
 	bytesFlushed int64
 }
 
-func (c *copier) add(ctx context.Context, e saveload.Entry) error {
+// NewFiller takes the arguments of Copy.
+func NewFiller(to saveload.Store, progress func(keys int, bytes int64)) *Filler {
+	return &Filler{to: to, progress: progress}
+}
+
+// Add may keep the entry until Flush.
+func (c *Filler) Add(ctx context.Context, e saveload.Entry) error {
 	c.batch = append(c.batch, e)
 	if e.Floor == nil {
 		c.keys++
@@ -48,10 +55,11 @@ func (c *copier) add(ctx context.Context, e saveload.Entry) error {
 	if len(c.batch) < batchEntries && c.bytes-c.bytesFlushed < batchBytes {
 		return nil
 	}
-	return c.flush(ctx)
+	return c.Flush(ctx)
 }
 
-func (c *copier) flush(ctx context.Context) error {
+// Flush stores the entries that are waiting.
+func (c *Filler) Flush(ctx context.Context) error {
 	if len(c.batch) == 0 {
 		return nil
 	}
