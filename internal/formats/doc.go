@@ -1,4 +1,5 @@
-// Package formats has only tests. They open stores that released versions wrote, and check that all is there.
+// Package formats has only tests. They open stores that released versions wrote, and check that all is there. They also try
+// everything that reads a large world, on each kind of store.
 //
 // The folders in testdata are never changed or removed. A new format gets a new one, written by
 //

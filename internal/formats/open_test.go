@@ -14,6 +14,7 @@ import (
 	"github.com/greenroom/greenroom/internal/cluster/testservers"
 	"github.com/greenroom/greenroom/internal/save/record"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/testyard"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"
@@ -34,7 +35,7 @@ func checkPebble(t *testing.T, dir string) {
 	for _, name := range []string{"pebble", "pebble-killed"} {
 		copied := t.TempDir()
 		require.NoError(t, os.CopyFS(copied, os.DirFS(filepath.Join(dir, name))))
-		check(t, must(pebblestore.Open(copied, pebblestore.Options{MustExist: true}))(t))
+		check(t, dir, must(pebblestore.Open(copied, pebblestore.Options{MustExist: true}))(t))
 	}
 }
 
@@ -43,10 +44,19 @@ func checkPostgres(t *testing.T, dir string) {
 	conn := must(pgx.Connect(t.Context(), server.URL))(t)
 	must(conn.Exec(t.Context(), string(must(os.ReadFile(filepath.Join(dir, "postgres.sql")))(t))))(t)
 	require.NoError(t, conn.Close(t.Context()))
-	check(t, must(pgstore.Open(t.Context(), server.URL, pgstore.Options{MustExist: true}))(t))
+	check(t, dir, must(pgstore.Open(t.Context(), server.URL, pgstore.Options{MustExist: true}))(t))
 }
 
-func check(t *testing.T, store saveload.Store) {
+// largeWorld is stored as a base and deltas, in the stores of every format but the first.
+const largeWorld = "yard"
+
+func check(t *testing.T, dir string, store saveload.Store) {
+	if filepath.Base(dir) != "format1" {
+		yards := startYard(t, store)
+		assert.Equal(t, built, testyard.Resume(t.Context(), t, yards, largeWorld))
+		require.NoError(t, yards.Delete(t.Context(), largeWorld)) // it is of another game than the rest
+		require.NoError(t, yards.Stop(t.Context()))
+	}
 	rt := start(t, store)
 	defer func() {
 		assert.NoError(t, rt.Stop(t.Context()))
@@ -55,6 +65,8 @@ func check(t *testing.T, store saveload.Store) {
 	assert.Empty(t, must(rt.CheckStored(t.Context()))(t))
 	checkSaves(t, rt.Saves())
 	checkWorlds(t, rt)
+	assert.Equal(t, driver.CheckpointVersion, must(rt.Revisions(t.Context(), "farm"))(t)[0].Version, "its next checkpoint has upgraded it")
+	assert.Empty(t, must(rt.CheckStored(t.Context()))(t))
 }
 
 func checkSaves(t *testing.T, saves saveload.Saves) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/greenroom/greenroom/internal/cluster/testservers"
+	"github.com/greenroom/greenroom/internal/world/testyard"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/pebblestore"
@@ -49,6 +50,9 @@ func fill(t *testing.T, store saveload.Store) {
 	fillSaves(t, rt.Saves())
 	fillWorlds(t, rt)
 	require.NoError(t, rt.Stop(t.Context()))
+	yards := startYard(t, store)
+	testyard.Build(t.Context(), t, yards, largeWorld)
+	require.NoError(t, yards.Stop(t.Context()))
 }
 
 func fillSaves(t *testing.T, saves saveload.Saves) {
