@@ -20,29 +20,29 @@ func TestAWorldInManyPiecesIsWholeInTheStoreAfterEveryWrite(t *testing.T) {
 		s.Faults(simtest.AllFaults)
 		s.AlwaysStored("the stored yard is whole, and has all that was acknowledged", func() error {
 			yard := simtest.StoredWorld[testyard.Yard](s, "yard")
-			if first, _ := yard.Parcels.Get(0); first.Weight < acknowledged {
-				return fmt.Errorf("it has command %d, and %d was acknowledged", first.Weight, acknowledged)
+			if yard.Weight < acknowledged { // each command adds to it
+				return fmt.Errorf("it weighs %d, and %d was acknowledged", yard.Weight, acknowledged)
 			}
 			_, err := yard.Total()
 			return err
 		})
 		for command := 1; command <= 20; command++ {
 			w, err := server.Runtime().Open(s.Context(), "yard", "")
-			count := []int{1, 8, 15, 25, 25, 100}[s.IntN(6)]
+			put := testyard.Put{First: s.IntN(80), Count: []int{1, 10, 20, 20}[s.IntN(4)], Parcel: testyard.Parcel{Weight: command}}
 			if acknowledged == 0 {
-				count = 100
+				put.First, put.Count = 0, 100
 			}
+			var weight int
 			if err == nil {
-				_, err = runtime.Ask[int](s.Context(), w, testyard.Put{Count: count, Parcel: testyard.Parcel{Weight: command}}, runtime.Durable())
+				weight, err = runtime.Ask[int](s.Context(), w, put, runtime.Durable())
 			}
-			switch {
-			case err != nil:
+			if err != nil {
 				s.Sleep(time.Second)
-			case s.IntN(8) == 0:
-				acknowledged = command
+				continue
+			}
+			acknowledged = weight
+			if s.IntN(8) == 0 {
 				_ = w.Close(s.Context()) // a fault may strike it
-			default:
-				acknowledged = command
 			}
 		}
 		if acknowledged > 0 {

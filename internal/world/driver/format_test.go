@@ -101,26 +101,25 @@ func TestDeltasGiveTheWorldThatAModelDoes(t *testing.T) {
 		write := func(delta func(*RowWriter)) { deltas = append(deltas, Rows(delta)) }
 		holders := rapid.SampledFrom([]Holder{{}, {ScopePawn, "ana"}, {ScopePlayer, "ana"}, {ScopePawn, "bo"}})
 		small := rapid.IntRange(0, 3)
+		fields := func(paid int) Saved { return Saved{Version: 1, Data: marshal(t, depot{Rows: map[int]int{}, Paid: paid})} }
+		replace := func(h Holder) {
+			saved := fields(0)
+			model[h] = &depot{Rows: map[int]int{}}
+			write(func(w *RowWriter) {
+				w.Seats([]Seat{{User: "ana"}, {User: "bo"}}, nil)
+				w.Private([]PrivateRow{{User: "ana"}}, nil)
+				w.Component(h, "Depot", saved)
+			})
+		}
 		held := func(t *rapid.T) Holder {
 			h := holders.Draw(t, "holder")
 			if model[h] == nil {
-				t.Skip("it has no component")
+				replace(h)
 			}
 			return h
 		}
-		fields := func(paid int) Saved {
-			return Saved{Version: 1, Data: marshal(t, depot{Rows: map[int]int{}, Paid: paid})}
-		}
 		t.Repeat(map[string]func(*rapid.T){
-			"replace": func(t *rapid.T) {
-				h, saved := holders.Draw(t, "holder"), fields(0)
-				model[h] = &depot{Rows: map[int]int{}}
-				write(func(w *RowWriter) {
-					w.Seats([]Seat{{User: "ana"}, {User: "bo"}}, nil)
-					w.Private([]PrivateRow{{User: "ana"}}, nil)
-					w.Component(h, "Depot", saved)
-				})
-			},
+			"replace": func(t *rapid.T) { replace(holders.Draw(t, "holder")) },
 			"fields": func(t *rapid.T) {
 				h := held(t)
 				model[h].Paid++
