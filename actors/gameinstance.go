@@ -70,6 +70,12 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 		} else {
 			m.Reply.Resolve(false, nil)
 		}
+	case *messages.Peek:
+		if w := g.worlds[m.World]; w != nil && w.reachable.Done() {
+			w.State.Tell(m)
+		} else {
+			m.Reply.Resolve(nil, nil)
+		}
 	case *messages.Deliver:
 		g.deliver(c, m)
 	case watchdogRound:

@@ -82,8 +82,8 @@ func (g *gameMode) Receive(c *engine.Context, message any) {
 	case *messages.Switch, *messages.SetFeature:
 		g.queueSwitch(m.(engine.Request))
 	case *messages.Admit:
-		k, ctx := g.claimant(), g.jobs
-		engine.Job("admit "+m.User, m.Reply, func() (messages.Admitted, error) { return k.admit(ctx, m.User, m.Private) })
+		k, ctx, state := g.claimant(), g.jobs, g.world.State
+		engine.Job("admit "+m.User, m.Reply, func() (messages.Admitted, error) { return k.admit(ctx, state, m.User, m.Private) })
 	case *messages.Inspect:
 		m.Reply.Resolve(g.world.Status(), nil)
 	case messages.Broken:

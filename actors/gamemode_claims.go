@@ -109,18 +109,23 @@ func (k claimant) stored() savecall.Worker {
 	return savecall.Worker{Engine: k.engine, Ref: k.SaveWorker}
 }
 
-func (k claimant) admit(ctx context.Context, user string, private bool) (admitted messages.Admitted, err error) {
+func (k claimant) admit(ctx context.Context, gameState *engine.Ref, user string, private bool) (admitted messages.Admitted, err error) {
 	key := driver.ProfileKey(user)
 	var state messages.SlotState
 	if private {
 		state, err = k.read(ctx, key)
 	} else {
-		state, err = k.claim(ctx, messages.Change{Key: key}, func(ctx context.Context, node, world string) (bool, error) {
+		screening := screening{claimant: k, state: gameState, user: user}
+		ask := func(ctx context.Context, node, world string) (bool, error) {
 			if world == k.world {
 				return true, k.checkNewest(ctx, node)
 			}
+			if err := screening.mayAsk(node, world); err != nil {
+				return false, err
+			}
 			return k.askToLeave(ctx, node, world, user), nil
-		})
+		}
+		state, err = screening.around(ctx, func() (messages.SlotState, error) { return k.claim(ctx, messages.Change{Key: key}, ask) })
 		admitted.Epoch = state.Epoch
 	}
 	if err != nil {

@@ -158,6 +158,9 @@ func (s *gameState) request(request engine.Request) {
 		// A world whose state cannot be saved would otherwise keep its players for good.
 		m.Reply.Resolve((m.User == "" || s.players.roster.Holds(m.User)) && !unsavable(s.activity.SaveErr), nil)
 		return
+	case *messages.Peek:
+		s.players.peek(m)
+		return
 	case *messages.Evict:
 		if s.players.evictWithoutWorld(m) {
 			return
@@ -192,6 +195,8 @@ func (s *gameState) serve(request engine.Request) {
 		s.commands.press(m)
 	case *messages.Subscribe:
 		m.Reply.Resolve(struct{}{}, s.subscribe(m.Sender, m.Subscriber))
+	case *messages.Screen:
+		s.players.screen(m)
 	case *messages.Remap:
 		s.players.remap(m)
 	case *messages.Leave:

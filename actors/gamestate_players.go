@@ -40,6 +40,26 @@ func (d *playerDesk) join(m *messages.Join) {
 	d.carryOut()
 }
 
+func (d *playerDesk) screen(m *messages.Screen) {
+	entrant := d.roster.Entrant(m.User)
+	entrant.Profile = m.Profile
+	m.Reply.Resolve(struct{}{}, d.state.apply(driver.Screen{Entrant: entrant}).Err)
+}
+
+// peek needs no running world, so it wakes none.
+func (d *playerDesk) peek(m *messages.Peek) {
+	s := d.state
+	profile, seated := d.roster.Peek(m.User, s.refusal != nil)
+	var err error
+	if seated {
+		err = catchLogged(s.c.Engine, "world "+s.link.Name, func() (err error) {
+			profile, err = s.world.Player(m.User).EncodeProfile()
+			return err
+		})
+	}
+	m.Reply.Resolve(profile, err)
+}
+
 // blame puts a panic on the record of the player who caused it, if one did, and returns the cause of the life's end.
 func (d *playerDesk) blame(panicked error) error {
 	s := d.state
@@ -68,6 +88,8 @@ func (d *playerDesk) fetched(m profileFetched) {
 	s, err := d.state, m.err
 	if s.refusal != nil {
 		err = worlderr.NotRun(s.refusal)
+	} else if ended := s.link.Phase.Get().Ended; ended != nil && err != nil {
+		err = worlderr.NotRun(ended) // GameMode cancels its jobs before its halt arrives here
 	}
 	d.roster.Fetched(m.user, m.admitted, err)
 	if s.phase.Serves() && errors.Is(m.err, worlderr.ErrLost) {

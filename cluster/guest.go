@@ -95,6 +95,7 @@ func (g *guest) hear(c *engine.Context, m received) {
 	case wire.Done:
 		if r := g.peerRequests[m.ID]; r != nil {
 			delete(g.peerRequests, m.ID)
+			r.value = m.Value
 			r.Reply.Resolve(m.Abandoned, g.codec.Revive(m.Failure))
 		}
 	default:

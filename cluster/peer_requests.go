@@ -20,12 +20,38 @@ type peerRequest struct {
 	messages.Ask[bool]
 	to      string
 	message *wire.Message
+	value   []byte // of the answer, once that has come
 }
 
 func (n *node) askPeer(to string, m *wire.Message) *engine.Promise[bool] {
-	reply := engine.NewPromise[bool](n.local.Engine, "another node")
-	n.guestOf(m.World).Tell(&peerRequest{messages.Ask[bool]{Reply: reply}, to, m})
-	return reply
+	return n.request(to, m).Reply
+}
+
+func (n *node) request(to string, m *wire.Message) *peerRequest {
+	r := &peerRequest{to: to, message: m}
+	r.Reply = engine.NewPromise[bool](n.local.Engine, "another node")
+	n.guestOf(m.World).Tell(r)
+	return r
+}
+
+// Peek implements settings.Peers.
+func (n *node) Peek(ctx context.Context, node, world, user string) ([]byte, error) {
+	if n.mesh.Departed(ctx, node) {
+		return nil, nil
+	}
+	r := n.request(node, &wire.Message{Kind: wire.Evict, Peek: true, World: world, Name: user})
+	if _, err := r.Reply.Wait(ctx); err != nil {
+		return nil, err
+	}
+	return r.value, nil
+}
+
+func (n *node) servePeek(m received) {
+	shown := engine.NewPromise[[]byte](n.local.Engine, "a world to show a profile")
+	shown.OnResolve(func(profile []byte, err error) {
+		n.post(m.from, &wire.Message{Kind: wire.Done, World: m.World, ID: m.ID, Value: profile, Failure: n.codec.Describe(err)})
+	})
+	n.local.GameInstance.Tell(&messages.Peek{Ask: messages.Ask[[]byte]{Reply: shown}, World: m.World, User: m.Name})
 }
 
 // Deliver implements settings.Peers.
@@ -107,6 +133,10 @@ func (n *node) Forget(ctx context.Context, user string) (errs error) {
 // servePeer serves a peerRequest from another node.
 func (h *host) servePeer(c *engine.Context, m received) {
 	n, e := h.node, c.Engine
+	if m.Peek {
+		n.servePeek(m)
+		return
+	}
 	done := engine.NewPromise[bool](e, "another node's request")
 	done.OnResolve(func(abandoned bool, err error) {
 		n.post(m.from, &wire.Message{Kind: wire.Done, World: m.World, ID: m.ID, Abandoned: abandoned, Failure: n.codec.Describe(err)})

@@ -15,6 +15,20 @@ type Evict struct {
 	World, User string
 }
 
+// Peek asks a world, through GameInstance, for a copy of a profile that another one wants. The answer is nil if the player
+// has no place in the world to lose.
+type Peek struct {
+	Ask[[]byte]
+	World, User string
+}
+
+// Screen asks GameState whether it would seat a joining player, who is still in another world, with this profile.
+type Screen struct {
+	Ask[struct{}]
+	User    string
+	Profile []byte
+}
+
 // Probe asks a world, through GameInstance, whether it is alive and is holding on to a user's profile, or with no user to
 // its own claim. It is answered at once, unless the world is stuck.
 type Probe struct {

@@ -1,11 +1,14 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
 )
@@ -41,18 +44,73 @@ func (rt *Runtime) forgetEverywhere(user string) error {
 	return err
 }
 
+// sleepersAtOnce is how many sleeping worlds an erasure reads or wakes at a time.
+const sleepersAtOnce = 4
+
 func (rt *Runtime) forgetHere(user string) error {
 	ctx, cancel := rt.engine.WithTimeout(context.Background(), rt.cfg.LoadTimeout)
 	defer cancel()
 	worlds, errs := rt.openWorlds(ctx)
-	replies := make([]*engine.Promise[struct{}], len(worlds))
-	for i, w := range worlds {
-		replies[i] = engine.NewPromise[struct{}](rt.engine, "a world to forget a user")
-		w.State.Tell(&messages.Forget{Ask: messages.Ask[struct{}]{Reply: replies[i]}, User: user})
+	var awake, asleep []*messages.World
+	var replies []*engine.Promise[struct{}]
+	for _, w := range worlds {
+		if w.Phase.Get().Asleep {
+			asleep = append(asleep, w)
+		} else {
+			awake, replies = append(awake, w), append(replies, rt.tellToForget(w, user))
+		}
 	}
 	for i, reply := range replies {
 		_, err := reply.Wait(ctx)
-		errs = errors.Join(errs, about(worlds[i].Name, err))
+		errs = errors.Join(errs, about(awake[i].Name, err))
+	}
+	return errors.Join(errs, rt.forgetAsleep(asleep, user))
+}
+
+func (rt *Runtime) tellToForget(w *messages.World, user string) *engine.Promise[struct{}] {
+	reply := engine.NewPromise[struct{}](rt.engine, "a world to forget a user")
+	w.State.Tell(&messages.Forget{Ask: messages.Ask[struct{}]{Reply: reply}, User: user})
+	return reply
+}
+
+// forgetAsleep gives each group of sleeping worlds its own time. It stops at a group that runs out of it, so that an outage
+// costs one timeout.
+func (rt *Runtime) forgetAsleep(worlds []*messages.World, user string) (errs error) {
+	var overdue error
+	for group := range slices.Chunk(worlds, sleepersAtOnce) {
+		ctx, cancel := rt.engine.WithTimeout(context.Background(), rt.cfg.LoadTimeout)
+		jobs := make([]*engine.Promise[struct{}], len(group))
+		for i, w := range group {
+			if overdue != nil {
+				jobs[i] = engine.Failed[struct{}](rt.engine, overdue)
+				continue
+			}
+			jobs[i] = engine.NewPromise[struct{}](rt.engine, "a sleeping world to forget a user")
+			engine.Job("forget in "+w.Name, jobs[i], func() (struct{}, error) {
+				if rt.sleepsWithout(ctx, w, user) {
+					return struct{}{}, nil
+				}
+				return rt.tellToForget(w, user).Wait(ctx)
+			})
+		}
+		for i, job := range jobs {
+			_, err := job.Wait(ctx)
+			errs = errors.Join(errs, about(group[i].Name, err))
+		}
+		overdue = cmp.Or(overdue, ctx.Err())
+		cancel()
 	}
 	return errs
+}
+
+// sleepsWithout reports whether a world's checkpoint surely holds nothing of a user, and the world has slept on since.
+func (rt *Runtime) sleepsWithout(ctx context.Context, w *messages.World, user string) bool {
+	revision, mayHold := w.Status().Revision, true
+	err := chain.Read(ctx, rt.worlds(), w.Name, 0, func(s *chain.Snapshot) error {
+		c, err := driver.ReadCheckpoint(ctx, s)
+		mayHold = err != nil || rt.cfg.Game.MayHold(c, user)
+		return err
+	})
+	now := w.Status()
+	return err == nil && !mayHold && now.Asleep && now.Commands == 0 && now.Revision == revision
 }

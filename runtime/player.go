@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
@@ -33,6 +34,7 @@ func WithPawn(pawnData string) JoinOption {
 // Join seats a user, and waits until the experience has loaded and the pawn has spawned.
 //
 // The user's profile is in one world at a time, so a world that has it is first asked to save it and let the player go.
+// That comes after a trial of the join, so a player who is refused stays where they were.
 // Joining again keeps the seat and the pawn, and makes the earlier handle stale.
 func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*Player, error) {
 	if err := driver.CheckName("user", user); err != nil {
@@ -56,6 +58,9 @@ func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*
 			w.link.State.Tell(&messages.Drop{Sender: messages.Sender{User: user, Session: session}})
 		}
 	})
+	if strings.HasPrefix(err.Error(), driver.ProfileKey(user).String()+":") {
+		return nil, err // it is about the profile, which is no part of the world
+	}
 	return nil, about(w.Name(), w.explain(err))
 }
 

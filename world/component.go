@@ -19,7 +19,7 @@ import (
 //	Tick(*World)                each tick, after the components that it needs, and otherwise in registration order
 //	Stop(*World)                whenever it leaves a world, in the reverse order of Start; on a close or a sleep,
 //	                            that is after the last checkpoint
-//	Admit(*Player) error        may refuse a player, whose components it can read; it changes nothing
+//	Admit(*Player) error        may refuse a player, whose components it can read; it changes nothing, and may run twice
 //	Joined(*Player)             a player has taken a new seat; not for a return to a held one
 //	Leaving(*Player)            a present player is about to go: the last chance to change the profile
 //	Left(*World, string)        a user's seat is gone; it follows every Joined, also after a resume

@@ -168,7 +168,8 @@ func (d *decoder) fields(s *shape, v reflect.Value) *pathError {
 			continue
 		}
 		if !known {
-			return mismatch("the save has a field %s that the type lacks; raise the version and add a migration", showItem(key))
+			return mismatch("the save has a field %s that the type lacks; if a later build saved it, run that build or declare the field here too; "+
+				"if the field was removed on purpose, raise the version and add a migration", showItem(key))
 		}
 		if seen[at] {
 			return mismatch("the save has the field %s twice", showItem(key))

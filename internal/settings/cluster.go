@@ -24,6 +24,8 @@ type Peers interface {
 	Deliver(m *messages.Deliver)
 	// AskToLeave asks a world on another node to let go of a profile, and reports whether nothing is gained by waiting.
 	AskToLeave(ctx context.Context, node, world, user string) (abandoned bool)
+	// Peek gets the answer of a world on another node to a messages.Peek.
+	Peek(ctx context.Context, node, world, user string) ([]byte, error)
 	// AskToClose asks another node to close a world, and reports whether nothing is gained by waiting.
 	AskToClose(ctx context.Context, node, world string) (abandoned bool)
 	// Probe sends a messages.Probe to a world on another node. It does not block.

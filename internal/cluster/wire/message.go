@@ -63,6 +63,8 @@ type Message struct {
 	Abandoned bool `cbor:"14,keyasint,omitempty"`
 	// Follow says that an Open is for handles whose world has moved, and not for a caller.
 	Follow bool `cbor:"15,keyasint,omitempty"`
+	// Peek says that an Evict only asks for a copy of the profile, which comes as the Value of Done.
+	Peek bool `cbor:"22,keyasint,omitempty"`
 }
 
 // BringsWork reports whether the message asks for something new, and may be refused. One that answers or ends something

@@ -33,7 +33,7 @@ actions: [{type: Banner}, {type: AddComponents, world: [Stall]}, {type: Banner}]
 ---
 {kind: GameFeature, name: Market, dependsOn: [Economy], actions: [{type: Banner}, {type: AddComponents, world: [Stall]}]}
 ---
-{kind: PawnData, name: Trader, components: [Hand], abilities: [Take, Give, Hold, Buy, Stamp]}
+{kind: PawnData, name: Trader, components: [Hand], abilities: [Take, Give, Hold, Buy, Stamp, Cheat]}
 `)},
 }
 
@@ -60,6 +60,7 @@ type (
 	Take  struct{ Coins int }
 	Hold  struct{}
 	Buy   struct{}
+	Cheat struct{}
 	Stamp struct{ ID string }
 	Give  struct{ To string }
 	Post  struct {
@@ -169,6 +170,10 @@ func newRegistry(s *simtest.Sim, banners *atomic.Int64) *world.Registry {
 		return stamp(s, v, p, c)
 	})
 	world.Handle(r, "Buy", func(v *Vault, p *world.Player, _ Buy) (int, error) { return buy(s, v, p) })
+	world.Handle(r, "Cheat", func(v *Vault, _ *world.Player, _ Cheat) (int, error) {
+		v.Coins += 1000 // which must never be saved
+		panic(simtest.ErrInjected)
+	})
 	registerHostCommands(r)
 	return r
 }

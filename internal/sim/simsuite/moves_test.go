@@ -1,6 +1,7 @@
 package simsuite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,11 @@ var moves = []move{
 	{"move: stamp", needsPlayer, (*client).stamp},
 	{"move: hop", needsNothing, (*client).hop},
 	{"move: hop", needsNothing, (*client).hop},
+	{"move: be refused", needsPlayer, (*client).beRefused},
+	{"move: cheat", needsPlayer, (*client).cheat},
+	{"move: erase a stranger", needsNothing, func(c *client, ctx context.Context, _ int) error {
+		return saveload.Erase(ctx, c.server.Runtime().Saves(), "stranger")
+	}},
 	{"move: leave or drop", needsPlayer, (*client).depart},
 	{"move: post", needsWorld, func(c *client, ctx context.Context, v int) error {
 		return c.ask(ctx, c.world, Post{To: c.elsewhere(), Refused: v >= 2}, v)
@@ -130,6 +136,28 @@ func (c *client) hop(ctx context.Context, variant int) error {
 		return err
 	}
 	return c.ask(ctx, c.player, Take{Coins: 1}, 0)
+}
+
+// beRefused joins the other world with a pawn that does not exist, which must never move the player.
+func (c *client) beRefused(ctx context.Context, _ int) error {
+	other, err := c.server.Runtime().OpenAsync(ctx, c.elsewhere(), "")
+	if err != nil {
+		return err
+	}
+	if _, err := other.Join(ctx, c.user, runtime.WithPawn("Ghost")); !errors.Is(err, saveload.ErrInvalid) {
+		return cmp.Or(err, errors.New("an earlier join has seated the player there"))
+	}
+	return c.ask(ctx, c.player, Take{Coins: 1}, 0)
+}
+
+// cheat repeats a command that panics, until it is barred.
+func (c *client) cheat(ctx context.Context, _ int) (err error) {
+	for range 3 {
+		if err = c.ask(ctx, c.player, Cheat{}, 0); errors.Is(err, runtime.ErrBarred) {
+			return nil
+		}
+	}
+	return err
 }
 
 func (c *client) depart(ctx context.Context, variant int) error {

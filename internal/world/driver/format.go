@@ -43,6 +43,7 @@ type Checkpoint struct {
 
 	// Exchanges grows whenever the world changes together with a profile or another world.
 	Exchanges uint64
+	Visitors  Visitors
 }
 
 // Clock says how the host last held a world's clock still, so that a letter which opens the world does not start it.

@@ -24,6 +24,7 @@ type header struct {
 	LastLetter uint64
 	Fork       bool
 	Exchanges  uint64
+	Visitors   Visitors
 }
 
 // Header returns the checkpoint without its collections, as it is stored.
@@ -31,7 +32,7 @@ func (c *Checkpoint) Header() ([]byte, error) {
 	return codec.Marshal(&header{
 		Experience: c.Experience, URL: c.URL, Features: c.Features, TickRate: c.TickRate, MaxPlayers: c.MaxPlayers,
 		Clock: c.Clock, Tick: c.Tick, Time: c.Time, Random: c.Random, LastTimer: c.LastTimer,
-		Origin: c.Mail.Origin, LastLetter: c.Mail.Last, Fork: c.Fork, Exchanges: c.Exchanges,
+		Origin: c.Mail.Origin, LastLetter: c.Mail.Last, Fork: c.Fork, Exchanges: c.Exchanges, Visitors: c.Visitors,
 	})
 }
 
@@ -43,7 +44,7 @@ func decodeHeader(data []byte) (*Checkpoint, error) {
 	return &Checkpoint{
 		Experience: h.Experience, URL: h.URL, Features: h.Features, TickRate: h.TickRate, MaxPlayers: h.MaxPlayers,
 		Clock: h.Clock, Tick: h.Tick, Time: h.Time, Random: h.Random, LastTimer: h.LastTimer,
-		Mail: Mail{Origin: h.Origin, Last: h.LastLetter}, Fork: h.Fork, Exchanges: h.Exchanges,
+		Mail: Mail{Origin: h.Origin, Last: h.LastLetter}, Fork: h.Fork, Exchanges: h.Exchanges, Visitors: h.Visitors,
 	}, nil
 }
 

@@ -89,6 +89,8 @@ type (
 
 	// Enter seats a player in a world that has loaded. An [Arrival] says how it went.
 	Enter struct{ Entrant }
+	// Screen asks whether a player would be refused a seat. It changes nothing.
+	Screen struct{ Entrant }
 	// Leave takes a user's seat away, if there is one. Cause is nil when the host asked for it.
 	Leave struct {
 		User  string
@@ -144,6 +146,7 @@ func (in Leave) applyTo(w *World) Outcome {
 	return Outcome{}
 }
 
+func (in Screen) applyTo(w *World) Outcome    { return Outcome{Err: w.screen(in.Entrant)} }
 func (in Switching) applyTo(w *World) Outcome { w.awaitSwitch(in.UnderWay); return Outcome{} }
 
 func (in Clock) applyTo(w *World) Outcome {

@@ -26,7 +26,7 @@ func (l *Lineage) Mistakes(t reflect.Type, allowUnexported bool) []error {
 
 func (l *Lineage) upgrade(saved Saved, into any) error {
 	if saved.Version > l.Version {
-		return fmt.Errorf("%w: version %d, and this program knows %d", saveload.ErrTooNew, saved.Version, l.Version)
+		return fmt.Errorf("%w: version %d, and this program knows %d; run the build that saved it, or a later one", saveload.ErrTooNew, saved.Version, l.Version)
 	}
 	if len(saved.Tables) > 0 && saved.Version == l.Version && saved.loadTables(into) {
 		return nil

@@ -87,7 +87,7 @@ func (p *Player) pawnData() *experience.PawnData {
 func (p *Player) build() error {
 	for _, want := range p.world.wants(ScopePlayer, nil) {
 		if _, err := p.profile.build(want); err != nil {
-			return err
+			return p.aboutProfile(err)
 		}
 	}
 	return p.world.checkNeeds(p.pawnData())
@@ -96,7 +96,7 @@ func (p *Player) build() error {
 func (p *Player) grow() error {
 	w := p.world
 	if err := p.profile.grow(p.owner(), w.wants(ScopePlayer, nil)); err != nil {
-		return err
+		return p.aboutProfile(err)
 	}
 	return p.pawn.grow(p.owner(), w.wants(ScopePawn, p.pawnData()))
 }

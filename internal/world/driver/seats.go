@@ -146,6 +146,7 @@ func (w *World) spawn(e Entrant) error {
 		defer func(source rand.PCG) { w.source = source }(w.source)
 	}
 	w.seat(p)
+	w.stored.Visitors.add(e.User)
 	p.present = true
 	w.listPlayers()
 	if err := p.grow(); err != nil {

@@ -1,12 +1,14 @@
 package driver
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/keymap"
+	"github.com/greenroom/greenroom/saveload"
 )
 
 // Action is an action that is ready to be activated. Its address is its identity.
@@ -164,7 +166,10 @@ func (w *World) grow() error {
 		return err
 	}
 	for _, p := range w.players {
-		if err := p.grow(); err != nil {
+		err := p.grow()
+		if named, ok := errors.AsType[*saveload.Error](err); ok && named.Key == ProfileKey(p.User()) {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("player %q: %w", p.User(), err)
 		}
 	}

@@ -100,7 +100,7 @@ type Event struct {
 
 // NewCheckpoint returns the state of a world that has never run.
 func NewCheckpoint(seed, origin uint64) *Checkpoint {
-	c := &Checkpoint{Mail: Mail{Origin: origin}}
+	c := &Checkpoint{Mail: Mail{Origin: origin}, Visitors: Visitors{Counted: true}}
 	c.Reseed(seed)
 	return c
 }

@@ -238,6 +238,16 @@ func (r *Roster) Evict(e *messages.Evict, closing bool) (taken bool) {
 	return true
 }
 
+// Peek answers a world that wants to see a profile before it evicts the player. If the player is seated, the world has the
+// newest profile. Otherwise it is stored, or nil if the player has no place here to lose.
+func (r *Roster) Peek(user string, closing bool) (stored []byte, seated bool) {
+	m := r.members[user]
+	if m == nil || closing || m.epoch == 0 || m.state != present && m.state != entering {
+		return nil, false
+	}
+	return m.stored, m.state == present
+}
+
 // Holds reports whether the world holds, or is about to hold, a user's profile.
 func (r *Roster) Holds(user string) bool { return r.Has(user) && !r.members[user].first.Bot }
 

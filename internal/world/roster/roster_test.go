@@ -33,7 +33,7 @@ func TestTranscripts(t *testing.T) {
 				bot := slices.Contains(words, "bot")
 				r.Join(&messages.Join{User: user, Bot: bot}, !bot)
 			case "fetched":
-				r.Fetched(user, messages.Admitted{Epoch: 7}, cause)
+				r.Fetched(user, messages.Admitted{Epoch: 7, Stored: []byte("stored")}, cause)
 			case "arrived":
 				r.Arrived(driver.Arrival{User: user, Bot: slices.Contains(words, "bot"), Err: cause})
 			case "drop":
@@ -45,6 +45,9 @@ func TestTranscripts(t *testing.T) {
 				if !r.Evict(&messages.Evict{User: user}, false) {
 					told = append(told, "needs the world")
 				}
+			case "peek":
+				stored, seated := r.Peek(user, slices.Contains(words, "closing"))
+				told = append(told, fmt.Sprintf("shows %q, seated %v", stored, seated))
 			case "checkpoint":
 				saving = r.Checkpoint(nil)
 				for _, p := range saving {
