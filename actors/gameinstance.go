@@ -143,7 +143,7 @@ func (g *gameInstance) spawn(c *engine.Context, m *messages.Open) *openWorld {
 	g.openings++
 	w := &openWorld{
 		World: &messages.World{
-			Name: m.Name, Instance: c.Self(), Permits: engine.NewPermits(int64(g.MaxCommands)),
+			Name: m.Name, IsCopy: m.Options.CopyOf != "", Instance: c.Self(), Permits: engine.NewPermits(int64(g.MaxCommands)),
 			Opened: engine.NewPromise[struct{}](c.Engine, "a world to load"),
 			Closed: engine.NewPromise[struct{}](c.Engine, "a world to close"),
 		},

@@ -13,6 +13,7 @@ import (
 const (
 	firstSearchDelay = 20 * time.Millisecond
 	maxSearchDelay   = time.Second
+	deadlineCheck    = 200 * time.Millisecond
 )
 
 // guest stands between this node's handles and their worlds' hosts. It keeps one proxy for each world.
@@ -92,6 +93,8 @@ func (g *guest) hear(c *engine.Context, m received) {
 	switch m.Kind {
 	case wire.Attach, wire.Elsewhere, wire.Refused:
 		g.found(c, m)
+	case wire.Dismiss:
+		g.dismiss(c, m)
 	case wire.Done:
 		if r := g.peerRequests[m.ID]; r != nil {
 			delete(g.peerRequests, m.ID)
@@ -116,6 +119,9 @@ func (g *guest) dispatch(r *peerRequest) {
 
 // ask puts a search to the node on which its world belongs now.
 func (g *guest) ask(c *engine.Context, s *search) {
+	if g.endIfDismissed(s) {
+		return
+	}
 	if err := g.refusal(); err != nil {
 		g.giveUp(s, err)
 		return
@@ -130,6 +136,9 @@ func (g *guest) ask(c *engine.Context, s *search) {
 }
 
 func (g *guest) postpone(c *engine.Context, s *search) {
+	if g.endIfDismissed(s) {
+		return
+	}
 	s.asked, s.due = "", c.Now().Add(min(firstSearchDelay<<min(s.attempts, 8), maxSearchDelay))
 	s.attempts++
 	g.keep(g.nextID(), s)
@@ -171,8 +180,19 @@ func (g *guest) reviewSearches(c *engine.Context) {
 		g.ask(c, s)
 	}
 	if len(g.searches) > 0 {
-		g.timer.Reset(firstSearchDelay)
+		g.timer.Reset(g.untilNextReview(now))
 	}
+}
+
+// untilNextReview is long while every search waits for an answer, and only its deadline can come.
+func (g *guest) untilNextReview(now time.Time) time.Duration {
+	wait := deadlineCheck
+	for _, s := range g.searches {
+		if s.asked == "" {
+			wait = min(wait, s.due.Sub(now))
+		}
+	}
+	return max(wait, firstSearchDelay)
 }
 
 func (g *guest) overdue() error {

@@ -26,12 +26,13 @@ type proxy struct {
 	world *messages.World
 	spec  wire.Spec
 
-	node     string
-	opening  uint64 // 0 while it searches
-	stamp    uint64 // of this binding's sessions
-	search   *search
-	failures int // openings in a row that did not load
-	ended    error
+	node      string
+	opening   uint64 // 0 while it searches
+	stamp     uint64 // of this binding's sessions
+	search    *search
+	failures  int // openings in a row that did not load
+	ended     error
+	dismissal *dismissal
 
 	calls         map[uint64]*relayed // unanswered; their IDs give their order
 	subscriptions map[uint64]*relayed
@@ -124,6 +125,9 @@ func (g *guest) bind(c *engine.Context, p *proxy, m received) {
 	p.stamp += 1 << sessionBits
 	for id, r := range inOrder(p.calls) {
 		g.forward(c, id, r)
+	}
+	if p.dismissal != nil {
+		g.dismissBound(c, p)
 	}
 }
 
@@ -237,6 +241,9 @@ func (g *guest) end(p *proxy, cause, unsaved error) {
 		r.Refuse(worlderr.NotRun(cause))
 	}
 	clear(p.calls)
+	if p.dismissal != nil {
+		g.confirmAll(p.dismissal)
+	}
 	p.world.State.Stop()
 	p.world.Opened.Fail(cause)
 	p.world.Closed.Resolve(struct{}{}, unsaved)

@@ -15,15 +15,21 @@ import (
 	"github.com/greenroom/greenroom/runtime"
 )
 
-func TestAnAssignmentOutlivesANodeThatTookNoCheckpoint(t *testing.T) {
+func TestAnAssignmentIsAcknowledgedOnlyOnceNoOpenElsewhereCanLoseIt(t *testing.T) {
 	s := newSite(t)
 	a, b := s.pair(shortLease)
 	b.store.shut(t)
 	w := must(a.OpenAsync(s.ctx, s.nameOn(b), "", runtime.AwaitAssignment(patience)))
+	assigned := make(chan error, 1)
+	go func() { assigned <- w.Assign(s.ctx, "B_Other") }()
+	b.toEtcd.shut(t)
+	matches(t, <-assigned, runtime.ErrOutcomeUnknown, cluster.ErrUnreachable)
+
 	require.NoError(t, w.Assign(s.ctx, "B_Other"))
-	b.cutOff(t)
-	require.NoError(t, w.Wait(s.ctx))
-	assert.Equal(t, "B_Other", must(w.Status(s.ctx)).Experience)
+	a.cutOff(t)
+	c := s.start()
+	s.awaitMembers(c)
+	assert.Equal(t, "B_Other", must(must(c.Open(s.ctx, w.Name(), "")).Status(s.ctx)).Experience)
 }
 
 func TestAWorldThatWasNeverSavedBeginsAgainWhenItsNodeIsLost(t *testing.T) {
@@ -93,12 +99,18 @@ func TestAHandleThatFollowsLateDoesNotUndoAClose(t *testing.T) {
 			letThrough := a.in.shut(t)
 			require.NoError(t, old.Stop(s.ctx))
 			s.await("the world moves", func() bool { return s.runs(a, name) })
-			require.NoError(t, handle(s, a, name).Close(s.ctx))
+			closer := handle(s, a, name)
+			closed := make(chan error, 1)
+			go func() { closed <- closer.Close(s.ctx) }()
+			s.await("the world closes", func() bool { return !s.runs(a, name) })
+			require.Empty(t, closed, "the late handle's node has not been told")
 			letThrough()
+			require.NoError(t, <-closed)
+			require.NoError(t, a.Stop(s.ctx)) // nothing rests on what that node remembers
 
 			matches(t, second(late.Save(s.ctx)), runtime.ErrClosed, runtime.ErrNotRun)
 			assert.NoError(t, late.Close(s.ctx))
-			assert.False(t, s.runs(a, name))
+			assert.False(t, s.runs(b, name) || s.runs(nodes[2], name))
 			assert.NoError(t, second(must(b.Open(s.ctx, name, "")).Save(s.ctx)))
 		})
 	}
@@ -140,4 +152,27 @@ func TestAWorldThatWasClosedHereAndOpenedElsewhereComesBack(t *testing.T) {
 	w := must(a.Open(s.ctx, names[slices.IndexFunc(names, func(name string) bool { return a.Locate(name) == b.Address() })], ""))
 	require.NoError(t, b.Stop(s.ctx))
 	assert.NoError(t, second(w.Save(s.ctx)))
+}
+
+func TestACloseThroughLookupEndsAWorldThatHasBegunToMoveOrSaysThatItCameTooLate(t *testing.T) {
+	s := newSite(t)
+	a, b := s.pair()
+	w, moved := s.open(a, b), s.open(a, b)
+	direct, tooLate := must(b.Lookup(s.ctx, w.Name())), must(b.Lookup(s.ctx, moved.Name()))
+	must(runtime.Ask[int](s.ctx, w, Append{Entry: 1}))
+	letGo := b.store.shut(t)
+	stopped := make(chan error, 1)
+	go func() { stopped <- b.Stop(s.ctx) }()
+	<-b.store.held
+	impatient, cancel := context.WithCancel(s.ctx)
+	cancel()
+	matches(t, direct.Close(impatient), runtime.ErrOutcomeUnknown)
+	letGo()
+	require.NoError(t, <-stopped)
+
+	require.NoError(t, direct.Close(s.ctx))
+	matches(t, second(w.Save(s.ctx)), runtime.ErrClosed)
+	assert.False(t, s.runs(a, w.Name()))
+	matches(t, tooLate.Close(s.ctx), runtime.ErrNotRun)
+	assert.NoError(t, second(moved.Save(s.ctx)))
 }

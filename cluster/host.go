@@ -21,10 +21,10 @@ var errElsewhere = fmt.Errorf("%w: the node does not take the world now", ErrUnr
 // guest that the rest can go to the next owner, in their order.
 type host struct {
 	*node
+	c        *engine.Context
 	openings map[uint64]*opening
 	byName   map[string]*opening // the newest
 	lastCall uint64
-	closings
 	eviction error
 	quiet    *engine.Promise[struct{}]
 }
@@ -39,16 +39,16 @@ type opening struct {
 
 	loaded, closed bool
 	saved          bool // the store has a checkpoint, and spec resumes from it
-	closeAsked     bool // a handle has closed it, so it does not go on elsewhere
 	unsaved        error
-	ended          *wire.Message // set if the world has gone, and this only remembers that a handle closed it
+	closing        *closing // set once a handle has asked to close it, so that it does not go on elsewhere
+	assignments    []*call  // have succeeded, and are answered with the first checkpoint
 }
 
 // step is the rest of a host's work on something, to be done in its own turn.
 type step func()
 
 func newHost(n *node) *host {
-	return &host{node: n, openings: map[uint64]*opening{}, byName: map[string]*opening{}, closings: newClosings()}
+	return &host{node: n, openings: map[uint64]*opening{}, byName: map[string]*opening{}}
 }
 
 // then returns a promise whose answer is handled in the host's turn.
@@ -59,7 +59,9 @@ func then[T any](c *engine.Context, next func(T, error)) *engine.Promise[T] {
 func (h *host) Receive(c *engine.Context, message any) {
 	switch m := message.(type) {
 	case engine.Started:
-		h.sweep = c.NewTimer(step(h.forgetClosings))
+		h.c = c
+	case *directClose:
+		h.closeDirectly(c, m)
 	case received:
 		h.serve(c, m)
 	case step:
@@ -73,7 +75,6 @@ func (h *host) Receive(c *engine.Context, message any) {
 		h.eviction = m.cause
 		h.placeAll()
 	case placementChanged:
-		h.forgetClosings()
 		h.placeAll()
 	case *awaitQuiet:
 		h.quiet = m.Reply
@@ -108,29 +109,21 @@ func (h *host) open(c *engine.Context, name string, spec wire.Spec, follow bool,
 	case h.local.Edition.Get() == nil:
 		opened(nil, errors.New("the world's node has no content; set Config.Content on every node"))
 		return
-	case follow && h.closing(name) != nil:
-		opened(h.closing(name), nil)
+	case h.beingClosed(name) != nil:
+		h.openWhileClosing(name, follow, opened)
 		return
 	case h.mesh.Owner(name) != h.local.Node, h.byName[name] == nil && !h.mesh.Confirmed(), h.local.Peers.Get() == nil:
 		// A node that may have been evicted takes no claim, and nor does one whose runtime is still starting.
 		opened(nil, errElsewhere)
 		return
 	}
-	if !follow {
-		h.wanted[name]++
-	}
 	reply := then(c, func(world *messages.World, err error) {
-		if !follow {
-			h.endWantedOpen(name)
-		}
-		switch closing := h.closing(name); {
+		switch {
 		case err != nil:
 			opened(nil, err)
-		case follow && closing != nil:
-			if h.wanted[name] == 0 {
-				world.Instance.Tell(messages.Close{World: world, Cause: worlderr.ErrClosed})
-			}
-			opened(closing, nil)
+		case h.beingClosed(name) != nil && h.byName[name].world != world:
+			world.Instance.Tell(messages.Close{World: world, Cause: worlderr.ErrClosed})
+			h.openWhileClosing(name, follow, opened)
 		default:
 			o := h.track(c, world, spec)
 			opened(o, nil)
@@ -138,6 +131,15 @@ func (h *host) open(c *engine.Context, name string, spec wire.Spec, follow bool,
 		}
 	})
 	h.local.GameInstance.Tell(&messages.Open{Ask: messages.Ask[*messages.World]{Reply: reply}, Name: name, URL: url, Options: spec.Options})
+}
+
+// openWhileClosing gives a follower the opening that is being closed, to end with it. Anyone else must try again.
+func (h *host) openWhileClosing(name string, follow bool, opened func(*opening, error)) {
+	if follow {
+		opened(h.byName[name], nil)
+	} else {
+		opened(nil, errElsewhere)
+	}
 }
 
 func (h *host) answerOpen(m received, o *opening, err error) {
@@ -161,7 +163,6 @@ func (h *host) track(c *engine.Context, world *messages.World, spec wire.Spec) *
 	}
 	o := &opening{id: c.Random() | 1, world: world, spec: spec, visitors: map[string]*visitor{}, calls: map[uint64]*call{}}
 	h.openings[o.id], h.byName[world.Name] = o, o
-	delete(h.closed, world.Name)
 	world.Opened.OnResolve(then(c, func(_ struct{}, err error) {
 		if err == nil {
 			h.awaitCheckpoint(c, o)
@@ -186,11 +187,6 @@ func (h *host) postSpec(o *opening, node string, kind wire.Kind, id uint64) {
 }
 
 func (h *host) attach(o *opening, node string, id uint64) {
-	if o.ended != nil {
-		h.postSpec(o, node, wire.Attach, id)
-		h.post(node, o.ended)
-		return
-	}
 	if o.visitors[node] == nil {
 		o.visitors[node] = &visitor{node: node}
 	}
@@ -241,7 +237,7 @@ func moving(cause error) bool {
 }
 
 func (h *host) finishIfQuiet(o *opening) {
-	if !o.closed || len(o.calls) > 0 {
+	if !o.closed || len(o.calls) > 0 || h.openings[o.id] != o {
 		return
 	}
 	for _, v := range o.visitors {
@@ -249,16 +245,30 @@ func (h *host) finishIfQuiet(o *opening) {
 			return
 		}
 	}
-	h.finish(o)
+	switch {
+	case o.closing == nil || o.closing.phase == dismissed:
+		h.finish(o)
+	case o.closing.phase == stoppingWorld:
+		h.dismissAll(o)
+	}
 }
 
 func (h *host) finish(o *opening) {
 	cause := cmp.Or(o.world.Phase.Get().Ended, engine.ErrStopped)
-	if o.closeAsked && (moving(cause) || temporary(cause)) {
-		cause = worlderr.ErrClosed
+	unsaved := o.unsaved
+	if o.closing != nil {
+		if moving(cause) || temporary(cause) {
+			cause = worlderr.ErrClosed
+			o.world.Phase.Set(messages.Phase{Ended: cause}) // for Lookup's handles; the world's own actors have ended
+		}
+		unsaved = errors.Join(unsaved, o.closing.failure)
+		o.answerDirectCloses(unsaved)
+	}
+	if !moving(cause) || o.world.Activity.Get().Revision != 0 {
+		h.answerAssignments(o, nil)
 	}
 	m := o.message(wire.Ended, 0)
-	m.Moved, m.Failure, m.Unsaved = moving(cause), h.codec.Describe(cause), h.codec.Describe(o.unsaved)
+	m.Moved, m.Failure, m.Unsaved = moving(cause), h.codec.Describe(cause), h.codec.Describe(unsaved)
 	for node := range inOrder(o.visitors) {
 		h.post(node, m)
 	}
@@ -266,7 +276,6 @@ func (h *host) finish(o *opening) {
 	delete(h.openings, o.id)
 	if h.byName[o.world.Name] == o {
 		delete(h.byName, o.world.Name)
-		h.recordClosing(o, m)
 	}
 }
 
@@ -280,8 +289,14 @@ func (h *host) abandon() {
 		for _, v := range inOrder(o.visitors) {
 			v.disconnect(o.world)
 		}
+		h.answerAssignments(o, unknown(ErrUnreachable))
+		if o.closing != nil && o.closing.phase != dismissed {
+			o.closing.failure = unknown(ErrUnreachable)
+		}
 		if o.closed {
 			h.finish(o)
+		} else if o.closing != nil {
+			o.answerDirectCloses(o.closing.failure)
 		}
 	}
 }

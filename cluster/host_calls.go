@@ -40,8 +40,7 @@ func (h *host) serveVisitor(c *engine.Context, o *opening, v *visitor, m receive
 		v.endFeed(m.ID)
 		h.finishIfQuiet(o)
 	case m.Call.Closes():
-		o.closeAsked = true
-		o.world.Instance.Tell(messages.Close{World: o.world, Cause: worlderr.ErrClosed})
+		o.close()
 	case !o.closed:
 		h.pass(c, o, &call{Call: m.Call, from: v, id: m.ID})
 	}
@@ -71,7 +70,9 @@ func (h *host) answered(c *engine.Context, o *opening, call *call, value any, er
 	if err == nil {
 		h.recordSuccess(c, o, call, value)
 	}
-	if !o.answeredByEnded(err) {
+	if _, assigns := call.request.(*messages.Assign); assigns && err == nil && !o.loaded {
+		o.assignments = append(o.assignments, call)
+	} else if !o.answeredByEnded(err) {
 		h.reply(o, call, value, err)
 	}
 	if v := call.from; o.visitors[v.node] != v {
@@ -122,9 +123,6 @@ func (h *host) recordSuccess(c *engine.Context, o *opening, call *call, value an
 		if v.sessions[call.User] == call.Session {
 			delete(v.sessions, call.User)
 		}
-	case *messages.Assign:
-		o.spec.Options.Assigned = m.Experience
-		h.announce(o)
 	case *messages.SetPace:
 		o.spec.Options.Pace = m.Pace
 		h.announce(o)

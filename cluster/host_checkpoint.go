@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -18,17 +19,32 @@ func (h *host) awaitCheckpoint(c *engine.Context, o *opening) {
 			return
 		}
 		o.loaded = true
+		h.answerAssignments(o, err)
 		if !h.resumeIfSaved(o) {
 			h.announce(o)
 			h.awaitRevision(c, o)
 		}
 		h.place(o)
 	}
-	if o.world.Activity.Get().Revision != 0 {
+	if o.world.Activity.Get().Revision != 0 && len(o.assignments) == 0 {
 		loaded(0, nil)
 		return
 	}
 	o.world.State.Tell(&messages.Save{Ask: messages.Ask[uint64]{Reply: then(c, loaded)}})
+}
+
+// answerAssignments ends the wait of the Assigns for a checkpoint. Until there is one, an Open on the world's next node
+// would know nothing of them. So if the world moves first, they stay unanswered, and their guests send them again.
+func (h *host) answerAssignments(o *opening, unsaved error) {
+	for _, call := range o.assignments {
+		if unsaved == nil {
+			h.reply(o, call, struct{}{}, nil)
+			continue
+		}
+		o.spec.Options.Assigned = call.request.(*messages.Assign).Experience
+		h.reply(o, call, nil, unknown(fmt.Errorf("the assignment is not durable: %w", unsaved)))
+	}
+	o.assignments = nil
 }
 
 // resumeIfSaved has the next owner resume the world, once it can. Until then, that must create it again.

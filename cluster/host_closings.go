@@ -2,8 +2,7 @@ package cluster
 
 import (
 	"errors"
-	"maps"
-	"time"
+	"fmt"
 
 	"github.com/greenroom/greenroom/internal/cluster/wire"
 	"github.com/greenroom/greenroom/internal/engine"
@@ -11,62 +10,124 @@ import (
 	"github.com/greenroom/greenroom/messages"
 )
 
-// closings keeps the handles that are still following a world from undoing its Close. They are attached to the opening
-// that was closed, and so end as its other handles do. Only a caller or a letter opens the world again.
-type closings struct {
-	closed map[string]closedWorld
-	wanted map[string]int // Opens under way for callers and letters, which may share the world that a follower has started
-	sweep  *engine.Timer
+// closing is a handle's Close of an opening.
+//
+// Any node may have a handle that is still following the world from an earlier opening, and would open it again. So once
+// the world has closed, the host dismisses the handles of every member, and the Close is answered only when all have
+// confirmed that or left the cluster. Until then the host lets nobody open the world.
+type closing struct {
+	phase       closingPhase
+	unconfirmed int
+	deadline    *engine.Timer
+	failure     error                       // why some member may still have a handle
+	direct      []*engine.Promise[struct{}] // the Closes that came from Lookup's handles
 }
 
-type closedWorld struct {
-	*opening
-	until time.Time
-}
+type closingPhase uint8
 
-func newClosings() closings {
-	return closings{closed: map[string]closedWorld{}, wanted: map[string]int{}}
-}
+const (
+	stoppingWorld closingPhase = iota // the world takes its final checkpoint
+	dismissing                        // some members have yet to confirm
+	dismissed                         // all have, or the host has given up on them
+)
 
-func (c *closings) endWantedOpen(name string) {
-	c.wanted[name]--
-	if c.wanted[name] == 0 {
-		delete(c.wanted, name)
+// CloseWorld implements settings.Peers.
+func (n *node) CloseWorld(world *messages.World) *engine.Promise[struct{}] {
+	if isProxy := world.Instance != n.local.GameInstance; isProxy || world.IsCopy {
+		world.Instance.Tell(messages.Close{World: world, Cause: worlderr.ErrClosed})
+		return world.Closed
 	}
+	m := &directClose{world: world, Reply: engine.NewPromise[struct{}](n.local.Engine, "a world to close")}
+	n.hostOf(world.Name).Tell(m)
+	return m.Reply
 }
 
-// closedByHandle includes a handle from Lookup, whose Close does not pass the host.
-func (o *opening) closedByHandle() bool {
-	return o.closeAsked || errors.Is(o.world.Phase.Get().Ended, worlderr.ErrClosed)
+// directClose is the Close of a handle from Lookup, which points straight at this node's copy of a world.
+type directClose struct {
+	world *messages.World
+	Reply *engine.Promise[struct{}]
 }
 
-// closing returns a world's newest opening, if a handle has closed that.
-func (h *host) closing(name string) *opening {
-	if o := h.byName[name]; o != nil && o.closedByHandle() {
-		return o
-	}
-	return h.closed[name].opening
+// Refuse is for a copy that no host looks after any more. If the world has gone on elsewhere, the caller is told so.
+func (m *directClose) Refuse(error) {
+	m.world.Instance.Tell(messages.Close{World: m.world, Cause: worlderr.ErrClosed})
+	m.world.Closed.OnResolve(func(_ struct{}, unsaved error) {
+		if cause := m.world.Phase.Get().Ended; moving(cause) {
+			unsaved = errors.Join(unsaved, worlderr.NotRun(fmt.Errorf("the handle had ended, and the world may go on elsewhere: %w", cause)))
+		}
+		m.Reply.Resolve(struct{}{}, unsaved)
+	})
 }
 
-func (h *host) recordClosing(o *opening, ended *wire.Message) {
-	name := o.world.Name
-	if !o.closedByHandle() || h.mesh.Owner(name) != h.local.Node {
+func (h *host) closeDirectly(c *engine.Context, m *directClose) {
+	if o := h.byName[m.world.Name]; (o == nil || o.world != m.world) && m.world.Closed.Done() {
+		m.Refuse(nil)
 		return
 	}
-	record := &opening{id: o.id, world: &messages.World{Name: name}, ended: ended} // holds none of the world's actors
-	h.closed[name] = closedWorld{record, h.local.Engine.Now().Add(h.local.LoadTimeout)}
-	if !h.sweep.Armed() {
-		h.sweep.Reset(h.local.LoadTimeout)
+	o := h.track(c, m.world, wire.Spec{Options: h.local.Worlds}.Resuming())
+	o.close()
+	o.closing.direct = append(o.closing.direct, m.Reply)
+}
+
+func (o *opening) close() {
+	if o.closing == nil {
+		o.closing = new(closing)
+		o.world.Instance.Tell(messages.Close{World: o.world, Cause: worlderr.ErrClosed})
 	}
 }
 
-// forgetClosings also drops the worlds that belong elsewhere now, since they may be opened there and come back.
-func (h *host) forgetClosings() {
-	now := h.local.Engine.Now()
-	maps.DeleteFunc(h.closed, func(name string, w closedWorld) bool {
-		return !now.Before(w.until) || h.mesh.Owner(name) != h.local.Node
-	})
-	if len(h.closed) > 0 && !h.sweep.Armed() {
-		h.sweep.Reset(h.local.LoadTimeout)
+// beingClosed returns a world's newest opening, if a handle has asked to close that.
+func (h *host) beingClosed(name string) *opening {
+	if o := h.byName[name]; o != nil && o.closing != nil {
+		return o
+	}
+	return nil
+}
+
+func (h *host) dismissAll(o *opening) {
+	members := append(h.mesh.Peers(), h.local.Node)
+	o.closing.phase, o.closing.unconfirmed = dismissing, len(members)
+	o.closing.deadline = h.c.After(h.local.StopTimeout, step(func() {
+		h.endDismissal(o, fmt.Errorf("%w after %v, which is Timeouts.Stop", ErrUnreachable, h.local.StopTimeout))
+	}))
+	for _, node := range members {
+		h.dismiss(o, node)
+	}
+}
+
+func (h *host) dismiss(o *opening, node string) {
+	m := o.message(wire.Dismiss, 0)
+	m.Unsaved = h.codec.Describe(o.unsaved)
+	h.askPeer(node, m).OnResolve(then(h.c, func(_ bool, err error) {
+		switch {
+		case o.closing.phase != dismissing:
+		case err != nil && h.mesh.Evicted():
+			h.endDismissal(o, ErrEvicted)
+		case err == nil || h.mesh.AddressOf(node) == "":
+			o.closing.unconfirmed--
+			if o.closing.unconfirmed == 0 {
+				h.endDismissal(o, nil)
+			}
+		case errors.Is(err, ErrUnreachable):
+			h.dismiss(o, node)
+		default:
+			h.endDismissal(o, err)
+		}
+	}).Resolve)
+}
+
+func (h *host) endDismissal(o *opening, failure error) {
+	o.closing.deadline.Stop()
+	o.closing.phase = dismissed
+	if failure != nil {
+		o.closing.failure = unknown(fmt.Errorf("the world has closed, but a node that was not told may open it again: %w", failure))
+	}
+	h.finishIfQuiet(o)
+}
+
+// answerDirectCloses gives Lookup's handles the outcome of a Close.
+func (o *opening) answerDirectCloses(outcome error) {
+	for _, reply := range o.closing.direct {
+		reply.Resolve(struct{}{}, outcome)
 	}
 }

@@ -117,10 +117,20 @@ func TestAFailedJoinIsAnError(t *testing.T) {
 	matches(t, start(s.ctx, cluster.New(cluster.Config{})), saveload.ErrInvalid)
 	assert.ErrorContains(t, start(s.ctx, cluster.New(cluster.Config{Etcd: etcd, Listen: a.Address()})), "address already in use")
 
-	a.toEtcd.shut(t)
-	brief, cancel := context.WithTimeout(s.ctx, 300*time.Millisecond)
-	defer cancel()
-	err := start(brief, cluster.New(cluster.Config{Etcd: []string{a.toEtcd.address}}))
-	matches(t, err, context.DeadlineExceeded)
+	silent := newCable(t, s.etcd.Endpoint)
+	silent.shut(t)
+	impatient, giveUp := context.WithCancel(s.ctx)
+	defer giveUp()
+	failed := make(chan error, 1)
+	go func() { failed <- start(impatient, cluster.New(cluster.Config{Etcd: []string{silent.address}})) }()
+	s.await("the node waits for etcd", func() (connected bool) {
+		for range silent.conns.Range {
+			connected = true
+		}
+		return connected
+	})
+	giveUp()
+	err := <-failed
+	matches(t, err, context.Canceled)
 	assert.ErrorContains(t, err, "etcd at")
 }

@@ -15,6 +15,8 @@ import (
 type World struct {
 	Name                  string
 	Instance, Mode, State *engine.Ref
+	// IsCopy says that the world is a copy in memory, which stays on its node and is no business of a cluster.
+	IsCopy bool
 	// Permits bounds the requests that wait for the world.
 	Permits *engine.Permits
 	// Opened resolves when the first load has ended, and Closed when the actors have: with what is not durable.

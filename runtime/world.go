@@ -29,7 +29,8 @@ func (w *World) Wait(ctx context.Context) error {
 	return about(w.Name(), err)
 }
 
-// Assign gives a world that was opened with [AwaitAssignment] its experience.
+// Assign gives a world that was opened with [AwaitAssignment] its experience. In a cluster it returns once that is in the
+// world's first checkpoint, so that no move can lose it.
 func (w *World) Assign(ctx context.Context, experience string) error {
 	return tellWorld(ctx, w, &messages.Assign{Experience: experience})
 }
@@ -103,7 +104,12 @@ func (w *World) Forget(ctx context.Context, user string) error {
 // returns nil, all of that is durable. Players keep their seats for the grace period of the next opening. While the store
 // fails, the world goes on trying, also after ctx has ended.
 func (w *World) Close(ctx context.Context) error {
-	w.link.Instance.Tell(messages.Close{World: w.link, Cause: ErrClosed})
-	_, err := w.link.Closed.Await(ctx)
+	closed := w.link.Closed
+	if peers := w.rt.cfg.Peers.Get(); peers != nil {
+		closed = peers.CloseWorld(w.link)
+	} else {
+		w.link.Instance.Tell(messages.Close{World: w.link, Cause: ErrClosed})
+	}
+	_, err := closed.Await(ctx)
 	return about(w.Name(), err)
 }

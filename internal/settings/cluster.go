@@ -20,6 +20,8 @@ type Node struct {
 type Peers interface {
 	// Open is answered with a world of this node, or with one whose actors forward to another. It does not block.
 	Open(m *messages.Open)
+	// CloseWorld closes a handle's world, so that no other handle opens it again. It does not block.
+	CloseWorld(world *messages.World) *engine.Promise[struct{}]
 	// Deliver takes letters to the node of their receiver. It does not block.
 	Deliver(m *messages.Deliver)
 	// AskToLeave asks a world on another node to let go of a profile, and reports whether nothing is gained by waiting.

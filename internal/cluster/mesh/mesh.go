@@ -147,7 +147,9 @@ func (m *Mesh) Leave() {
 func (m *Mesh) Close() {
 	e, until := m.node.Engine, m.now().Add(flushWait)
 	for pause := time.Millisecond; !m.flushed() && !m.evicted.Load() && m.now().Before(until); pause += pause / 2 {
-		_ = e.Sleep(context.Background(), pause) // only a context can make it fail
+		if e.Sleep(context.Background(), pause) != nil {
+			break // a simulated process has crashed
+		}
 	}
 	m.closed.Store(true)
 	if m.ticker != nil {

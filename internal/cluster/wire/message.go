@@ -39,7 +39,8 @@ const (
 	Events // with a Failure, they are the last
 	Ended  // the opening is over, and no request that is still unanswered was run
 	Done
-	CutOff // the node has given up on the receiver's handles to an opening, whose requests may have run
+	CutOff  // the node has given up on the receiver's handles to an opening, whose requests may have run
+	Dismiss // a handle has closed an opening, so no handle may follow the world any further; answered by Done
 )
 
 // Message is all that one node says to another.
@@ -112,7 +113,7 @@ func Decode(data []byte) (*Message, error) {
 		return nil, err
 	}
 	switch k := m.Kind; {
-	case k < Open || k > Probe && k < Attach || k > CutOff:
+	case k < Open || k > Probe && k < Attach || k > Dismiss:
 		return nil, fmt.Errorf("unknown kind of message %d", k)
 	case m.Spec == nil && (k == Open || k == Attach || k == Loaded),
 		m.Call == nil && k == Request,
