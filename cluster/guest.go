@@ -13,7 +13,8 @@ import (
 const (
 	firstSearchDelay = 20 * time.Millisecond
 	maxSearchDelay   = time.Second
-	deadlineCheck    = 200 * time.Millisecond
+	// deadlineCheck is how often the deadlines of searches that wait for an answer are looked at.
+	deadlineCheck = 200 * time.Millisecond
 )
 
 // guest stands between this node's handles and their worlds' hosts. It keeps one proxy for each world.
@@ -24,6 +25,7 @@ type guest struct {
 	peerRequests map[uint64]*peerRequest
 	lastID       uint64
 	timer        *engine.Timer
+	reviewAt     time.Time // when the timer fires
 	eviction     error
 }
 
@@ -132,7 +134,8 @@ func (g *guest) ask(c *engine.Context, s *search) {
 		return
 	}
 	s.asked = owner
-	g.keep(id, s)
+	g.searches[id] = s
+	g.reviewBy(c.Now().Add(deadlineCheck))
 }
 
 func (g *guest) postpone(c *engine.Context, s *search) {
@@ -141,13 +144,15 @@ func (g *guest) postpone(c *engine.Context, s *search) {
 	}
 	s.asked, s.due = "", c.Now().Add(min(firstSearchDelay<<min(s.attempts, 8), maxSearchDelay))
 	s.attempts++
-	g.keep(g.nextID(), s)
+	g.searches[g.nextID()] = s
+	g.reviewBy(s.due)
 }
 
-func (g *guest) keep(id uint64, s *search) {
-	g.searches[id] = s
-	if !g.timer.Armed() {
-		g.timer.Reset(firstSearchDelay)
+// reviewBy sees to it that the searches are looked at no later than a time.
+func (g *guest) reviewBy(at time.Time) {
+	if !g.timer.Armed() || at.Before(g.reviewAt) {
+		g.reviewAt = at
+		g.timer.At(at)
 	}
 }
 
@@ -179,20 +184,16 @@ func (g *guest) reviewSearches(c *engine.Context) {
 	for _, s := range due {
 		g.ask(c, s)
 	}
-	if len(g.searches) > 0 {
-		g.timer.Reset(g.untilNextReview(now))
+	if len(g.searches) == 0 {
+		return
 	}
-}
-
-// untilNextReview is long while every search waits for an answer, and only its deadline can come.
-func (g *guest) untilNextReview(now time.Time) time.Duration {
 	wait := deadlineCheck
 	for _, s := range g.searches {
 		if s.asked == "" {
 			wait = min(wait, s.due.Sub(now))
 		}
 	}
-	return max(wait, firstSearchDelay)
+	g.reviewBy(now.Add(max(wait, firstSearchDelay))) // no sooner, so that many searches share one review
 }
 
 func (g *guest) overdue() error {
@@ -249,6 +250,7 @@ func (g *guest) lose(c *engine.Context, node string) {
 	for _, s := range g.searches {
 		if s.asked == node {
 			s.asked = ""
+			g.reviewBy(c.Now().Add(firstSearchDelay))
 		}
 	}
 	for _, p := range inOrder(g.proxies) {

@@ -15,7 +15,7 @@ var ErrInjected = errors.New("injected fault")
 // Fault is a set of things that can go wrong. Join them with |.
 type Fault uint32
 
-// The faults. More may be added, and AllFaults then includes them.
+// The faults. More may be added, and AllFaults or ClusterFaults then includes them.
 const (
 	// StoreSlow delays a call to the store, before or after it takes effect, by up to 40 s.
 	StoreSlow Fault = 1 << iota
@@ -40,9 +40,21 @@ const (
 	// Crash kills a server between two steps, as [Server.Crash] does.
 	Crash
 
-	// NoFaults is the empty set, and AllFaults the full one.
+	// Pause keeps a whole server of a cluster from running for up to 40 s, as [Server.Pause] does.
+	Pause
+	// Partition cuts a cluster's server off for up to 40 s: from another server, from etcd or from both, and sometimes
+	// in one direction only.
+	Partition
+	// LostMessage drops a packet between two servers of a cluster.
+	LostMessage
+	// LateMessage lets such a packet arrive up to 700 ms late, or a second time.
+	LateMessage
+
+	// NoFaults is the empty set, and AllFaults has all that can strike a server on its own.
 	NoFaults  Fault = 0
 	AllFaults Fault = Crash<<1 - 1
+	// ClusterFaults are those that only strike a cluster. For every fault there is, join them with AllFaults.
+	ClusterFaults = Pause | Partition | LostMessage | LateMessage
 )
 
 // faultKinds has, for each fault, its name and the number of chances in which it strikes once at its usual rate.
@@ -52,6 +64,7 @@ var faultKinds = [...]struct {
 }{
 	{"StoreSlow", 4}, {"StoreDown", 12}, {"StoreFull", 10}, {"LostReply", 5}, {"LateWrite", 5}, {"AssetFails", 4},
 	{"AssetHangs", 4}, {"ServiceFails", 3}, {"Panic", 25}, {"Stall", 30}, {"Crash", 150},
+	{"Pause", 400}, {"Partition", 100}, {"LostMessage", 8}, {"LateMessage", 6},
 }
 
 // spans are how long a fault lasts. They lie on both sides of the runtime's default timeouts.

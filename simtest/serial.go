@@ -35,6 +35,7 @@ func (x *explorer) newSim(p plan) *Sim {
 	if p.tape != nil {
 		s.chooser = simtape.FromTape(p.tape)
 	}
+	s.wires = newWires(s)
 	s.store = &store{
 		Store: memstore.New(), sim: s, heads: map[saveload.Key]saveload.Head{}, documents: map[saveload.Key]document{},
 	}
@@ -45,7 +46,7 @@ func (x *explorer) newSim(p plan) *Sim {
 func (s *Sim) setClients(ctx context.Context, clients *engine.Engine) {
 	s.clients, s.began = clients, clients.Now()
 	clients.SetObserver(s.observePanic)
-	s.ctx = engine.WithFactory(ctx, func(log *slog.Logger) *engine.Engine { return s.boot(&process{name: "runtime"}, log) })
+	s.ctx = engine.WithFactory(s.wires.connect(ctx, nil), func(log *slog.Logger) *engine.Engine { return s.boot(&process{name: "runtime"}, log) })
 }
 
 // main is a run's first task.
@@ -144,6 +145,9 @@ func (s *Sim) processOf(task *engine.Task) *process {
 
 // disturb gives the faults that come between steps their chance, and returns for how long the task stalls.
 func (s *Sim) disturb(p *process, task *engine.Task) time.Duration {
+	if paused := s.pausedFor(p, task.Name); paused > 0 {
+		return paused
+	}
 	if p.server != nil && s.strikesAt(Crash, task.Name, 1) > 0 {
 		s.interject(p, task, "is about to run")
 		s.crash(p)

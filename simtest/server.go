@@ -32,14 +32,19 @@ type process struct {
 	started *engine.Promise[*runtime.Runtime]
 
 	crashed, disconnected atomic.Bool
+	resigned              atomic.Bool // it is out of its cluster
+	pausedUntil           time.Duration
 }
 
 // Start starts a server on the simulation's store, which all of a run's servers share. cfg is as for runtime.Start, but
-// with no DataDir, Store or Cluster. The content is read once for all runs, so its definitions must not change meanwhile.
+// with no DataDir or Store. The content is read once for all runs, so its definitions must not change meanwhile.
 // A mistake in cfg fails the run.
+//
+// Servers that each have a Config.Cluster, from a cluster.New of their own, form a cluster. The simulation stands in for
+// etcd and the network, so cluster.Config needs no addresses.
 func (s *Sim) Start(cfg runtime.Config) *Server {
-	if cfg.DataDir != "" || cfg.Store != nil || cfg.Cluster != nil {
-		s.fail(checkSetUp, "the simulation brings its own store: leave Config.DataDir, Store and Cluster empty")
+	if cfg.DataDir != "" || cfg.Store != nil {
+		s.fail(checkSetUp, "the simulation brings its own store: leave Config.DataDir and Store empty")
 		s.FailNow()
 	}
 	if cfg.Content != nil {
@@ -54,7 +59,8 @@ func (s *Sim) Start(cfg runtime.Config) *Server {
 }
 
 // Runtime returns the server's runtime, and first starts one if the server is down. Calls on a runtime that has crashed
-// fail, so a client reconnects by calling Runtime and opening its world again.
+// fail, so a client reconnects by calling Runtime and opening its world again. A runtime that its cluster has evicted
+// is stopped and replaced here too.
 func (v *Server) Runtime() *runtime.Runtime {
 	s := v.sim
 	for {
@@ -64,6 +70,10 @@ func (v *Server) Runtime() *runtime.Runtime {
 		}
 		rt, err := p.started.Wait(s.ctx)
 		switch {
+		case err == nil && p.resigned.Load() && !p.crashed.Load():
+			s.Reached("server left its cluster, and is started again")
+			_ = rt.Stop(s.ctx) // the others have taken its worlds over, or will
+			v.drop(p)
 		case err == nil && !p.crashed.Load():
 			return rt
 		case p.crashed.Load() || errors.Is(err, ErrInjected) || errors.Is(err, runtime.ErrTimeout):
@@ -92,7 +102,7 @@ func (v *Server) process() (p *process, isNew bool) {
 func (v *Server) start(p *process) {
 	cfg := v.cfg
 	cfg.Store = connection{v.sim.store, p}
-	rt, err := runtime.Start(engine.WithFactory(v.sim.ctx, func(log *slog.Logger) *engine.Engine { return v.sim.boot(p, log) }), cfg)
+	rt, err := runtime.Start(engine.WithFactory(v.sim.wires.connect(v.sim.ctx, p), func(log *slog.Logger) *engine.Engine { return v.sim.boot(p, log) }), cfg)
 	if err != nil {
 		v.drop(p)
 	}

@@ -26,6 +26,7 @@ type Sim struct {
 	cancel  context.CancelFunc
 	began   time.Time
 	store   *store
+	wires   *wires
 	checks  *simcheck.Checker
 	trace   *trace // nil unless the run is traced
 	steps   int

@@ -86,6 +86,8 @@ func describe(message any) string {
 		return "Evict of " + m.User
 	case messages.Progress:
 		return "Progress to " + m.State.String()
+	case interface{ TraceText() string }: // what cluster nodes say to each other
+		return m.TraceText()
 	case string:
 		return fmt.Sprintf("%q", m)
 	}

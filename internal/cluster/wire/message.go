@@ -68,6 +68,25 @@ type Message struct {
 	Peek bool `cbor:"22,keyasint,omitempty"`
 }
 
+var kindNames = map[Kind]string{
+	Open: "Open", Request: "Request", More: "More", Unsubscribe: "Unsubscribe", Deliver: "Deliver", Evict: "Evict",
+	Release: "Release", Forget: "Forget", Attach: "Attach", Elsewhere: "Elsewhere", Refused: "Refused", Loaded: "Loaded",
+	Reply: "Reply", Events: "Events", Ended: "Ended", Done: "Done", CutOff: "CutOff", Dismiss: "Dismiss",
+}
+
+// TraceText describes the message in a simulation's trace.
+func (m *Message) TraceText() string {
+	text := kindNames[m.Kind]
+	if m.Call != nil {
+		text += " " + m.Call.Name
+	}
+	text += " for " + m.World
+	if m.Failure != nil {
+		text += ": " + m.Failure.Text
+	}
+	return text
+}
+
 // BringsWork reports whether the message asks for something new, and may be refused. One that answers or ends something
 // must get through.
 func (m *Message) BringsWork() bool {

@@ -86,7 +86,7 @@ func (n *Node) Before(step engine.Step) {
 		n.world(name).stateGets(step.Message)
 	} else if name, ok := strings.CutPrefix(step.Task.Name, "GameMode "); ok {
 		n.world(name).modeGets(step.Message)
-	} else if open, ok := step.Message.(*messages.Open); ok {
+	} else if open, ok := step.Message.(*messages.Open); ok && step.Task.Name == "GameInstance" {
 		n.world(open.Name).isCopy = open.Options.CopyOf != ""
 		open.Reply.OnResolve(n.watchClose)
 	}

@@ -18,8 +18,10 @@ const bugsPath = "internal/sim/simplant/bugs.yaml"
 type bug struct {
 	Name string
 	// Seed caught the bug when it was recorded. It is 0 for a bug that has yet to be recorded.
-	Seed  int
-	Edits []edit
+	Seed int
+	// Scenario is the test in simsuite that must catch it. Default: the all-faults scenario.
+	Scenario string
+	Edits    []edit
 }
 
 // edit replaces a text that a file has exactly once.

@@ -185,3 +185,35 @@
     - file: internal/world/feed/turns.go
       old: "case place.First || known && place.Number == p.succeeded+1:"
       new: "case place.First || known:"
+
+- name: apply-a-repeated-packet
+  seed: 1
+  scenario: TestAClusterKeepsItsPromises
+  edits:
+    - file: internal/cluster/link/link.go
+      old: "\treturn broken, next\n"
+      new: "\treturn broken, next || f.Number != 0 && f.Number == l.received\n"
+
+- name: resend-what-a-lost-node-may-have-run
+  seed: 1
+  scenario: TestAClusterKeepsItsPromises
+  edits:
+    - file: cluster/guest_proxy.go
+      old: "\t\tif r.sent {"
+      new: "\t\tif r.sent && r.Closes() {"
+
+- name: take-over-without-waiting-for-the-handover
+  seed: 1
+  scenario: TestAClusterKeepsItsPromises
+  edits:
+    - file: cluster/peer_requests.go
+      old: "if n.mesh.Departed(ctx, node) {"
+      new: "if n.mesh.Departed(ctx, node) || n.mesh.Draining(node) {"
+
+- name: follow-a-world-that-was-closed
+  seed: 1
+  scenario: TestAClusterKeepsItsPromises
+  edits:
+    - file: cluster/guest_dismissal.go
+      old: "\tif p == nil {"
+      new: "\tif p == nil || p.opening != m.Opening {"

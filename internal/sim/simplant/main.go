@@ -11,13 +11,16 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -58,11 +61,19 @@ func run(names []string, o options) error {
 		return err
 	}
 	defer os.RemoveAll(folder) //nolint:errcheck // it is temporary
-	s := scenario{folder}
-	if err := s.build(root, sources); err != nil {
+	if err := (scenario{folder: folder}).build(root, sources); err != nil {
 		return err
 	}
-	seeds, err := catchAll(s.run, bugs, o)
+	byTest, seeds := map[string][]bug{}, map[string]int{}
+	for _, b := range bugs {
+		test := cmp.Or(b.Scenario, allFaultsTest)
+		byTest[test] = append(byTest[test], b)
+	}
+	for _, test := range slices.Sorted(maps.Keys(byTest)) {
+		caught, problems := catchAll(scenario{folder, test}.run, byTest[test], o)
+		maps.Copy(seeds, caught)
+		err = errors.Join(err, problems)
+	}
 	if o.record {
 		err = errors.Join(err, recordSeeds(root, seeds))
 	}

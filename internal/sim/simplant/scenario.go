@@ -12,13 +12,13 @@ import (
 	"strings"
 )
 
-const scenarioTest = "TestTheRuntimeKeepsItsPromisesUnderAllFaults"
+const allFaultsTest = "TestTheRuntimeKeepsItsPromisesUnderAllFaults"
 
 // noShrinking saves the seconds that simtest would spend on making each failure short enough to read.
 var noShrinking = edit{File: "simtest/explore.go", Old: "out.steps, shrinkBudgetSteps,", New: "out.steps, 0,"}
 
-// scenario is the test program of the all-faults scenario, with the bugs in it.
-type scenario struct{ folder string }
+// scenario is one test of the suite's program, which has the bugs in it.
+type scenario struct{ folder, test string }
 
 func (s scenario) program() string { return filepath.Join(s.folder, "scenario.exe") }
 
@@ -60,12 +60,12 @@ var failureLine = regexp.MustCompile(`seed (\d+) breaks (".*"):`)
 // run tries a number of seeds from first on, with the named bug switched on, or with none if the name is empty. It
 // returns nil if they all pass.
 func (s scenario) run(bugName string, first, seeds int) (*failure, error) {
-	test := exec.Command(s.program(), "-test.v", "-test.run", "^"+scenarioTest+"$")
+	test := exec.Command(s.program(), "-test.v", "-test.run", "^"+s.test+"$")
 	test.Dir = s.folder
 	test.Env = append(os.Environ(), bugVariable+"="+bugName, "SIMTEST_SEED="+strconv.Itoa(first), "SIMTEST_SEEDS="+strconv.Itoa(seeds))
 	printed, err := test.CombinedOutput()
 	output := string(printed)
-	if err == nil && strings.Contains(output, "--- PASS: "+scenarioTest) {
+	if err == nil && strings.Contains(output, "--- PASS: "+s.test) {
 		return nil, nil
 	}
 	found := failureLine.FindStringSubmatch(output)
