@@ -86,6 +86,9 @@ func attempt[T any](ctx context.Context, e *endpoint, question func(context.Cont
 	if err == nil {
 		value, err = question(context.WithValue(ctx, causeKey{}, cause), conn)
 	}
+	if err != nil && conn != nil && conn.Ctx().Err() != nil && ctx.Err() == nil {
+		return attempt(ctx, e, question) // a question with less patience has dropped the connection
+	}
 	if err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return value, err
 	}

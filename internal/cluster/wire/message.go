@@ -70,7 +70,7 @@ type Message struct {
 
 var kindNames = map[Kind]string{
 	Open: "Open", Request: "Request", More: "More", Unsubscribe: "Unsubscribe", Deliver: "Deliver", Evict: "Evict",
-	Release: "Release", Forget: "Forget", Attach: "Attach", Elsewhere: "Elsewhere", Refused: "Refused", Loaded: "Loaded",
+	Release: "Release", Forget: "Forget", Probe: "Probe", Attach: "Attach", Elsewhere: "Elsewhere", Refused: "Refused", Loaded: "Loaded",
 	Reply: "Reply", Events: "Events", Ended: "Ended", Done: "Done", CutOff: "CutOff", Dismiss: "Dismiss",
 }
 
