@@ -118,10 +118,11 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 	s.endTurn()
 }
 
-// Interrupted implements engine.Interruptible, for game code that called runtime.Goexit under applyFor.
+// Interrupted implements engine.Interruptible, for game code that called runtime.Goexit under applyFor or in a capture.
 func (s *gameState) Interrupted(message any, cause *engine.PanicError) {
+	handled := s.turn == nil
 	s.panicked(cause)
-	if request, ok := message.(engine.Request); ok {
+	if request, ok := message.(engine.Request); ok && !handled {
 		request.Refuse(s.unknown())
 	}
 	s.endTurn()

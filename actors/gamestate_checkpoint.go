@@ -131,14 +131,11 @@ func (k *checkpointer) start() {
 	}
 	began := s.c.Now()
 	var write *chain.Write
-	var capture *driver.Capture
-	outcome := isolate(func() (outcome driver.Outcome) {
-		capture, outcome = s.world.Capture(func(estimate chain.Estimate) chain.Want {
-			estimate.Last = s.refusal != nil
-			write = k.writer.Begin(estimate)
-			return write.Want
-		})
-		return outcome
+	// This needs no isolate: the turn is ending, and Interrupted ends it after a runtime.Goexit.
+	capture, outcome := s.world.Capture(func(estimate chain.Estimate) chain.Want {
+		estimate.Last = s.refusal != nil
+		write = k.writer.Begin(estimate)
+		return write.Want
 	})
 	if outcome.Panic != nil {
 		s.panicked(outcome.Panic)
@@ -200,7 +197,7 @@ func (k *checkpointer) saved(job *checkpointJob, revision uint64) {
 	notice.Tick, notice.Revision = stored.Tick, revision
 	s.Notices.Publish(notice)
 	if s.phase.Alive() {
-		s.apply(driver.Checkpointed{Exchanged: job.exchanged, Bytes: k.writer.Bytes()})
+		s.conclude(s.world.Apply(driver.Checkpointed{Exchanged: job.exchanged, Bytes: k.writer.Bytes()})) // it runs no game code
 		k.reportSize()
 	}
 	if job.last {
