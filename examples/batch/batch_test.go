@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -15,56 +16,117 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func lines(t *testing.T, runs, days int) []string {
+var silent = slog.New(slog.DiscardHandler)
+
+func small() options { return options{parcels: 5000, scans: 3000, runs: 8, days: 2} }
+
+func csvOf(t *testing.T, o options) string {
+	t.Helper()
 	var out strings.Builder
-	require.NoError(t, run(t.Context(), runs, days, &out))
-	return strings.Split(strings.TrimSpace(out.String()), "\n")[1:]
+	require.NoError(t, run(t.Context(), o, &out, silent))
+	return out.String()
 }
 
-func outcomes(t *testing.T, runs, days int) map[Census]int {
-	counts := map[Census]int{}
-	rows := lines(t, runs, days)
-	require.Len(t, rows, runs)
-	for i, row := range rows {
+// outcomes checks each line of a run's CSV, and returns the different summaries among them.
+func outcomes(t *testing.T, o options) map[Summary]bool {
+	t.Helper()
+	lines := strings.Split(strings.TrimSpace(csvOf(t, o)), "\n")
+	require.Len(t, lines, 1+o.runs)
+	assert.Equal(t, "seed,day,scans,delivered,waiting,missed", lines[0])
+	seen := map[Summary]bool{}
+	for i, line := range lines[1:] {
 		var seed int
-		var c Census
-		_, err := fmt.Sscanf(row, "%d,%d,%d,%d,%d,%d", &seed, &c.Day, &c.Well, &c.Ill, &c.Recovered, &c.Peak)
+		var s Summary
+		_, err := fmt.Sscanf(line, "%d,%d,%d,%d,%d,%d", &seed, &s.Day, &s.Scans, &s.Delivered, &s.Waiting, &s.Missed)
 		require.NoError(t, err)
 		assert.Equal(t, i+1, seed)
-		assert.EqualValues(t, sharedDays+days, c.Day)
-		assert.Equal(t, 2000, c.Well+c.Ill+c.Recovered)
-		counts[c]++
+		assert.EqualValues(t, o.days, s.Day)
+		assert.Equal(t, o.scans, s.Scans)
+		assert.EqualValues(t, o.parcels, s.Delivered+s.Waiting)
+		seen[s] = true
 	}
-	return counts
+	return seen
 }
 
-func TestAHundredForksStartAlikeAndGoTheirOwnWays(t *testing.T) {
-	assert.Len(t, outcomes(t, 100, 0), 1)
-	assert.Greater(t, len(outcomes(t, 100, 60)), 90)
+func openSmallTwin(t *testing.T) *runtime.World {
+	t.Helper()
+	rt, err := start(t.Context(), "", silent)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, rt.Stop(context.WithoutCancel(t.Context()))) })
+	twin, err := openTwin(t.Context(), rt, small().parcels)
+	require.NoError(t, err)
+	return twin
 }
 
-func TestTheSameFlagsGiveTheSameLines(t *testing.T) {
-	assert.Equal(t, lines(t, 10, 60), lines(t, 10, 60))
+func summaryOf(t *testing.T, w *runtime.World) Summary {
+	t.Helper()
+	summary, err := runtime.Ask[Summary](t.Context(), w, Summarize{})
+	require.NoError(t, err)
+	return summary
 }
 
-func TestAForkWithNoNewSeedEndsLikeAWorldThatNeverStopped(t *testing.T) {
-	ctx := t.Context()
-	rt, err := start(ctx)
+func TestCopiesStartAlikeAndGoTheirOwnWays(t *testing.T) {
+	o := small()
+	assert.Greater(t, len(outcomes(t, o)), o.runs/2)
+	o.days = 0
+	assert.Len(t, outcomes(t, o), 1)
+}
+
+func TestTheSameSeedsGiveTheSameLines(t *testing.T) {
+	assert.Equal(t, csvOf(t, small()), csvOf(t, small()))
+}
+
+func TestASecondRunResumesTheFeedWithNothingLostOrDoubled(t *testing.T) {
+	o := small()
+	o.dataDir, o.scans = t.TempDir(), 1234
+	csvOf(t, o)
+
+	o.scans = small().scans
+	var out, log strings.Builder
+	require.NoError(t, run(t.Context(), o, &out, slog.New(slog.NewTextHandler(&log, nil))))
+	assert.Contains(t, log.String(), "from=1234 to=3000")
+	assert.Equal(t, csvOf(t, small()), out.String())
+}
+
+func TestFlagsThatContradictTheStoredTwinAreRefused(t *testing.T) {
+	o := small()
+	o.dataDir = t.TempDir()
+	want := csvOf(t, o)
+
+	otherParcels, fewerScans := o, o
+	otherParcels.parcels, fewerScans.scans = 7, 7
+	var out strings.Builder
+	assert.ErrorContains(t, run(t.Context(), otherParcels, &out, silent), "has 5000 parcels, not 7")
+	assert.ErrorContains(t, run(t.Context(), fewerScans, &out, silent), "has taken 3000 scans")
+	assert.Equal(t, want, csvOf(t, o))
+}
+
+func TestCopiesLeaveTheOriginalAlone(t *testing.T) {
+	o, twin := small(), openSmallTwin(t)
+	require.NoError(t, feedScans(t.Context(), twin, o, silent))
+	summaries, err := playCopies(t.Context(), twin, o.runs, o.days)
 	require.NoError(t, err)
-	defer func() { assert.NoError(t, rt.Stop(ctx)) }()
-	want, err := play(ctx, rt, "unbroken", sharedDays+60)
+	assert.Positive(t, summaries[0].Delivered)
+	assert.Equal(t, Summary{Scans: o.scans, Waiting: int(o.parcels)}, summaryOf(t, twin))
+}
+
+func TestABadScanIsCountedAndPassedOver(t *testing.T) {
+	twin := openSmallTwin(t)
+	feed := runtime.NewFeed[Scan](twin)
+	for _, scan := range []Scan{{Parcel: small().parcels}, {Depot: depots}, {Parcel: 1}} {
+		require.NoError(t, feed.Send(t.Context(), scan))
+	}
+	require.NoError(t, feed.Flush(t.Context()))
+	position, err := runtime.Ask[int](t.Context(), twin, Position{})
 	require.NoError(t, err)
-	_, err = play(ctx, rt, original, sharedDays)
-	require.NoError(t, err)
-	got, err := playFork(ctx, rt, "fork", runtime.ForkOptions{}, 60)
-	require.NoError(t, err)
-	assert.Equal(t, want, got)
+	assert.Equal(t, 3, position)
+	assert.Equal(t, 1, summaryOf(t, twin).Scans)
 }
 
 func TestAnInterruptedBatchWritesNoResults(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	var out strings.Builder
-	assert.ErrorIs(t, run(ctx, 100, 60, &out), context.Canceled)
+	assert.ErrorIs(t, run(ctx, small(), &out, silent), context.Canceled)
 	assert.Empty(t, out.String())
 }

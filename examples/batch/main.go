@@ -1,7 +1,11 @@
-// Batch simulates the first month of an outbreak once, forks that checkpoint into 100 runs with a seed each, and plays them
-// all at full speed. It writes a line of CSV for each run, and the same flags always give the same lines.
+// Batch is a logistics twin. It keeps a million parcels in a table, gives them a durable feed of scans, and then plays 100
+// what-if copies in parallel, with a seed each. It writes a line of CSV for each copy, and the same flags always give the same
+// lines. Its progress goes to standard error.
 //
-//	go run ./examples/batch --runs 100 --days 365
+//	go run ./examples/batch --data twin --runs 100 --days 365
+//
+// Kill it and run it again, or run it again with more --scans, and the feed goes on where it stood. Without --data, the twin is
+// kept in memory only.
 package main
 
 import (
@@ -11,11 +15,9 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
-	goruntime "runtime"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload/memstore"
@@ -24,17 +26,29 @@ import (
 //go:embed content
 var content embed.FS
 
-const (
-	original   = "first-month"
-	sharedDays = 30
-)
+// maxParcels keeps the twin well within the default of Limits.WorldBytes.
+const maxParcels = 20_000_000
+
+type options struct {
+	dataDir           string
+	parcels           uint32
+	scans, runs, days int
+}
 
 func main() {
-	runs := flag.Uint("runs", 100, "the number of forks")
-	days := flag.Uint("days", 365, "the days that each fork goes on for")
+	dataDir := flag.String("data", "", "the folder that keeps the twin between runs; without one, nothing is kept")
+	parcels := flag.Uint("parcels", 1_000_000, "the number of parcels")
+	scans := flag.Uint("scans", 1_000_000, "the length of the feed, with the scans that earlier runs have fed")
+	runs := flag.Uint("runs", 100, "the number of what-if copies")
+	days := flag.Uint("days", 365, "the days that each copy goes on for")
 	flag.Parse()
+	if *parcels < 1 || *parcels > maxParcels {
+		fmt.Fprintf(os.Stderr, "batch: --parcels is %d, and must be from 1 to %d\n", *parcels, maxParcels)
+		os.Exit(2)
+	}
+	o := options{dataDir: *dataDir, parcels: uint32(*parcels), scans: int(*scans), runs: int(*runs), days: int(*days)}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, int(*runs), int(*days), os.Stdout)
+	err := run(ctx, o, os.Stdout, slog.Default())
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "batch:", err)
@@ -42,65 +56,43 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, runs, days int, out io.Writer) (err error) {
-	rt, err := start(ctx)
+func run(ctx context.Context, o options, out io.Writer, log *slog.Logger) (err error) {
+	rt, err := start(ctx, o.dataDir, log)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, rt.Stop(context.WithoutCancel(ctx))) }()
-	if _, err := play(ctx, rt, original, sharedDays); err != nil {
+	twin, err := openTwin(ctx, rt, o.parcels)
+	if err != nil {
 		return err
 	}
-
-	results := make([]Census, runs)
-	forks, forksCtx := errgroup.WithContext(ctx)
-	forks.SetLimit(2 * goruntime.GOMAXPROCS(0))
-	for i := range results {
-		forks.Go(func() (err error) {
-			results[i], err = playFork(forksCtx, rt, fmt.Sprint("run-", i+1), runtime.ForkOptions{Seed: new(uint64(i + 1))}, days)
-			return err
-		})
-	}
-	if err := forks.Wait(); err != nil {
+	if err := feedScans(ctx, twin, o, log); err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "seed,day,well,ill,recovered,peak")
-	for i, c := range results {
-		fmt.Fprintf(out, "%d,%d,%d,%d,%d,%d\n", i+1, c.Day, c.Well, c.Ill, c.Recovered, c.Peak)
-	}
-	return nil
-}
-
-// start keeps checkpoints in memory. With a DataDir in place of the Store, they would outlast the process.
-func start(ctx context.Context) (*runtime.Runtime, error) {
-	return runtime.Start(ctx, runtime.Config{
-		Content:  content,
-		Registry: newRegistry(),
-		Store:    memstore.New(),
-		Worlds:   []runtime.WorldOption{runtime.Stepped, runtime.Autosave(0), runtime.Seed(1)},
-	})
-}
-
-func playFork(ctx context.Context, rt *runtime.Runtime, name string, options runtime.ForkOptions, days int) (Census, error) {
-	if err := rt.Fork(ctx, original, name, options); err != nil {
-		return Census{}, err
-	}
-	census, err := play(ctx, rt, name, days)
+	log.Info("playing copies", "runs", o.runs, "days", o.days)
+	summaries, err := playCopies(ctx, twin, o.runs, o.days)
 	if err != nil {
-		return Census{}, err
+		return err
 	}
-	return census, rt.Delete(ctx, name)
+	return writeCSV(out, summaries)
 }
 
-// play creates or resumes a world, runs it as fast as the machine can, and closes it with a checkpoint.
-func play(ctx context.Context, rt *runtime.Runtime, name string, days int) (Census, error) {
-	w, err := rt.Open(ctx, name, "B_Outbreak")
+func start(ctx context.Context, dataDir string, log *slog.Logger) (*runtime.Runtime, error) {
+	config := runtime.Config{Content: content, Registry: newRegistry(), DataDir: dataDir, Logger: log}
+	if dataDir == "" {
+		config.Store = memstore.New()
+	}
+	return runtime.Start(ctx, config)
+}
+
+// openTwin creates or resumes the twin. It is Stepped and is never given a step: only scans change it, and days pass in its copies.
+func openTwin(ctx context.Context, rt *runtime.Runtime, parcels uint32) (*runtime.World, error) {
+	twin, err := rt.Open(ctx, "twin", "B_Logistics", runtime.Stepped)
 	if err != nil {
-		return Census{}, err
+		return nil, err
 	}
-	if _, err := w.Step(ctx, days); err != nil {
-		return Census{}, err
+	if _, err := runtime.Ask[struct{}](ctx, twin, Stock{Parcels: parcels}); err != nil {
+		return nil, err
 	}
-	census, err := runtime.Ask[Census](ctx, w, Count{})
-	return census, errors.Join(err, w.Close(ctx))
+	return twin, nil
 }
