@@ -50,7 +50,7 @@ func outcomes(t *testing.T, o options) map[Summary]bool {
 
 func openSmallTwin(t *testing.T) *runtime.World {
 	t.Helper()
-	rt, err := start(t.Context(), "", silent)
+	rt, err := start(t.Context(), "")
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, rt.Stop(context.WithoutCancel(t.Context()))) })
 	twin, err := openTwin(t.Context(), rt, small().parcels)

@@ -57,7 +57,7 @@ func main() {
 }
 
 func run(ctx context.Context, o options, out io.Writer, log *slog.Logger) (err error) {
-	rt, err := start(ctx, o.dataDir, log)
+	rt, err := start(ctx, o.dataDir)
 	if err != nil {
 		return err
 	}
@@ -77,8 +77,9 @@ func run(ctx context.Context, o options, out io.Writer, log *slog.Logger) (err e
 	return writeCSV(out, summaries)
 }
 
-func start(ctx context.Context, dataDir string, log *slog.Logger) (*runtime.Runtime, error) {
-	config := runtime.Config{Content: content, Registry: newRegistry(), DataDir: dataDir, Logger: log}
+func start(ctx context.Context, dataDir string) (*runtime.Runtime, error) {
+	warnings := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	config := runtime.Config{Content: content, Registry: newRegistry(), DataDir: dataDir, Logger: warnings}
 	if dataDir == "" {
 		config.Store = memstore.New()
 	}
