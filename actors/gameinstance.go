@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -20,6 +19,7 @@ type gameInstance struct {
 	*env
 	worlds   map[string]*openWorld
 	byMode   map[*engine.Ref]*openWorld
+	list     worldList
 	openings uint64
 	watchdog *engine.Timer
 	shutdown
@@ -61,7 +61,7 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 			m.Reply.Resolve(nil, nil)
 		}
 	case *messages.ListWorlds:
-		m.Reply.Resolve(g.list(), nil)
+		m.Reply.Resolve(g.list.worlds, nil)
 	case *messages.Evict:
 		g.evict(m)
 	case *messages.Probe:
@@ -110,6 +110,8 @@ func (g *gameInstance) open(c *engine.Context, m *messages.Open) {
 		m.Refuse(engine.ErrStopped)
 	case w == nil && len(g.worlds) >= g.MaxWorlds:
 		m.Refuse(fmt.Errorf("%w: %d worlds are open, which is Limits.Worlds", engine.ErrOverloaded, len(g.worlds)))
+	case w == nil && g.RefuseWorldsInOverload && c.Overloaded():
+		m.Refuse(fmt.Errorf("%w: more ticks are due than the machine can run, and Config.RefuseWorldsInOverload is set", engine.ErrOverloaded))
 	case w == nil:
 		g.spawn(c, m).reachable.OnResolve(m.Reply.Resolve)
 	case w.closing && (!w.flushing || !m.Options.ForMail):
@@ -142,16 +144,14 @@ func (w *openWorld) reopen(e *engine.Engine, m *messages.Open) {
 func (g *gameInstance) spawn(c *engine.Context, m *messages.Open) *openWorld {
 	g.openings++
 	w := &openWorld{
-		World: &messages.World{
-			Name: m.Name, IsCopy: m.Options.CopyOf != "", Instance: c.Self(), Permits: engine.NewPermits(int64(g.MaxCommands)),
-			Opened: engine.NewPromise[struct{}](c.Engine, "a world to load"),
-			Closed: engine.NewPromise[struct{}](c.Engine, "a world to close"),
-		},
+		World:     messages.NewWorld(c.Engine, m.Name, g.MaxCommands),
 		number:    g.openings,
 		reachable: engine.NewPromise[*messages.World](c.Engine, "a world to start"),
 		tentative: m.Options.ResumeOnly,
 		forMail:   m.Options.ForMail,
 	}
+	w.Instance, w.IsCopy = c.Self(), m.Options.CopyOf != ""
+	g.list.add(w.World)
 	mode := c.Spawn("GameMode "+m.Name, newGameMode(g.env, w, m))
 	g.worlds[m.Name], g.byMode[mode] = w, w
 	if !g.watchdog.Armed() {
@@ -180,15 +180,9 @@ func (g *gameInstance) close(world *messages.World, cause error) {
 }
 
 // inOrder returns the worlds in the order of their opening, for whatever sends messages.
-func (g *gameInstance) inOrder() []*openWorld {
-	return slices.SortedFunc(maps.Values(g.worlds), func(a, b *openWorld) int { return cmp.Compare(a.number, b.number) })
-}
-
-func (g *gameInstance) list() (worlds []*messages.World) {
-	for _, w := range g.inOrder() {
-		if w.reachable.Done() {
-			worlds = append(worlds, w.World)
-		}
+func (g *gameInstance) inOrder() (worlds []*openWorld) {
+	for w := range g.list.worlds.Open {
+		worlds = append(worlds, g.worlds[w.Name])
 	}
 	return worlds
 }
@@ -257,6 +251,7 @@ func (g *gameInstance) childEnded(c *engine.Context, m engine.Terminated) {
 	if unsaved := g.conclude(w, m.Cause); unsaved != nil && g.stopping {
 		g.notDurable(driver.WorldKey(w.Name), unsaved)
 	}
+	g.list.noteClosed()
 	for _, reopen := range w.reopens {
 		g.open(c, reopen)
 	}
@@ -281,5 +276,6 @@ func (g *gameInstance) conclude(w *openWorld, panicked error) (unsaved error) {
 }
 
 func noticeOf(w *messages.World, kind messages.NoticeKind, err error) messages.Notice {
-	return messages.Notice{Kind: kind, World: w.Name, Phase: w.Phase.Get(), Tick: w.Clock.Tick.Load(), Err: err}
+	tick, _ := w.Clock.Tick()
+	return messages.Notice{Kind: kind, World: w.Name, Phase: w.Phase.Get(), Tick: tick, Err: err}
 }

@@ -60,6 +60,9 @@ func newGameState(env *env, link *messages.World, options messages.WorldOptions)
 }
 
 func (s *gameState) Receive(c *engine.Context, message any) {
+	if s.clock.coast != nil {
+		s.clock.endCoast()
+	}
 	s.turn = message
 	switch m := message.(type) {
 	case tickDue:
@@ -139,7 +142,8 @@ func (s *gameState) endTurn() {
 }
 
 func (s *gameState) start(c *engine.Context) {
-	s.c, s.clock.ticker = c, c.NewTimer(tickDue{})
+	s.c = c
+	c.Attach(&s.clock.ticker, tickDue{})
 	s.host = driver.Host{Name: cmp.Or(s.options.CopyOf, s.link.Name), Game: s.Game, Limits: s.Limits, Log: c.Log(), Saves: s.Tree.Saves}
 	if c.Observed() && s.options.CopyOf == "" { // a test would take a copy for its original
 		s.host.Observe = c.Observe
@@ -389,7 +393,7 @@ func (s *gameState) begin(m *messages.Begin) {
 	s.saver.writer = chain.NewWriter(s.link.Name, m.Position, chain.Limits{MaxPayloadBytes: s.Runtime.Saves.MaxPayloadBytes})
 	s.activity.Revision, s.activity.SavedAt, s.activity.StoredBytes = m.Revision, m.SavedAt, s.saver.writer.Bytes()
 	s.publish()
-	s.link.Clock.Tick.Store(m.Checkpoint.Tick)
+	s.link.Clock.SetTick(m.Checkpoint.Tick, 0)
 	s.saver.epoch = m.Epoch
 	s.mail.begin(m.Checkpoint)
 	s.clock.begin(m.Checkpoint.Clock)

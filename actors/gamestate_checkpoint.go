@@ -44,13 +44,20 @@ type (
 // startAutosave begins at a random point of the interval, so that worlds that opened together do not save together.
 func (k *checkpointer) startAutosave() {
 	if s := k.state; s.options.Autosave > 0 {
-		k.autosaveTimer = s.c.After(1+time.Duration(s.c.Random()%uint64(s.options.Autosave)), checkpointDue{})
+		k.autosaveTimer = s.c.After(k.onAutosaveGrid(1+time.Duration(s.c.Random()%uint64(s.options.Autosave))), checkpointDue{})
 	}
+}
+
+// onAutosaveGrid shortens a delay by up to a fiftieth of the interval, and at most 100 ms, so that the autosaves of many
+// worlds fall on one instant and share a sync of the disk.
+func (k *checkpointer) onAutosaveGrid(delay time.Duration) time.Duration {
+	grain := min(1+(k.state.options.Autosave-1)/50, 100*time.Millisecond)
+	return max(1, delay-(k.state.c.Uptime()+delay)%grain)
 }
 
 func (k *checkpointer) due(m checkpointDue) {
 	if !m.retry {
-		k.autosaveTimer.Reset(k.state.options.Autosave)
+		k.autosaveTimer.Reset(k.onAutosaveGrid(k.state.options.Autosave))
 	}
 	k.wantIf(k.behind())
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/measure/metrics"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
@@ -17,15 +18,19 @@ const (
 	maxBurstTime  = time.Millisecond
 	// idleRounds is how many checks in a row must find a world unused. More checks put it to sleep closer to its time.
 	idleRounds = 4
+	// A world coasts only if that saves it shortestCoast ticks, and looks at the clock again after longestCoast.
+	shortestCoast = 4
+	longestCoast  = time.Hour
 )
 
 // worldClock decides when a world ticks, and when it has been idle for long enough to sleep.
 type worldClock struct {
-	state   *gameState
-	ticker  *engine.Timer
-	due     time.Time // of the next tick in real time
-	steps   []*messages.Step
-	stepped int // of the ticks that steps[0] asks for
+	state      *gameState
+	ticker     engine.Ticker
+	coast      *metrics.Coast // while the world has nothing to tick, in place of the ticker
+	coastTimer *engine.Timer
+	steps      []*messages.Step
+	stepped    int // of the ticks that steps[0] asks for
 
 	idleTimer *engine.Timer
 	idleRound int
@@ -34,6 +39,7 @@ type worldClock struct {
 
 type (
 	tickDue   struct{}
+	coastOver struct{} // like any message, it ends the coast
 	idleCheck struct{}
 )
 
@@ -88,10 +94,7 @@ func (k *worldClock) setTicker() {
 	case len(k.steps) > 0 || s.activity.Pace == messages.Fast && !s.activity.Paused:
 		k.ticker.Soon()
 	case s.activity.Pace == messages.RealTime && !s.activity.Paused:
-		// On a common grid, so that many worlds share one wake-up of the process.
-		now := s.c.Now()
-		k.due = now.Add(s.world.Step() - time.Duration(now.Nanosecond())%min(s.world.Step(), time.Millisecond))
-		k.ticker.At(k.due)
+		k.ticker.Start(s.world.Step())
 	default:
 		k.ticker.Stop()
 	}
@@ -125,18 +128,54 @@ func (k *worldClock) tick() {
 		k.burst()
 		return
 	}
-	step, late := s.world.Step(), s.c.Now().Sub(k.due)
-	owed := int(late/step) + 1
-	if skipped := owed - s.MaxCatchUp; skipped > 0 {
-		s.link.Clock.Skipped.Add(uint64(skipped))
+	step := k.ticker.Period()
+	owed, late := k.ticker.Take()
+	if owed > 1 {
+		owed = k.skipBeyondCatchUp(owed)
 	}
-	for i := range min(owed, s.MaxCatchUp) {
+	for i := range owed {
 		if !k.tickOnce(late - time.Duration(i)*step) {
 			return
 		}
 	}
-	k.due = k.due.Add(time.Duration(owed) * step)
-	k.ticker.At(k.due)
+	if quiet := s.world.QuietTicks(); quiet >= shortestCoast {
+		k.beginCoast(quiet)
+	}
+}
+
+// skipBeyondCatchUp returns how many of the owed ticks run. In an overloaded runtime, catching up would only take ticks
+// from other worlds.
+func (k *worldClock) skipBeyondCatchUp(owed int) int {
+	s := k.state
+	run := min(owed, s.MaxCatchUp)
+	if s.c.Overloaded() {
+		run = 1
+	}
+	s.link.Clock.Skipped.Add(uint64(owed - run))
+	return run
+}
+
+// beginCoast stops visiting a world whose next ticks do nothing but move its clock. Its status counts them all the same.
+func (k *worldClock) beginCoast(ticks uint64) {
+	s, step := k.state, k.ticker.Period()
+	k.coast = &metrics.Coast{Now: s.c.Uptime, First: k.ticker.Next(), Period: step, Ticks: min(ticks, uint64(longestCoast/step))}
+	k.ticker.Stop()
+	s.link.Clock.BeginCoast(k.coast)
+	if k.coastTimer == nil {
+		k.coastTimer = s.c.NewTimer(coastOver{})
+	}
+	k.coastTimer.Reset(k.coast.Due(k.coast.Ticks-1) - s.c.Uptime())
+}
+
+// endCoast comes before any message. It leaves the world as if it had ticked all along.
+func (k *worldClock) endCoast() {
+	s, coast := k.state, take(&k.coast)
+	k.coastTimer.Stop()
+	passed := s.link.Clock.EndCoast()
+	if passed > 0 {
+		s.world.Apply(driver.Pass{Ticks: passed}) // it runs no game code, and has no effects
+	}
+	k.ticker.StartAt(coast.Due(passed), coast.Period)
 }
 
 func (k *worldClock) burst() {
@@ -170,9 +209,8 @@ func (k *worldClock) tickOnce(late time.Duration) bool {
 	if !s.phase.Serves() {
 		return false
 	}
-	s.link.Clock.Tick.Store(s.world.Ticks())
-	s.link.Clock.Lateness.Store(int64(late))
-	if late > s.world.Step() {
+	s.link.Clock.SetTick(s.world.Ticks(), late)
+	if late > k.ticker.Period() {
 		s.link.Clock.Late.Add(1)
 	}
 	if s.Metrics.TimesTicks() {

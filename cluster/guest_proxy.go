@@ -69,11 +69,8 @@ func (r relay) Receive(_ *engine.Context, message any) {
 func (g *guest) newProxy(c *engine.Context, name string) *proxy {
 	p := &proxy{calls: map[uint64]*relayed{}, subscriptions: map[uint64]*relayed{}}
 	ref := c.Spawn("Relay "+name, relay{g.codec, c.Self(), p})
-	p.world = &messages.World{
-		Name: name, Instance: ref, Mode: ref, State: ref, Permits: engine.NewPermits(int64(g.local.MaxCommands)),
-		Opened: engine.NewPromise[struct{}](c.Engine, "a world to load"),
-		Closed: engine.NewPromise[struct{}](c.Engine, "a world to close"),
-	}
+	p.world = messages.NewWorld(c.Engine, name, g.local.MaxCommands)
+	p.world.Instance, p.world.Mode, p.world.State = ref, ref, ref
 	g.proxies[name] = p
 	return p
 }

@@ -45,18 +45,34 @@ func (in *inspector) worlds(ctx context.Context, query url.Values) (page, error)
 		return page{}, err
 	}
 	v.Charts = chartsOf(in.saves.add(sample{at: time.Now(), saves: v.Stats.SavesCommitted, took: v.Stats.SaveTime}))
-	all, err := in.rt.Worlds(ctx)
+	from, total, err := v.fill(ctx, in.rt, at)
 	if err != nil {
 		return page{}, err
 	}
-	found := v.find(all)
-	at = min(at, max(1, (len(found)+pageRows-1)/pageRows)) // the list may shrink under its reader
-	from, to := (at-1)*pageRows, min(at*pageRows, len(found))
-	v.Rows, v.Pager = found[from:to], numbered(query, at, to < len(found))
-	if len(found) > 0 {
-		v.Pager.Summary = fmt.Sprintf("%s–%s of %s", count(from+1), count(to), count(len(found)))
+	to := from + len(v.Rows)
+	v.Pager = numbered(query, from/pageRows+1, to < total)
+	if len(v.Rows) > 0 {
+		v.Pager.Summary = fmt.Sprintf("%s–%s of %s", count(from+1), count(to), count(max(to, total)))
 	}
 	return page{template: "worlds", Title: "Worlds", Tab: "worlds", Live: true, Data: v}, nil
+}
+
+// fill sets the rows of a page, and returns how many come before them and how many there are in all. Only a search or
+// an order needs the status of every world.
+func (v *worldsView) fill(ctx context.Context, rt *runtime.Runtime, at int) (from, total int, err error) {
+	// The list may shrink under its reader, who then gets its last page.
+	firstRow := func(total int) int { return min(at-1, max(total-1, 0)/pageRows) * pageRows }
+	if v.Search == "" && v.Sort == "" && !v.OnlyTrouble {
+		from = firstRow(v.Stats.Worlds)
+		rows, err := rt.WorldsFrom(ctx, from, pageRows)
+		v.Rows = v.find(rows)
+		return from, v.Stats.Worlds, err
+	}
+	all, err := rt.Worlds(ctx)
+	found := v.find(all)
+	from = firstRow(len(found))
+	v.Rows = found[from:min(from+pageRows, len(found))]
+	return from, len(found), err
 }
 
 func (v *worldsView) find(all []runtime.Status) (found []*runtime.Status) {

@@ -31,8 +31,20 @@ type Lookup struct {
 	Name string
 }
 
-// ListWorlds asks GameInstance for the open worlds, in the order of their opening.
-type ListWorlds struct{ Ask[[]*World] }
+// ListWorlds asks GameInstance for its worlds.
+type ListWorlds struct{ Ask[WorldList] }
+
+// WorldList holds worlds in the order of their opening, some of which may have closed. It is shared, and only to be read.
+type WorldList []*World
+
+// Open yields the worlds that have not closed.
+func (l WorldList) Open(yield func(*World) bool) {
+	for _, w := range l {
+		if !w.Closed.Done() && !yield(w) {
+			return
+		}
+	}
+}
 
 // Stop asks GameInstance to shut the runtime down in order. With Now, it gives up on what is not yet durable.
 type Stop struct{ Now bool }

@@ -62,10 +62,14 @@ func RouteNamed(name string) *Route { return routesByName[name] }
 
 // Tell gives a request to its receiver in a world.
 func (r *Route) Tell(w *World, request Request) {
+	receiver := w.State
 	if r.To == ToGameMode {
-		w.Mode.Tell(request)
+		receiver = w.Mode
+	}
+	if r.Admission == Urgent {
+		receiver.Tell(request)
 	} else {
-		w.State.Tell(request)
+		receiver.TellRoutine(request)
 	}
 }
 
@@ -84,22 +88,32 @@ type Ask[T any] struct {
 	Reply *engine.Promise[T] `cbor:"-"`
 }
 
-// Expect sets Reply to a new promise, and returns that. It fails if the world is too busy to admit the request.
-func (a *Ask[T]) Expect(e *engine.Engine, w *World, r *Route) (*engine.Promise[T], error) {
+// Expect sets Reply to a new promise, and returns that. It fails if the world is too busy to admit the request, or if
+// user has too many waiting. user is empty for the host.
+func (a *Ask[T]) Expect(e *engine.Engine, w *World, r *Route, user string) (*engine.Promise[T], error) {
 	if r.Admission == Urgent {
 		a.Reply = engine.NewPromise[T](e, r.WaitsFor)
-	} else {
-		a.Reply = engine.Permitted[T](e, r.WaitsFor, w.Permits)
+		return a.Reply, nil
 	}
+	if user != "" && !w.Shares.Acquire(user) {
+		return nil, fmt.Errorf("%w: %d requests of this player are waiting, which is a quarter of Limits.Commands", engine.ErrOverloaded, w.Shares.Limit())
+	}
+	a.Reply = engine.Permitted[T](e, r.WaitsFor, w.Permits)
 	if a.Reply == nil {
+		if user != "" {
+			w.Shares.Release(user)
+		}
 		return nil, fmt.Errorf("%w: %d requests are waiting, which is Limits.Commands", engine.ErrOverloaded, w.Permits.Limit())
+	}
+	if user != "" {
+		a.Reply.HoldShare(w.Shares, user)
 	}
 	return a.Reply, nil
 }
 
 // Forward implements Request.
 func (a *Ask[T]) Forward(e *engine.Engine, w *World, r *Route, answered func(any, error)) error {
-	reply, err := a.Expect(e, w, r)
+	reply, err := a.Expect(e, w, r, "") // the player's own node has held it to its share
 	if err == nil {
 		reply.OnResolve(func(value T, err error) { answered(value, err) })
 	}
@@ -130,6 +144,17 @@ type Sender struct {
 
 // SenderPart gives access to the Sender of any request that embeds one.
 func (s *Sender) SenderPart() *Sender { return s }
+
+// UserOf returns the player whom a request is from, or "" for the host.
+func UserOf(request Request) string {
+	switch m := request.(type) {
+	case *Join:
+		return m.User
+	case interface{ SenderPart() *Sender }:
+		return m.SenderPart().User
+	}
+	return ""
+}
 
 // Subscription is embedded in a request that starts a stream of events. Between nodes, each has a stream of its own.
 type Subscription struct {

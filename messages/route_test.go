@@ -42,9 +42,9 @@ func TestEveryRequestHasOneRow(t *testing.T) {
 func TestABusyWorldAdmitsOnlyTheUrgentRequests(t *testing.T) {
 	world := &World{Permits: engine.NewPermits(1)}
 	waiting := new(Step)
-	_, err := waiting.Expect(nil, world, RouteOf(waiting))
+	_, err := waiting.Expect(nil, world, RouteOf(waiting), "")
 	require.NoError(t, err)
-	_, err = new(Step).Expect(nil, world, RouteOf(waiting))
+	_, err = new(Step).Expect(nil, world, RouteOf(waiting), "")
 	require.ErrorIs(t, err, engine.ErrOverloaded)
 	for _, urgent := range []Request{new(Leave), new(Drop), new(Forget), new(Save), new(Inspect)} {
 		assert.NoError(t, urgent.Forward(nil, world, RouteOf(urgent), func(any, error) {}), "%T", urgent)

@@ -19,12 +19,23 @@ type World struct {
 	IsCopy bool
 	// Permits bounds the requests that wait for the world.
 	Permits *engine.Permits
+	// Shares bounds those of each player.
+	Shares *engine.Shares
 	// Opened resolves when the first load has ended, and Closed when the actors have: with what is not durable.
 	Opened, Closed *engine.Promise[struct{}]
 
 	Phase    engine.Cell[Phase]    // published by GameMode
 	Activity engine.Cell[Activity] // published by GameState
 	Clock    metrics.Clock
+}
+
+// NewWorld returns the link to a world that admits so many requests, of which one player may have a quarter.
+func NewWorld(e *engine.Engine, name string, requests int) *World {
+	return &World{
+		Name: name, Permits: engine.NewPermits(int64(requests)), Shares: engine.NewShares(max(1, requests/4)),
+		Opened: engine.NewPromise[struct{}](e, "a world to load"),
+		Closed: engine.NewPromise[struct{}](e, "a world to close"),
+	}
 }
 
 // Status is a world at one instant.
@@ -40,10 +51,11 @@ type Status struct {
 
 // Status reads what the world's actors have published.
 func (w *World) Status() Status {
+	tick, late := w.Clock.Tick()
 	return Status{
 		Name: w.Name, Phase: w.Phase.Get(), Activity: w.Activity.Get(), Commands: int(w.Permits.Used()),
-		Tick: w.Clock.Tick.Load(), Late: w.Clock.Late.Load(), Skipped: w.Clock.Skipped.Load(),
-		Lateness: w.Clock.Lateness.Load(), Stuck: w.Clock.Stuck.Load(),
+		Tick: tick, Late: w.Clock.Late.Load(), Skipped: w.Clock.Skipped.Load(),
+		Lateness: int64(late), Stuck: w.Clock.Stuck.Load(),
 	}
 }
 

@@ -39,6 +39,8 @@ type Config struct {
 	Sources  Sources
 	Limits   Limits
 	Timeouts Timeouts
+	// RefuseWorldsInOverload makes opening a world that is not open fail with [ErrOverloaded] while [Runtime.Overloaded].
+	RefuseWorldsInOverload bool
 
 	// Bundles are the asset bundles to load besides Equipped. Nil means Server, as on a dedicated server.
 	Bundles []experience.Bundle
@@ -83,7 +85,7 @@ type Limits struct {
 	// Worlds bounds the open worlds, sleeping ones too. Default: 100,000.
 	Worlds int
 	// Commands bounds one world's unanswered requests. Save, Leave, Drop, Forget, Close and Status do not count.
-	// Default: 4,096.
+	// One player may have a quarter of them. Default: 4,096.
 	Commands int
 	// Subscribers bounds one world's subscriptions. Default: 4,096.
 	Subscribers int
@@ -108,7 +110,8 @@ type Limits struct {
 	WorldBytes int64
 	// Timers bounds one world's timers in the same way. Default: 2,000,000.
 	Timers int
-	// CatchUp is the most ticks that a late world runs at once; it skips the rest. Default: 5.
+	// CatchUp is the most ticks that a late world runs at once; it skips the rest. In an overloaded runtime it runs
+	// one. Default: 5.
 	CatchUp int
 	// Restarts is how often a world restarts, with no healthy minute or sleep between, before it stays Failed.
 	// Default: 5. A negative number means never.
@@ -182,6 +185,7 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 		LoadTimeout: cmp.Or(t.Load, 30*time.Second), TeardownTimeout: cmp.Or(t.Teardown, 5*time.Second),
 		StopTimeout: cmp.Or(t.Stop, time.Minute), StuckAfter: cmp.Or(t.Stuck, 5*time.Second),
 		MailTimeout: cmp.Or(t.Mail, 5*time.Minute), FlushTimeout: cmp.Or(t.Flush, 5*time.Second),
+		RefuseWorldsInOverload: c.RefuseWorldsInOverload,
 	}
 	s.Limits.PayloadBytes = s.Saves.MaxPayloadBytes
 	if c.Sources.Development {

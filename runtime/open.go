@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/internal/text/suggest"
 	"github.com/greenroom/greenroom/internal/world/driver"
@@ -37,7 +38,7 @@ func (rt *Runtime) OpenAsync(ctx context.Context, name, url string, options ...W
 	if err != nil {
 		return nil, err
 	}
-	var opener receiver = rt.tree.GameInstance
+	var opener receiver = localOpener{rt.tree.GameInstance}
 	if peers := rt.cfg.Peers.Get(); peers != nil {
 		opener = clusterOpener{peers}
 	}
@@ -50,6 +51,10 @@ func (rt *Runtime) OpenAsync(ctx context.Context, name, url string, options ...W
 	}
 	return &World{rt: rt, link: link}, nil
 }
+
+type localOpener struct{ instance *engine.Ref }
+
+func (l localOpener) Tell(open any) { l.instance.TellRoutine(open) }
 
 type clusterOpener struct{ peers settings.Peers }
 
@@ -97,12 +102,12 @@ func (rt *Runtime) Lookup(ctx context.Context, name string) (*World, error) {
 	return &World{rt: rt, link: link}, nil
 }
 
-func (rt *Runtime) openWorlds(ctx context.Context) ([]*messages.World, error) {
+func (rt *Runtime) openWorlds(ctx context.Context) (messages.WorldList, error) {
 	tree, err := rt.started.Wait(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return call(ctx, rt, tree.GameInstance, "the list of worlds", func(ask messages.Ask[[]*messages.World]) any {
+	return call(ctx, rt, tree.GameInstance, "the list of worlds", func(ask messages.Ask[messages.WorldList]) any {
 		return &messages.ListWorlds{Ask: ask}
 	})
 }

@@ -26,7 +26,7 @@ func call[T any](ctx context.Context, rt *Runtime, to receiver, what string, req
 // worldRequest is a request of [messages.Routes] whose answer is a T.
 type worldRequest[T any] interface {
 	messages.Request
-	Expect(*engine.Engine, *messages.World, *messages.Route) (*engine.Promise[T], error)
+	Expect(*engine.Engine, *messages.World, *messages.Route, string) (*engine.Promise[T], error)
 }
 
 // askWorld sends a request to a world, and waits for its answer.
@@ -56,7 +56,7 @@ func post[T any](ctx context.Context, w *World, route *messages.Route, m worldRe
 	case err != nil:
 		return nil, worlderr.NotRun(err)
 	}
-	reply, err := m.Expect(w.rt.engine, w.link, route)
+	reply, err := m.Expect(w.rt.engine, w.link, route, messages.UserOf(m))
 	if err != nil {
 		return nil, about(w.Name(), worlderr.NotRun(err))
 	}

@@ -18,6 +18,8 @@ type Stats struct {
 	CommandsWaiting, SavesWaiting int
 	// Ticks, LateTicks and SkippedTicks add up those of the open worlds.
 	Ticks, LateTicks, SkippedTicks uint64
+	// Overloaded is what [Runtime.Overloaded] says.
+	Overloaded bool
 
 	// The counts from here to Restarts run from Start, and cover checkpoints too. SavesWritten counts the store's
 	// transactions, of which merged saves share one. SaveBytes and SaveTime add up those of SavesCommitted.
@@ -41,6 +43,10 @@ type FeatureStatus struct {
 	Worlds int
 }
 
+// Overloaded reports whether more ticks are due than the machine can run: for half a second or so, over a tenth of them
+// have missed their period because no core was free. It costs next to nothing.
+func (rt *Runtime) Overloaded() bool { return rt.engine.Overloaded() }
+
 // Stats sums the runtime up, without holding any world up.
 func (rt *Runtime) Stats(ctx context.Context) (Stats, error) {
 	worlds, err := rt.openWorlds(ctx)
@@ -49,11 +55,11 @@ func (rt *Runtime) Stats(ctx context.Context) (Stats, error) {
 	}
 	t := rt.cfg.Metrics.Totals()
 	s := Stats{
-		Worlds: len(worlds), SavesWaiting: t.SavesWaiting, SavesCommitted: t.SavesCommitted, SavesRefused: t.SavesRefused,
+		Overloaded: rt.Overloaded(), SavesWaiting: t.SavesWaiting, SavesCommitted: t.SavesCommitted, SavesRefused: t.SavesRefused,
 		SavesUnknown: t.SavesUnknown, SavesWritten: t.SavesWritten, SaveBytes: t.SaveBytes, SaveTime: t.SaveTime,
 		Loads: t.Loads, LoadsFailed: t.LoadsFailed, Restarts: t.Restarts,
 	}
-	for _, w := range worlds {
+	for w := range worlds.Open {
 		s.add(w.Status())
 	}
 	edition := rt.cfg.Edition.Get()
@@ -69,6 +75,7 @@ func (rt *Runtime) Stats(ctx context.Context) (Stats, error) {
 }
 
 func (s *Stats) add(w messages.Status) {
+	s.Worlds++
 	s.Players, s.CommandsWaiting = s.Players+w.Players, s.CommandsWaiting+w.Commands
 	s.Ticks, s.LateTicks, s.SkippedTicks = s.Ticks+w.Tick, s.LateTicks+w.Late, s.SkippedTicks+w.Skipped
 	switch {
@@ -81,13 +88,14 @@ func (s *Stats) add(w messages.Status) {
 	}
 }
 
-func (rt *Runtime) depths(ctx context.Context) (worlds, commands int) {
+func (rt *Runtime) depths(ctx context.Context) (worlds, commands int, overloaded bool) {
 	if !rt.started.Done() {
-		return 0, 0
+		return 0, 0, false
 	}
 	open, _ := rt.openWorlds(ctx) // a runtime that has stopped has none
-	for _, w := range open {
+	for w := range open.Open {
+		worlds++
 		commands += int(w.Permits.Used())
 	}
-	return len(open), commands
+	return worlds, commands, rt.Overloaded()
 }

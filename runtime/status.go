@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -122,10 +123,25 @@ func (w *World) Status(ctx context.Context) (Status, error) {
 
 // Worlds describes the open worlds, in the order in which they were opened.
 func (rt *Runtime) Worlds(ctx context.Context) ([]Status, error) {
+	return rt.WorldsFrom(ctx, 0, math.MaxInt)
+}
+
+// WorldsFrom is [Runtime.Worlds] for one page: it passes over the first skip worlds, and describes at most limit.
+func (rt *Runtime) WorldsFrom(ctx context.Context, skip, limit int) ([]Status, error) {
+	if err := invalidUnless(skip >= 0 && limit >= 0, "skip is %d and limit is %d, and neither may be negative", skip, limit); err != nil {
+		return nil, err
+	}
 	worlds, err := rt.openWorlds(ctx)
-	statuses := make([]Status, len(worlds))
-	for i, w := range worlds {
-		statuses[i] = statusOf(w.Status())
+	statuses := make([]Status, 0, min(limit, len(worlds)))
+	for w := range worlds.Open {
+		if len(statuses) == limit {
+			break
+		}
+		if skip > 0 {
+			skip--
+		} else {
+			statuses = append(statuses, statusOf(w.Status()))
+		}
 	}
 	return statuses, err
 }

@@ -51,6 +51,10 @@ func (r *Ref) Name() string { return r.box.name }
 // Tell queues a message. It never blocks.
 func (r *Ref) Tell(message any) { r.box.PostUserMessage(message) }
 
+// TellRoutine is Tell for a message that can wait: on a busy machine, actors with other messages run first. The order
+// within the mailbox stays as it is.
+func (r *Ref) TellRoutine(message any) { r.box.post(message, routine) }
+
 // Stop stops the actor and its children ahead of their queued messages, which are refused.
 func (r *Ref) Stop() { r.box.PostSystemMessage(&actor.Stop{}) }
 
@@ -71,6 +75,7 @@ type Context struct {
 	actor    Actor
 	children map[string]*Ref
 	timers   *Timer // a list through Timer.sibling
+	ticker   *Ticker
 	stopped  bool
 	done     *Promise[struct{}]
 }
@@ -136,6 +141,9 @@ func (a *adapter) Receive(proto actor.Context) {
 		if message.due() {
 			c.deliver(message.message)
 		}
+	case *Ticker:
+		message.queued.Store(false)
+		message.deliver(c.Uptime())
 	default:
 		c.deliver(message)
 	}
@@ -183,6 +191,7 @@ func (c *Context) fail(message any, p *PanicError) {
 func (c *Context) stop() {
 	c.deliver(Stopping{Cause: c.self.cause})
 	c.stopped = true
+	c.ticker.Stop()
 	for c.timers != nil {
 		c.timers.Stop()
 	}

@@ -60,14 +60,18 @@ func describePanic(value any) string {
 // form is what differs between the real engine and a simulated one.
 type form interface {
 	now() time.Time
+	uptime() time.Duration
 	random() uint64
 	// shortestWait is the shortest delay of a timer that still lets other work run first.
 	shortestWait() time.Duration
 	adopt(m *mailbox)
-	schedule(m *mailbox)
+	schedule(m *mailbox, u urgency)
 	start(name string, fn func())
 	arm(t *Timer, at time.Time)
 	disarm(t *Timer)
+	startTicker(t *Ticker)
+	stopTicker(t *Ticker)
+	overloaded() bool
 	// park waits until s is raised, and otherwise returns why it gave up.
 	park(ctx context.Context, s *signal, what string) error
 	withTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc)
@@ -105,6 +109,12 @@ func (e *Engine) Log() *slog.Logger { return e.log }
 
 // Now returns the time.
 func (e *Engine) Now() time.Time { return e.form.now() }
+
+// Uptime returns the time since a fixed instant at or before the engine's start. It is cheaper than Now.
+func (e *Engine) Uptime() time.Duration { return e.form.uptime() }
+
+// Overloaded reports whether tickers have lately been due more often than the machine can run them.
+func (e *Engine) Overloaded() bool { return e.form.overloaded() }
 
 // Random returns 64 random bits.
 func (e *Engine) Random() uint64 { return e.form.random() }

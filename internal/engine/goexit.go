@@ -81,6 +81,6 @@ func (t *Task) cutShort(s *Sim) {
 		t.coroutine, t.body = nil, nil
 		s.system.Watch.running.Store(nil)
 	} else if t.box.keep() {
-		t.node.schedule(t.box)
+		t.node.schedule(t.box, urgent)
 	}
 }

@@ -44,7 +44,9 @@ func (m *mailbox) UserMessageCount() int {
 	return m.user.len()
 }
 
-func (m *mailbox) PostUserMessage(message any) {
+func (m *mailbox) PostUserMessage(message any) { m.post(message, urgent) }
+
+func (m *mailbox) post(message any, u urgency) {
 	m.mu.Lock()
 	if m.closed {
 		m.mu.Unlock()
@@ -52,21 +54,21 @@ func (m *mailbox) PostUserMessage(message any) {
 		return
 	}
 	m.user.push(message)
-	m.unlockAndSchedule()
+	m.unlockAndSchedule(u)
 }
 
 func (m *mailbox) PostSystemMessage(message any) {
 	m.mu.Lock()
 	m.system.push(message)
-	m.unlockAndSchedule()
+	m.unlockAndSchedule(urgent)
 }
 
-func (m *mailbox) unlockAndSchedule() {
+func (m *mailbox) unlockAndSchedule(u urgency) {
 	wasIdle := !m.scheduled
 	m.scheduled = true
 	m.mu.Unlock()
 	if wasIdle {
-		m.engine.form.schedule(m)
+		m.engine.form.schedule(m, u)
 	}
 }
 
@@ -93,11 +95,28 @@ func (m *mailbox) keep() bool {
 	return m.scheduled
 }
 
+// seize makes the caller the runner of a mailbox that is idle.
+func (m *mailbox) seize() bool {
+	m.mu.Lock()
+	wasIdle := !m.scheduled
+	m.scheduled = true
+	m.mu.Unlock()
+	return wasIdle
+}
+
+// release ends a turn in a seized mailbox, and leaves what came meanwhile to another runner.
+func (m *mailbox) release() {
+	m.turn.Add(1)
+	if m.keep() {
+		m.engine.form.schedule(m, urgent)
+	}
+}
+
 func (m *mailbox) run() {
 	emptied := false
 	defer func() {
 		if !emptied { // runtime.Goexit is ending this goroutine, so another takes the mailbox over
-			m.engine.form.schedule(m)
+			m.engine.form.schedule(m, urgent)
 		}
 	}()
 	for turns := 1; ; turns++ {

@@ -5,6 +5,17 @@ import "sync"
 // maxIdleWorkers bounds the goroutines kept after a burst.
 const maxIdleWorkers = 64
 
+// urgentStreak is how much urgent work runs in a row while routine work waits.
+const urgentStreak = 8
+
+// urgency orders work on a busy machine. Ticks come after both kinds: see tickRunners.
+type urgency uint8
+
+const (
+	urgent  urgency = iota // saves, stops, status, and whatever ends work that has begun
+	routine                // new commands, joins and opens
+)
+
 type runner interface{ run() }
 
 type runFunc func()
@@ -17,20 +28,35 @@ func (f runFunc) run() { f() }
 // and a burst of short work needs few goroutines.
 type pool struct {
 	mu     sync.Mutex
-	queue  fifo[runner]
+	queues [routine + 1]fifo[runner]
+	streak int // of urgent work, while routine work has waited
 	idle   []chan bool
 	waking bool
 	closed bool
 }
 
-func (p *pool) submit(r runner) {
+func (p *pool) submit(r runner, u urgency) {
 	p.mu.Lock()
-	p.queue.push(r)
+	p.queues[u].push(r)
 	p.unlockAndWake()
 }
 
+func (p *pool) queued() int { return p.queues[urgent].len() + p.queues[routine].len() }
+
+func (p *pool) pop() runner {
+	switch {
+	case p.queues[routine].len() == 0:
+		return p.queues[urgent].pop()
+	case p.queues[urgent].len() > 0 && p.streak < urgentStreak:
+		p.streak++
+		return p.queues[urgent].pop()
+	}
+	p.streak = 0
+	return p.queues[routine].pop()
+}
+
 func (p *pool) unlockAndWake() {
-	if p.waking || p.queue.len() == 0 {
+	if p.waking || p.queued() == 0 {
 		p.mu.Unlock()
 		return
 	}
@@ -52,8 +78,8 @@ func (p *pool) work() {
 	for awake := true; awake; awake = <-wake {
 		p.mu.Lock()
 		p.waking = false
-		for p.queue.len() > 0 {
-			next := p.queue.pop()
+		for p.queued() > 0 {
+			next := p.pop()
 			p.unlockAndWake()
 			next.run()
 			p.mu.Lock()

@@ -15,6 +15,8 @@ type Promise[T any] struct {
 	err     error
 	next    func(T, error)
 	permits *Permits
+	shares  *Shares
+	holder  string // in shares
 }
 
 // NewPromise returns an open promise. what ends the sentence "waiting for ..." in a deadlock report.
@@ -29,6 +31,9 @@ func Permitted[T any](e *Engine, what string, permits *Permits) *Promise[T] {
 	}
 	return &Promise[T]{engine: e, what: what, permits: permits}
 }
+
+// HoldShare makes a new promise release a permit that holder has acquired from shares, just before it is answered.
+func (p *Promise[T]) HoldShare(shares *Shares, holder string) { p.shares, p.holder = shares, holder }
 
 // Failed returns a promise that has already failed. It needs no engine to be waited on.
 func Failed[T any](e *Engine, err error) *Promise[T] {
@@ -62,6 +67,9 @@ func (p *Promise[T]) TryResolve(value T, err error) bool {
 	}
 	if p.permits != nil {
 		p.permits.Release(1)
+	}
+	if p.shares != nil {
+		p.shares.Release(p.holder)
 	}
 	next := p.next
 	p.value, p.err, p.next = value, err, nil

@@ -11,14 +11,15 @@ import (
 
 const never = time.Duration(math.MaxInt64)
 
-// realForm keeps all timers behind one of Go's, so that thousands of ticking worlds start no goroutine each.
+// realForm keeps all timers behind one of Go's, so that thousands of them start no goroutine each.
 type realForm struct {
 	pool    pool
+	ticks   *tickRunners
 	epoch   time.Time
 	waiters sync.Pool // of this engine alone, since a channel must stay in its testing/synctest bubble
 
 	mu      sync.Mutex
-	timers  timerRuns
+	timers  timerQueue
 	alarm   *time.Timer
 	alarmAt time.Duration
 }
@@ -26,6 +27,7 @@ type realForm struct {
 // New returns an engine that runs on real threads and the real clock.
 func New(log *slog.Logger) *Engine {
 	r := &realForm{epoch: time.Now(), alarmAt: never}
+	r.ticks = newTickRunners(&r.pool, r.epoch)
 	r.alarm = time.AfterFunc(never, r.ringDue)
 	r.alarm.Stop()
 	return &Engine{form: r, system: NewProto(), log: log}
@@ -34,12 +36,20 @@ func New(log *slog.Logger) *Engine {
 // now reads only the monotonic clock, which halves its cost and keeps a wall-clock step from moving any deadline.
 func (r *realForm) now() time.Time { return r.epoch.Add(time.Since(r.epoch)) }
 
-func (r *realForm) shortestWait() time.Duration { return 0 }
-func (r *realForm) random() uint64              { return rand.Uint64() }
-func (r *realForm) adopt(*mailbox)              {}
-func (r *realForm) schedule(m *mailbox)         { r.pool.submit(m) }
-func (r *realForm) start(_ string, fn func())   { r.pool.submit(runFunc(fn)) }
-func (r *realForm) close()                      { r.pool.close() }
+func (r *realForm) shortestWait() time.Duration    { return 0 }
+func (r *realForm) random() uint64                 { return rand.Uint64() }
+func (r *realForm) adopt(*mailbox)                 {}
+func (r *realForm) uptime() time.Duration          { return time.Since(r.epoch) }
+func (r *realForm) schedule(m *mailbox, u urgency) { r.pool.submit(m, u) }
+func (r *realForm) start(_ string, fn func())      { r.pool.submit(runFunc(fn), urgent) }
+func (r *realForm) startTicker(t *Ticker)          { r.ticks.start(t) }
+func (r *realForm) stopTicker(t *Ticker)           { r.ticks.stop(t) }
+func (r *realForm) overloaded() bool               { return r.ticks.queue.load.overloaded.Load() }
+
+func (r *realForm) close() {
+	r.ticks.close()
+	r.pool.close()
+}
 
 func (r *realForm) withTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, d)
@@ -109,5 +119,5 @@ func (r *realForm) takeDue(due []*Timer) []*Timer {
 func (r *realForm) pendingTimers() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.timers.count
+	return len(r.timers.entries) + r.ticks.count()
 }

@@ -35,10 +35,13 @@ type Step struct {
 	Message any // nil when a coroutine ran
 }
 
-// Payload returns the message, or for a timer the message that it carries.
+// Payload returns the message, or for a timer or a ticker the message that it carries.
 func (s Step) Payload() any {
-	if timer, ok := s.Message.(*Timer); ok {
-		return timer.message
+	switch m := s.Message.(type) {
+	case *Timer:
+		return m.message
+	case *Ticker:
+		return m.message
 	}
 	return s.Message
 }

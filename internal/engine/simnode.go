@@ -23,6 +23,25 @@ func (n *simNode) random() uint64  { return n.sim.random.Uint64() }
 func (n *simNode) disarm(t *Timer) { n.sim.timers.remove(t) }
 func (n *simNode) close()          { n.closed = true }
 
+func (n *simNode) uptime() time.Duration { return n.sim.elapsed }
+
+// overloaded is never so, since a turn takes no virtual time.
+func (n *simNode) overloaded() bool { return false }
+
+func (n *simNode) startTicker(t *Ticker) {
+	if t.timer == nil {
+		t.timer = &Timer{engine: n.engine, fire: func() {
+			t.post()
+			if t.period > 0 {
+				t.timer.At(simEpoch.Add(nextOnGrid(t.next, t.period, n.sim.elapsed)))
+			}
+		}}
+	}
+	t.timer.At(simEpoch.Add(t.next))
+}
+
+func (n *simNode) stopTicker(t *Ticker) { t.timer.Stop() }
+
 // shortestWait is not zero, or an actor that always has more to do would keep the virtual clock still.
 func (n *simNode) shortestWait() time.Duration { return time.Millisecond }
 
@@ -37,7 +56,7 @@ func (n *simNode) adopt(m *mailbox) {
 	n.boxes = append(n.boxes, m)
 }
 
-func (n *simNode) schedule(m *mailbox) {
+func (n *simNode) schedule(m *mailbox, _ urgency) {
 	if !n.crashed {
 		n.sim.makeReady(m.task)
 	}

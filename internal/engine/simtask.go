@@ -55,7 +55,7 @@ func (t *Task) step(s *Sim) {
 	s.report(t, message)
 	t.box.invoke(message, system)
 	if t.box.keep() {
-		t.node.schedule(t.box)
+		t.node.schedule(t.box, urgent)
 	}
 }
 

@@ -14,8 +14,7 @@ type Timer struct {
 	armed    bool
 	sibling  struct{ previous, next *Timer }
 
-	position int                             // in the timerQueue, counted from 1; guarded by the form
-	run      struct{ previous, next *Timer } // in timerRuns; guarded likewise
+	position int // in the timerQueue, counted from 1; guarded by the form
 }
 
 // NewTimer returns a timer that is not running.

@@ -47,6 +47,8 @@ type Runtime struct {
 	MaxCatchUp     int
 	MaxRestarts    int
 
+	RefuseWorldsInOverload bool
+
 	LoadTimeout, TeardownTimeout, StopTimeout, StuckAfter time.Duration
 	MailTimeout, FlushTimeout                             time.Duration
 }

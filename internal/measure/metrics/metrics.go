@@ -35,8 +35,8 @@ type Totals struct {
 	Restarts                                   uint64
 }
 
-// Depths reports the number of open worlds and of the commands that wait for them.
-type Depths func(ctx context.Context) (worlds, commands int)
+// Depths reports the number of open worlds and of the commands that wait for them, and whether the runtime is overloaded.
+type Depths func(ctx context.Context) (worlds, commands int, overloaded bool)
 
 // New returns metrics that also report through provider, unless it is nil.
 func New(provider metric.MeterProvider, depths Depths) (*Metrics, error) {
@@ -152,13 +152,4 @@ func (m *Metrics) Restarted() {
 	if m.otel != nil {
 		m.otel.restarts.Add(context.Background(), 1)
 	}
-}
-
-// Clock is one world's tick counters: its GameState writes them and anyone reads them.
-type Clock struct {
-	Tick     atomic.Uint64
-	Late     atomic.Uint64 // ticks that began more than one period late
-	Skipped  atomic.Uint64
-	Lateness atomic.Int64 // of the last tick, in nanoseconds
-	Stuck    atomic.Bool  // written by the watchdog
 }

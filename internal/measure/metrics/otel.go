@@ -41,18 +41,24 @@ func newInstruments(provider metric.MeterProvider, savesWaiting *atomic.Int64, d
 	worlds := gauge("greenroom.worlds", "Open worlds")
 	commands := gauge("greenroom.commands.waiting", "Commands accepted and not yet answered")
 	saves := gauge("greenroom.saves.waiting", "Saves accepted and not yet answered")
+	overload := gauge("greenroom.overloaded", "1 while more ticks are due than the machine can run, and otherwise 0")
 	var err error
 	in.restarts, err = meter.Int64Counter("greenroom.world.restarts", metric.WithDescription("Restarts of failed worlds"))
 	if err = errors.Join(append(errs, err)...); err != nil {
 		return nil, err
 	}
 	in.gauges, err = meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
-		open, waiting := depths(ctx)
+		open, waiting, overloaded := depths(ctx)
+		if overloaded {
+			o.ObserveInt64(overload, 1)
+		} else {
+			o.ObserveInt64(overload, 0)
+		}
 		o.ObserveInt64(worlds, int64(open))
 		o.ObserveInt64(commands, int64(waiting))
 		o.ObserveInt64(saves, savesWaiting.Load())
 		return nil
-	}, worlds, commands, saves)
+	}, worlds, commands, saves, overload)
 	return in, err
 }
 

@@ -45,15 +45,36 @@ type Captured struct {
 func (w *World) Capture(plan func(chain.Estimate) chain.Want) (c *Capture, outcome Outcome) {
 	defer catchPanic(&outcome)
 	c = &Capture{Checkpoint: w.header()}
-	outcome.Err = c.takeComponents(w)
+	if w.clockMoved && !w.dirty {
+		outcome.Err = c.takeClock(w, plan(chain.Estimate{Total: w.size()}))
+	} else {
+		outcome.Err = c.takeWorld(w, plan)
+	}
 	if outcome.Err == nil {
-		c.takeRows(w, plan)
-		w.dirty = false
+		w.dirty, w.clockMoved = false, false
 	}
 	if w.host.Observe != nil {
 		w.host.Observe(Played{World: w})
 	}
 	return c, outcome
+}
+
+func (c *Capture) takeWorld(w *World, plan func(chain.Estimate) chain.Want) error {
+	err := c.takeComponents(w)
+	if err == nil {
+		c.takeRows(w, plan)
+	}
+	return err
+}
+
+// takeClock is for a world in which nothing but the clock has changed. If a delta will do, no component of the world is
+// encoded.
+func (c *Capture) takeClock(w *World, want chain.Want) error {
+	if want != chain.Changes {
+		return c.takeWorld(w, func(chain.Estimate) chain.Want { return want })
+	}
+	c.rows = &selection{}
+	return c.takeProfiles(w)
 }
 
 // header returns the world's checkpoint without its collections.
@@ -106,12 +127,22 @@ func (c *Capture) takeComponents(w *World) error {
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return c.takeProfiles(w)
+}
+
+func (c *Capture) takeProfiles(w *World) error {
 	for _, p := range w.players {
-		if err == nil && !p.private {
-			err = c.takeProfile(p)
+		if p.private {
+			continue
+		}
+		if err := c.takeProfile(p); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *Capture) takeProfile(p *Player) error {

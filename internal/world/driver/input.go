@@ -64,7 +64,7 @@ func catchPanic(outcome *Outcome) {
 // RunsGameCode is false for the inputs that only keep the books.
 func RunsGameCode(input Input) bool {
 	switch input.(type) {
-	case Remap, Connection, Delivered, Vanished, Checkpointed, Park, Unpark, Clock:
+	case Pass, Remap, Connection, Delivered, Vanished, Checkpointed, Park, Unpark, Clock:
 		return false
 	}
 	return true
@@ -73,6 +73,8 @@ func RunsGameCode(input Input) bool {
 type (
 	// Tick advances the world by one step.
 	Tick struct{}
+	// Pass stands for so many ticks, which must be among the [World.QuietTicks].
+	Pass struct{ Ticks uint64 }
 	// Load makes a setup active. Once a first setup is whole, the players who are Waiting take their seats.
 	Load struct {
 		Setup   Setup
@@ -128,6 +130,7 @@ type (
 )
 
 func (Tick) applyTo(w *World) Outcome          { w.tick(); return Outcome{} }
+func (in Pass) applyTo(w *World) Outcome       { w.pass(in.Ticks); return Outcome{} }
 func (in Load) applyTo(w *World) Outcome       { return Outcome{Err: w.load(in.Setup, in.Waiting)} }
 func (in WorkDone) applyTo(w *World) Outcome   { w.finish(in.Work, in.Result, in.Err); return Outcome{} }
 func (in Enter) applyTo(w *World) Outcome      { w.arrive(in.Entrant); return Outcome{} }

@@ -83,6 +83,7 @@ type World struct {
 	loaded, restoring, ending bool
 	mustSave                  bool // a command that is always durable has run inside this input
 	dirty, readOnly           bool
+	clockMoved                bool      // by quiet ticks, which leave dirty as it is
 	running                   running   // the component whose code is running, as far as background work needs to know
 	request                   *Request  // the command that is running
 	work                      []*Work   // in the background
@@ -130,6 +131,10 @@ func New(host *Host, c *Checkpoint, choice experience.Choice) (*World, error) {
 
 // tick advances the world by one step: due timers, then the world's components, then each player's and its pawn's.
 func (w *World) tick() {
+	if w.QuietTicks() > 0 {
+		w.pass(1)
+		return
+	}
 	w.dirty = true
 	w.stored.Tick++
 	w.stored.Time += w.exactStep()
@@ -192,7 +197,7 @@ func (w *World) mutate(what string) {
 }
 
 // Dirty reports whether anything may have changed since the last capture.
-func (w *World) Dirty() bool { return w.dirty }
+func (w *World) Dirty() bool { return w.dirty || w.clockMoved }
 
 // Busy reports whether background work or mail is under way.
 func (w *World) Busy() bool { return len(w.work) > 0 || len(w.stored.Mail.Outbox) > 0 }

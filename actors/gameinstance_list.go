@@ -1,0 +1,27 @@
+package actors
+
+import "github.com/greenroom/greenroom/messages"
+
+// worldList keeps the worlds in the order of their opening, so that a reader gets them in constant time and does the
+// rest of the work itself.
+//
+// Invariant: no element is overwritten, since readers hold the slice.
+type worldList struct {
+	worlds messages.WorldList
+	closed int // how many of them
+}
+
+func (l *worldList) add(w *messages.World) { l.worlds = append(l.worlds, w) }
+
+// noteClosed drops the closed worlds once they are a quarter of all.
+func (l *worldList) noteClosed() {
+	l.closed++
+	if 4*l.closed < len(l.worlds) {
+		return
+	}
+	open := make(messages.WorldList, 0, len(l.worlds)-l.closed)
+	for w := range l.worlds.Open {
+		open = append(open, w)
+	}
+	l.worlds, l.closed = open, 0
+}
