@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
@@ -11,34 +12,45 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
+const latenessMetric = "greenroom.tick.lateness"
+
 // meters passes some of the runtime's own timings, by the names of their instruments, to tallies.
 type meters struct {
 	noop.MeterProvider
-	tallies map[string]*tally
+	tallies   map[string]*tally
+	oneTickIn int // so many has its lateness tallied
 }
 
-func (m meters) Meter(string, ...metric.MeterOption) metric.Meter { return meter{tallies: m.tallies} }
+func (m meters) Meter(string, ...metric.MeterOption) metric.Meter { return meter{of: m} }
 
 type meter struct {
 	noop.Meter
-	tallies map[string]*tally
+	of meters
 }
 
 func (m meter) Float64Histogram(name string, _ ...metric.Float64HistogramOption) (metric.Float64Histogram, error) {
-	if t := m.tallies[name]; t != nil {
-		return timings{tally: t}, nil
+	switch t := m.of.tallies[name]; {
+	case t == nil:
+		return noop.Float64Histogram{}, nil
+	case name == latenessMetric:
+		return timings{tally: t, oneIn: m.of.oneTickIn}, nil
+	default:
+		return timings{tally: t, oneIn: 1}, nil
 	}
-	return noop.Float64Histogram{}, nil
 }
 
 type timings struct {
 	noop.Float64Histogram
 	tally *tally
+	oneIn int
 }
 
 var errCheckpoint = errors.New("a checkpoint was not committed")
 
 func (t timings) Record(_ context.Context, seconds float64, options ...metric.RecordOption) {
+	if t.oneIn > 1 && rand.IntN(t.oneIn) != 0 {
+		return
+	}
 	var err error
 	if len(options) > 0 {
 		attributes := metric.NewRecordConfig(options).Attributes()

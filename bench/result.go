@@ -72,6 +72,9 @@ type Ticking struct {
 	OldestUnsaved time.Duration
 }
 
+// Held reports whether the machine held the load, which is that at least 99% of the ticks were on time.
+func (t Ticking) Held() bool { return t.OnTime >= 0.99 }
+
 // Storage is what it cost to keep a world durable.
 type Storage struct {
 	// WrittenBytes is the size of the records that the store committed, after compression. What a store adds to them is left out.

@@ -175,12 +175,15 @@ func (r *run) describe(report Report) {
 // sample keeps a timeline for each tally until finish is called.
 func (r *run) sample(began time.Time, tallies []*tally) (finish func() (timelines [][]Sample, peakMemory int64)) {
 	timelines, counts := make([][]Sample, len(tallies)), make([]uint64, len(tallies))
+	for i, t := range tallies {
+		counts[i] = t.countEver()
+	}
 	var peak int64
 	var last time.Duration
 	take := func() {
 		total := Sample{At: time.Since(began), Memory: benchhost.Memory()}
 		for i, t := range tallies {
-			sample, count := total, t.count()
+			sample, count := total, t.countEver()
 			sample.PerSecond = float64(count-counts[i]) / max(total.At-last, 1).Seconds()
 			timelines[i], counts[i] = append(timelines[i], sample), count
 			total.PerSecond += sample.PerSecond

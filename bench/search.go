@@ -68,7 +68,7 @@ func (report Report) sustained(requirements []Requirement) error {
 		if (r.Missed+r.Refused)*100 > r.Requested+r.Missed {
 			return errors.New("over 1% of the operations were missed or refused")
 		}
-		if r.Ticking != nil && r.Ticking.OnTime < 0.99 {
+		if r.Ticking != nil && !r.Ticking.Held() {
 			return errors.New("over 1% of the ticks were late")
 		}
 	}

@@ -21,6 +21,7 @@ type tally struct {
 	histogram                             *hdrhistogram.Histogram
 	acknowledged, refused, failed, missed uint64
 	firstFailure                          error
+	ever                                  uint64 // acknowledged, also before a reset
 }
 
 func newTally(variant string, writes bool) *tally {
@@ -33,6 +34,7 @@ func (t *tally) add(err error, latencies ...time.Duration) {
 	switch {
 	case err == nil:
 		t.acknowledged += uint64(len(latencies))
+		t.ever += uint64(len(latencies))
 		for _, latency := range latencies {
 			t.record(latency, 1)
 		}
@@ -66,6 +68,13 @@ func (t *tally) count() uint64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.acknowledged
+}
+
+// countEver never goes down, so the difference of two calls is right even with a reset between them.
+func (t *tally) countEver() uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.ever
 }
 
 func (t *tally) reset() {

@@ -43,39 +43,40 @@ func (l *worldLoad) measureTicking(ctx context.Context, drive driver) (Report, e
 // watchUnsaved follows how many ticks the worlds are ahead of their checkpoints. That is most at the moment when the
 // next checkpoint becomes durable.
 func (l *worldLoad) watchUnsaved(ctx context.Context) (finish func() (mostTicks uint64), err error) {
-	type watched struct {
-		world     *runtime.World
-		savedTick uint64
+	watcher := l.subject.rt.Watch()
+	statuses, err := l.subject.rt.Worlds(ctx)
+	if err != nil {
+		watcher.Close()
+		return nil, err
 	}
-	watcher, worlds := l.subject.rt.Watch(), make(map[string]*watched, len(l.open))
+	saved, handles := make(map[string]uint64, len(statuses)), make(map[string]*runtime.World, len(l.open))
+	for i := range statuses {
+		saved[statuses[i].Name] = statuses[i].SavedTick
+	}
 	for _, w := range l.open {
-		status, err := w.Status(ctx)
-		if err != nil {
-			watcher.Close()
-			return nil, err
-		}
-		worlds[w.Name()] = &watched{w, status.SavedTick}
+		handles[w.Name()] = w
 	}
 	var most uint64
-	look := func(w *watched) {
-		if status, err := w.world.Status(ctx); err == nil && status.Tick > w.savedTick {
-			most = max(most, status.Tick-w.savedTick)
-		}
-	}
+	note := func(tick, savedTick uint64) { most = max(most, tick-min(tick, savedTick)) }
+	watchCtx, stopWatching := context.WithCancel(ctx) // so that a backlog of notices does not hold the end up
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for notice, err := watcher.Next(ctx); err == nil; notice, err = watcher.Next(ctx) {
-			if w := worlds[notice.World]; w != nil && notice.Kind == runtime.NoticeSaved {
-				look(w)
-				w.savedTick = notice.Tick
+		for notice, err := watcher.Next(watchCtx); err == nil && watchCtx.Err() == nil; notice, err = watcher.Next(watchCtx) {
+			if w := handles[notice.World]; w != nil && notice.Kind == runtime.NoticeSaved {
+				if status, err := w.Status(ctx); err == nil {
+					note(status.Tick, saved[notice.World])
+				}
+				saved[notice.World] = notice.Tick
 			}
 		}
 	})
 	return func() uint64 {
+		stopWatching()
 		watcher.Close()
 		watching.Wait()
-		for _, w := range worlds {
-			look(w)
+		statuses, _ := l.subject.rt.Worlds(ctx) // the Stats that come with it report an error
+		for i := range statuses {
+			note(statuses[i].Tick, saved[statuses[i].Name])
 		}
 		return most
 	}, nil

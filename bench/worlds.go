@@ -12,6 +12,10 @@ import (
 // openers is how many worlds are opened or closed at once, where that is not what is measured.
 const openers = 256
 
+// mostTicksTimed is about how many ticks in a second have their lateness tallied. Tallying all of a million would cost more
+// than running them.
+const mostTicksTimed = 50_000
+
 // worldLoad is the workloads that run worlds.
 type worldLoad struct {
 	*run
@@ -39,12 +43,12 @@ func newWorldLoad(r *run) *worldLoad {
 	}
 	if r.Workload == Storm || r.Workload == Worlds || r.Workload == Durable {
 		l.lateness, l.pauses = newTally("", false), newTally("", false)
-		tallies := map[string]*tally{"greenroom.tick.lateness": l.lateness, "greenroom.checkpoint.pause": l.pauses}
+		tallies := map[string]*tally{latenessMetric: l.lateness, "greenroom.checkpoint.pause": l.pauses}
 		if r.Workload == Worlds {
 			tallies["greenroom.save.duration"] = l.ops
 			config.Worlds = append(config.Worlds, runtime.Autosave(r.Autosave))
 		}
-		config.MeterProvider = meters{tallies: tallies}
+		config.MeterProvider = meters{tallies: tallies, oneTickIn: 1 + r.Worlds*r.TickRate/mostTicksTimed}
 	}
 	if r.Workload == Drain {
 		l.book = newSlotBook(r, r.Clients)
@@ -74,14 +78,11 @@ func (l *worldLoad) openAll(ctx context.Context) error {
 
 // noteTicks is for worlds that are about to be closed or stopped, which promises to keep all that they have done.
 func (l *worldLoad) noteTicks(ctx context.Context) error {
-	for i, w := range l.open {
-		status, err := w.Status(ctx)
-		if err != nil {
-			return err
-		}
+	return inParallel(ctx, openers, len(l.open), func(i int) error {
+		status, err := l.open[i].Status(ctx)
 		l.reached[l.first+i] = status.Tick
-	}
-	return nil
+		return err
+	})
 }
 
 func (l *worldLoad) measure(ctx context.Context) (Report, error) {

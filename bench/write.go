@@ -98,13 +98,18 @@ func (report Report) WriteTable(w io.Writer) error {
 		}
 		_ = columns.Flush() // into memory
 	}
+	for _, r := range report {
+		if r.Ticking != nil && !r.Ticking.Held() {
+			fmt.Fprintf(&out, "\n%s: the load was not held: only %v of the ticks were on time\n", r.Name(), figure{unit: share, value: r.Ticking.OnTime})
+		}
+	}
 	_, err := out.WriteTo(w)
 	return err
 }
 
 // WriteJSON writes a line for each result. It has the fields workload, variant, target, verified, error, machine,
-// file_system, durability, settings and timeline, and the figures of [Require]. The name of a time ends in "_us",
-// and that of a size in "_bytes".
+// file_system, durability, settings and timeline, the figures of [Require], and load_held if worlds tick. The name of a
+// time ends in "_us", and that of a size in "_bytes".
 func (report Report) WriteJSON(w io.Writer) error {
 	for _, r := range report {
 		if _, err := w.Write(r.jsonLine()); err != nil {
@@ -143,6 +148,9 @@ func (r Result) jsonLine() []byte {
 		default:
 			add(f.name, round(f.value))
 		}
+	}
+	if r.Ticking != nil {
+		add("load_held", r.Ticking.Held())
 	}
 	add("verified", r.Verified)
 	if r.Err != nil {

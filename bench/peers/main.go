@@ -40,6 +40,8 @@ var rows = []row{
 	{"caller", "the time that SaveAsync of 4 KiB takes from its caller", false, (*session).caller},
 	{"command", "a command and its reply", false, (*session).command},
 	{"worlds", "10,000 worlds at 20 Hz, each saving 4 KiB every 5 s", false, (*session).worlds},
+	{"many", "50,000 worlds at 20 Hz, and 100,000, each saving 4 KiB every 30 s", false, (*session).manyWorlds},
+	{"overload", "at least three times the ticks that the machine can run, cheap or of 2 ms", false, (*session).overload},
 	{"entities", "a world of 50,000 entities at 20 Hz, saved by snapshot every second", false, (*session).entities},
 	{"durable", "durable commands in a world of 1,000,000 rows, and transfers among 100,000", false, (*session).durable},
 	{"idle", "the memory of a loaded world with no game state", false, (*session).idle},

@@ -95,9 +95,34 @@ func (s *session) worlds(ctx context.Context) error {
 	if err == nil {
 		fmt.Fprintf(s.out, "greenroom: %.3f cores, %.0f saves; a goroutine and a ticker per world: %.3f cores, %.0f saves\n", f[1], f[2], f[3], f[4])
 		s.atLeast("percent of ticks that began within one period", f[0], 99)
-		s.atMost("CPU / that of a goroutine and a ticker per world", f[1]/f[3], 1.5)
+		s.atMost("CPU / that of a goroutine and a ticker per world", f[1]/f[3], 0.5)
 	}
 	return err
+}
+
+func (s *session) manyWorlds(ctx context.Context) error {
+	source, err := benchdata.New(s.base.Payloads, 4<<10)
+	if err != nil {
+		return err
+	}
+	game := gameOf[cargo](world.Construct(func(struct{}) (*cargo, error) { return &cargo{source: source}, nil }))
+	for _, worlds := range []int{s.shrunk(50_000), s.shrunk(100_000)} {
+		f, err := s.medians(func() ([]float64, error) {
+			return s.withRuntime(ctx, game, func(rt *runtime.Runtime) ([]float64, error) {
+				if err := openWorlds(ctx, rt, 0, worlds, runtime.Autosave(30*time.Second)); err != nil {
+					return nil, err
+				}
+				u, err := s.watch(ctx, rt)
+				return []float64{100 * (u.ticks - u.late) / (u.ticks + u.skipped), u.cores, u.saves, float64(benchhost.Memory() >> 20)}, err
+			})
+		})
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(s.out, "%d worlds: %.3f cores, %.0f saves, %.0f MiB\n", worlds, f[1], f[2], f[3])
+		s.atLeast("percent of ticks that began within one period", f[0], 99)
+	}
+	return nil
 }
 
 // tickers does the same work with a goroutine and a ticker for each world. It saves through the same store, so
