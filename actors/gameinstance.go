@@ -181,7 +181,7 @@ func (g *gameInstance) close(world *messages.World, cause error) {
 
 // inOrder returns the worlds in the order of their opening, for whatever sends messages.
 func (g *gameInstance) inOrder() (worlds []*openWorld) {
-	for w := range g.list.worlds.Open {
+	for _, w := range g.list.notClosed() {
 		worlds = append(worlds, g.worlds[w.Name])
 	}
 	return worlds

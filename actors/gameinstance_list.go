@@ -1,6 +1,10 @@
 package actors
 
-import "github.com/greenroom/greenroom/messages"
+import (
+	"slices"
+
+	"github.com/greenroom/greenroom/messages"
+)
 
 // worldList keeps the worlds in the order of their opening, so that a reader gets them in constant time and does the
 // rest of the work itself.
@@ -16,12 +20,11 @@ func (l *worldList) add(w *messages.World) { l.worlds = append(l.worlds, w) }
 // noteClosed drops the closed worlds once they are a quarter of all.
 func (l *worldList) noteClosed() {
 	l.closed++
-	if 4*l.closed < len(l.worlds) {
-		return
+	if 4*l.closed >= len(l.worlds) {
+		l.worlds, l.closed = l.notClosed(), 0
 	}
-	open := make(messages.WorldList, 0, len(l.worlds)-l.closed)
-	for w := range l.worlds.Open {
-		open = append(open, w)
-	}
-	l.worlds, l.closed = open, 0
+}
+
+func (l *worldList) notClosed() messages.WorldList {
+	return slices.DeleteFunc(slices.Clone(l.worlds), func(w *messages.World) bool { return w.Closed.Done() })
 }

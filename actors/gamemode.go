@@ -170,6 +170,7 @@ func (g *gameMode) start(c *engine.Context) {
 	} else {
 		g.read(worldRead{stored: g.stored})
 	}
+	g.world.Started.Set(true)
 	entry.reachable.Resolve(g.world, nil)
 }
 

@@ -26,23 +26,25 @@ var errNotIdle = errors.New("the world is in use again")
 //
 // It routes each message to one of its parts, and carries out what the driver and the phase ask for.
 type gameState struct {
+	// What every tick touches comes first, so that it shares few lines of the processor's cache.
 	*env
-	c        *engine.Context
-	link     *messages.World
+	c     *engine.Context
+	link  *messages.World
+	turn  any // the message that is being handled
+	phase life.Phase
+	world *driver.World  // nil once an ended life has been torn down
+	halt  *messages.Halt // waits for the phase Down
+	clock worldClock
+
 	options  messages.WorldOptions
 	activity messages.Activity // as published
 	host     driver.Host
 
-	turn    any // the message that is being handled
-	phase   life.Phase
-	world   *driver.World    // nil once an ended life has been torn down
 	held    []engine.Request // wait for the world to serve
 	swap    *messages.Apply  // waits in the phase SwitchHeld
-	halt    *messages.Halt   // waits for the phase Down
 	refusal error            // of every request, once the world is ending for good
 	failure error            // what ended the last life, until the next has loaded
 
-	clock    worldClock
 	commands commandDesk
 	players  playerDesk
 	saver    checkpointer

@@ -37,10 +37,10 @@ type ListWorlds struct{ Ask[WorldList] }
 // WorldList holds worlds in the order of their opening, some of which may have closed. It is shared, and only to be read.
 type WorldList []*World
 
-// Open yields the worlds that have not closed.
+// Open yields the worlds that have their actors and have not closed.
 func (l WorldList) Open(yield func(*World) bool) {
 	for _, w := range l {
-		if !w.Closed.Done() && !yield(w) {
+		if w.Started.Get() && !w.Closed.Done() && !yield(w) {
 			return
 		}
 	}

@@ -24,6 +24,7 @@ type World struct {
 	// Opened resolves when the first load has ended, and Closed when the actors have: with what is not durable.
 	Opened, Closed *engine.Promise[struct{}]
 
+	Started  engine.Cell[bool]     // published by GameMode, once Mode and State are set
 	Phase    engine.Cell[Phase]    // published by GameMode
 	Activity engine.Cell[Activity] // published by GameState
 	Clock    metrics.Clock

@@ -44,34 +44,43 @@ type Trace struct{ World, Verb, Subject string }
 
 // World is one life of a world: from a checkpoint until it closes, sleeps or fails.
 type World struct {
+	// What every tick touches comes first, so that it shares few lines of the processor's cache.
 	host *Host
+	// stored holds what is saved as it is. Its components, seats, timers, replies and random state live in the fields below.
+	stored                    *Checkpoint
+	components                set
+	seats                     []*Player  // present, dropped, or known only from the checkpoint
+	players                   []*Player  // the present ones; replaced, never changed, so game code may range over it
+	running                   running    // the component whose code is running, as far as background work needs to know
+	scratch                   *rand.Rand // for the queries of one turn
+	inputs                    uint64     // applied in this life
+	urgentLetter              uint64
+	kicked                    []*Player // to leave at the end of the turn
+	loaded, restoring, ending bool
+	mustSave                  bool // a command that is always durable has run inside this input
+	dirty, readOnly           bool
+	clockMoved                bool // by quiet ticks, which leave dirty as it is
+	timers                    timers
+	effects                   Effects
+
 	game *Game
 
-	// stored holds what is saved as it is. Its components, seats, timers, replies and random state live in the fields below.
-	stored      *Checkpoint
 	choice      experience.Choice
-	components  set
-	seats       []*Player          // present, dropped, or known only from the checkpoint
-	players     []*Player          // the present ones; replaced, never changed, so game code may range over it
 	byUser      map[string]*Player // the seats
 	entering    string
 	deed        Deed
 	handler     Deed
-	timers      timers
 	replies     replies
 	source      rand.PCG
 	savedSource rand.PCG
 	random      *rand.Rand
-	scratch     *rand.Rand // for the queries of one turn
 
 	lastSeat        uint64
 	outboxBytes     int64
 	openingLetter   bool
-	urgentLetter    uint64
 	receivedChanges changeSet
 	records         records
 	guard           growthGuard
-	inputs          uint64 // applied in this life
 
 	setup     Setup
 	actions   actionSet
@@ -80,15 +89,8 @@ type World struct {
 	switching *[Low + 1][]func() // while a switch loads, the callbacks that wait for its end
 	starts    uint64
 
-	loaded, restoring, ending bool
-	mustSave                  bool // a command that is always durable has run inside this input
-	dirty, readOnly           bool
-	clockMoved                bool      // by quiet ticks, which leave dirty as it is
-	running                   running   // the component whose code is running, as far as background work needs to know
-	request                   *Request  // the command that is running
-	work                      []*Work   // in the background
-	kicked                    []*Player // to leave at the end of the turn
-	effects                   Effects
+	request *Request // the command that is running
+	work    []*Work  // in the background
 }
 
 // Event is an event on its way to subscribers.
