@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -68,5 +69,16 @@ func TestARequirementBoundsOneFigure(t *testing.T) {
 	} {
 		_, err := bench.Require(text)
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAReportSaysWhenTheLoadWasNotHeld(t *testing.T) {
+	for onTime, held := range map[float64]bool{0.995: true, 0.4: false} {
+		report := bench.Report{{Workload: bench.Worlds, Ticking: &bench.Ticking{OnTime: onTime}}}
+		var table, lines strings.Builder
+		require.NoError(t, report.WriteTable(&table))
+		require.NoError(t, report.WriteJSON(&lines))
+		assert.Equal(t, !held, strings.Contains(table.String(), "the load was not held: only 40% of the ticks were on time"))
+		assert.Contains(t, lines.String(), fmt.Sprint(`"load_held":`, held))
 	}
 }
