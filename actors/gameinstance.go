@@ -61,7 +61,7 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 			m.Reply.Resolve(nil, nil)
 		}
 	case *messages.ListWorlds:
-		m.Reply.Resolve(g.list.worlds, nil)
+		m.Reply.Resolve(messages.ListOf(g.list.worlds), nil)
 	case *messages.Evict:
 		g.evict(m)
 	case *messages.Probe:

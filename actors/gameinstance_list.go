@@ -11,7 +11,7 @@ import (
 //
 // Invariant: no element is overwritten, since readers hold the slice.
 type worldList struct {
-	worlds messages.WorldList
+	worlds []*messages.World
 	closed int // how many of them
 }
 
@@ -25,6 +25,6 @@ func (l *worldList) noteClosed() {
 	}
 }
 
-func (l *worldList) notClosed() messages.WorldList {
+func (l *worldList) notClosed() []*messages.World {
 	return slices.DeleteFunc(slices.Clone(l.worlds), func(w *messages.World) bool { return w.Closed.Done() })
 }

@@ -34,12 +34,15 @@ type Lookup struct {
 // ListWorlds asks GameInstance for its worlds.
 type ListWorlds struct{ Ask[WorldList] }
 
-// WorldList holds worlds in the order of their opening, some of which may have closed. It is shared, and only to be read.
-type WorldList []*World
+// WorldList holds worlds in the order of their opening, some of which may not have started or may have closed.
+type WorldList struct{ all []*World }
+
+// ListOf returns a list that shares worlds, whose elements must never be overwritten.
+func ListOf(worlds []*World) WorldList { return WorldList{worlds} }
 
 // Open yields the worlds that have their actors and have not closed.
 func (l WorldList) Open(yield func(*World) bool) {
-	for _, w := range l {
+	for _, w := range l.all {
 		if w.Started.Get() && !w.Closed.Done() && !yield(w) {
 			return
 		}

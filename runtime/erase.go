@@ -53,7 +53,7 @@ func (rt *Runtime) forgetHere(user string) error {
 	worlds, errs := rt.openWorlds(ctx)
 	var awake, asleep []*messages.World
 	var replies []*engine.Promise[struct{}]
-	for _, w := range worlds {
+	for w := range worlds.Open {
 		if w.Phase.Get().Asleep {
 			asleep = append(asleep, w)
 		} else {

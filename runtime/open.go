@@ -105,7 +105,7 @@ func (rt *Runtime) Lookup(ctx context.Context, name string) (*World, error) {
 func (rt *Runtime) openWorlds(ctx context.Context) (messages.WorldList, error) {
 	tree, err := rt.started.Wait(ctx)
 	if err != nil {
-		return nil, err
+		return messages.WorldList{}, err
 	}
 	return call(ctx, rt, tree.GameInstance, "the list of worlds", func(ask messages.Ask[messages.WorldList]) any {
 		return &messages.ListWorlds{Ask: ask}

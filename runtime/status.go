@@ -132,7 +132,7 @@ func (rt *Runtime) WorldsFrom(ctx context.Context, skip, limit int) ([]Status, e
 		return nil, err
 	}
 	worlds, err := rt.openWorlds(ctx)
-	statuses := make([]Status, 0, min(limit, len(worlds)))
+	statuses := []Status{}
 	for w := range worlds.Open {
 		if len(statuses) == limit {
 			break
