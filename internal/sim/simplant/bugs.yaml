@@ -207,8 +207,8 @@
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/peer_requests.go
-      old: "if n.mesh.Departed(ctx, node) {"
-      new: "if n.mesh.Departed(ctx, node) || n.mesh.Draining(node) {"
+      old: "reply := n.askPeer(node, m)"
+      new: "if n.mesh.Draining(node) { return true }; reply := n.askPeer(node, m)"
 
 - name: follow-a-world-that-was-closed
   seed: 1
