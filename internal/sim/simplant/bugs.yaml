@@ -187,7 +187,7 @@
       new: "case place.First || known:"
 
 - name: apply-a-repeated-packet
-  seed: 1
+  seed: 89
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: internal/cluster/link/link.go
@@ -195,7 +195,7 @@
       new: "\treturn broken, next || f.Number != 0 && f.Number == l.received\n"
 
 - name: resend-what-a-lost-node-may-have-run
-  seed: 1
+  seed: 108
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/guest_proxy.go
@@ -203,7 +203,7 @@
       new: "\t\tif r.sent && r.Closes() {"
 
 - name: take-over-without-waiting-for-the-handover
-  seed: 1
+  seed: 7
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/peer_requests.go
@@ -211,7 +211,7 @@
       new: "if n.mesh.Draining(node) { return true }; reply := n.askPeer(node, m)"
 
 - name: follow-a-world-that-was-closed
-  seed: 1
+  seed: 1465
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/guest_dismissal.go
