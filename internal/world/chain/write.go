@@ -60,6 +60,10 @@ func (x *Write) Prepare(content Content, commit Commit) (Txn, error) {
 		root.segments, root.tail, root.tidySerial = append(root.segments, x.out.segment), nil, 0
 	}
 	txn.Root = root.Encode()
+	if len(root.tail) > 0 { // the root ends with it, so a checkpoint in flight need not hold it twice
+		root.tail = txn.Root[len(txn.Root)-len(root.tail):]
+		x.out.entries = root.tail
+	}
 	return txn, nil
 }
 
