@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/world/chain"
-	"github.com/greenroom/greenroom/internal/world/checkpointing"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/life"
 	"github.com/greenroom/greenroom/internal/world/roster"
@@ -17,14 +14,12 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-var errNotIdle = errors.New("the world is in use again")
-
 // gameState owns a world's data, and is the only place where game code touches it.
 //
 // The actor outlasts the world's lives: a panic or a sleep drops the driver, and keeps the mailbox, the players' sessions
 // and the subscribers. That is why handles stay valid and commands stay in order.
 //
-// It routes each message to one of its parts, and carries out what the driver and the phase ask for.
+// It routes each message to one of its parts, and carries out the effects of each input.
 type gameState struct {
 	// What every tick touches comes first, so that it shares few lines of the processor's cache.
 	*env
@@ -32,8 +27,8 @@ type gameState struct {
 	link  *messages.World
 	turn  any // the message that is being handled
 	phase life.Phase
-	world *driver.World  // nil once an ended life has been torn down
-	halt  *messages.Halt // waits for the phase Down
+	world *driver.World // nil once an ended life has been torn down
+	lives lifeKeeper
 	clock worldClock
 
 	options  messages.WorldOptions
@@ -41,7 +36,6 @@ type gameState struct {
 	host     driver.Host
 
 	held    []engine.Request // wait for the world to serve
-	swap    *messages.Apply  // waits in the phase SwitchHeld
 	refusal error            // of every request, once the world is ending for good
 	failure error            // what ended the last life, until the next has loaded
 
@@ -56,7 +50,7 @@ type gameState struct {
 func newGameState(env *env, link *messages.World, options messages.WorldOptions) *gameState {
 	s := &gameState{env: env, link: link, options: options, activity: messages.Activity{Pace: options.Pace, Paused: options.Paused, ForMail: options.ForMail}}
 	s.clock.state, s.commands.state, s.players.state, s.saver.state, s.mail.state = s, s, s, s, s
-	s.releases.state = s
+	s.releases.state, s.lives.state = s, s
 	s.publish()
 	return s
 }
@@ -74,11 +68,11 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 	case engine.Started:
 		s.start(c)
 	case *messages.Begin:
-		s.begin(m)
+		s.lives.begin(m)
 	case *messages.Apply:
-		s.load(m)
+		s.lives.load(m)
 	case *messages.Halt:
-		s.beginHalt(m)
+		s.lives.beginHalt(m)
 	case messages.Switching:
 		if s.phase.Serves() {
 			s.apply(driver.Switching{UnderWay: m.UnderWay})
@@ -116,7 +110,7 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 	case lettersAnswered:
 		s.mail.answered(m)
 	case engine.Stopping:
-		s.abandon(m.Cause)
+		s.lives.abandon(m.Cause)
 	case engine.Request:
 		s.request(m)
 	}
@@ -126,7 +120,7 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 // Interrupted implements engine.Interruptible, for game code that called runtime.Goexit under applyFor or in a capture.
 func (s *gameState) Interrupted(message any, cause *engine.PanicError) {
 	handled := s.turn == nil
-	s.panicked(cause)
+	s.lives.panicked(cause)
 	if request, ok := message.(engine.Request); ok && !handled {
 		request.Refuse(s.unknown())
 	}
@@ -138,8 +132,8 @@ func (s *gameState) endTurn() {
 	s.players.carryOut()
 	s.saver.startIfDue()
 	s.mail.endFlushIfDone()
-	if s.halt != nil {
-		s.continueHalt()
+	if s.lives.halt != nil {
+		s.lives.continueHalt()
 	}
 }
 
@@ -270,7 +264,7 @@ func isolate(call func() driver.Outcome) (outcome driver.Outcome) {
 
 func (s *gameState) conclude(outcome driver.Outcome) driver.Outcome {
 	if outcome.Panic != nil {
-		s.panicked(outcome.Panic)
+		s.lives.panicked(outcome.Panic)
 		outcome.Err = s.unknown()
 		return outcome
 	}
@@ -343,73 +337,11 @@ func (s *gameState) describe() (d messages.Description) {
 	return d
 }
 
-// on moves the phase on, and takes the steps that it asks for.
-func (s *gameState) on(event life.Event) {
-	for _, step := range s.phase.On(event) {
-		switch step {
-		case life.StartServing:
-			s.activity.Unsaved = s.options.CopyOf == ""
-			s.publish()
-			s.clock.start()
-			s.saver.startAutosave()
-			s.mail.retry()
-			s.commands.finishLateWork()
-			s.serveHeld()
-		case life.StopServing:
-			s.clock.stop()
-			s.saver.autosaveTimer.Stop()
-			s.saver.chores.cutShort()
-			s.mail.timer.Stop()
-		case life.ApplySwitch:
-			s.load(take(&s.swap))
-		case life.RefuseSwitch:
-			take(&s.swap).Refuse(cmp.Or(s.refusal, s.unknown()))
-		case life.SaveLast:
-			s.saver.wantIf(s.refusal != nil || s.saver.behind())
-		case life.EndLife:
-			unknown := s.unknown()
-			s.commands.endLife(unknown)
-			s.clock.endLife(unknown)
-			s.saver.endLife(unknown)
-			s.mail.endLife()
-			s.players.roster.LifeEnded(unknown)
-			s.activity.Players = 0
-			s.publish()
-		case life.AnswerHalt:
-			take(&s.halt).Reply.Resolve(struct{}{}, nil)
-		case life.RefuseHalt:
-			take(&s.halt).Refuse(s.activity.SaveErr)
-		}
-	}
-}
-
 // take returns what a field holds, and clears the field.
 func take[T any](field *T) T {
 	value := *field
 	*field = *new(T)
 	return value
-}
-
-func (s *gameState) begin(m *messages.Begin) {
-	s.activity.TickRate, s.activity.SavedTick = m.Checkpoint.TickRate, m.Checkpoint.Tick
-	s.saver.writer = chain.NewWriter(s.link.Name, m.Position, chain.Limits{MaxPayloadBytes: s.Runtime.Saves.MaxPayloadBytes})
-	s.activity.Revision, s.activity.SavedAt, s.activity.StoredBytes = m.Revision, m.SavedAt, s.saver.writer.Bytes()
-	s.publish()
-	s.link.Clock.SetTick(m.Checkpoint.Tick, 0)
-	s.saver.epoch = m.Epoch
-	s.mail.begin(m.Checkpoint)
-	s.clock.begin(m.Checkpoint.Clock)
-	// Waiting commands are decoded here, perhaps by the game's own unmarshalers.
-	err := catchLogged(s.c.Engine, "world "+s.link.Name, func() (err error) {
-		s.world, err = driver.New(&s.host, m.Checkpoint, m.Choice)
-		return err
-	})
-	if err == nil {
-		s.mail.show()
-		s.on(life.Begun)
-		s.serveHeld()
-	}
-	m.Reply.Resolve(struct{}{}, err)
 }
 
 // reopen gives a world that only a letter has opened the options of the host's first Open.
@@ -431,134 +363,10 @@ func (s *gameState) reopen(m *messages.Reopen) {
 	m.Reply.Resolve(struct{}{}, nil)
 }
 
-// load makes a setup active: a step of the first load, a switch, or a step of the teardown.
-func (s *gameState) load(m *messages.Apply) {
-	switching := s.phase.Serves() && !m.Undo
-	switch {
-	case m.Undo:
-		s.on(life.Broke) // if the life has not ended yet, its first load has failed
-	case switching && s.saver.schedule.InFlight():
-		s.swap = m
-		s.on(life.SwitchAsked)
-		return
-	case switching && s.saver.behind():
-		s.saver.start() // should the switch panic, the world goes back to this instant
-	}
-	if s.world == nil || !m.Undo && !s.phase.Admits() {
-		m.Refuse(cmp.Or(s.failure, s.refusal, worlderr.ErrClosed))
-		return
-	}
-	outcome := s.apply(driver.Load{Setup: m.Setup, Waiting: s.players.roster.Waiting()})
-	if outcome.Panic != nil {
-		outcome.Err = s.failure
-	}
-	if loaded := m.Setup.Experience; outcome.Err == nil && loaded != nil && s.phase.Admits() {
-		// The store must learn of a new experience. A world that only resumed has nothing new to say.
-		s.saver.wantIf(switching || loaded.Choice.Source != experience.SourceCheckpoint)
-		if !switching {
-			s.announceLoaded()
-		}
-		s.on(life.Loaded)
-	}
-	m.Reply.Resolve(struct{}{}, outcome.Err)
-}
-
-func (s *gameState) announceLoaded() {
-	s.Notices.Publish(noticeOf(s.link, messages.NoticeLoaded, nil))
-	if failure := take(&s.failure); failure != nil {
-		s.audience.tell("", messages.Event{Tick: s.world.Ticks(), Reset: failure})
-	}
-}
-
-func (s *gameState) panicked(panicked *engine.PanicError) {
-	attrs := []any{"world", s.link.Name, "tick", s.world.Ticks(), "ticks_undone", s.world.Ticks() - s.saver.capturedTick()}
-	handler := s.world.Handler()
-	if command := cmp.Or(handler.What, s.world.Deed().What); command != "" {
-		attrs = append(attrs, "command", command)
-	}
-	if user := cmp.Or(handler.User, s.world.Deed().User); user != "" {
-		attrs = append(attrs, "user", user)
-	}
-	s.c.LogPanic("game code panicked", panicked, attrs...)
-	if s.world.OpeningLetter() {
-		s.breakLife(life.LettersFault{Cause: panicked})
-		return
-	}
-	s.breakLife(s.players.blame(panicked))
-}
-
-// breakLife drops a state that must never be saved.
-func (s *gameState) breakLife(cause error) {
-	if !s.phase.Alive() {
-		return
-	}
-	s.failure = cause
-	if s.refusal != nil || errors.Is(cause, engine.ErrStopped) || errors.Is(cause, worlderr.ErrLost) {
-		s.activity.SaveErr = cause // the world stays marked as unsaved, so that Stop and Close name it
-	} else {
-		s.activity.Unsaved = false
-	}
-	s.players.roster.Blame(s.world.Entering(), s.unknown())
-	s.on(life.Broke)
-	s.link.Mode.Tell(messages.Broken{Cause: cause})
-}
-
 // unknown is the answer to a request whose life ended under it.
 func (s *gameState) unknown() error {
 	if s.failure != nil && !errors.Is(s.failure, worlderr.ErrLost) {
 		return fmt.Errorf("%w: %w: %w", engine.ErrOutcomeUnknown, worlderr.ErrFailed, s.failure)
 	}
 	return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, cmp.Or(s.failure, s.refusal, worlderr.ErrClosed))
-}
-
-func (s *gameState) beginHalt(m *messages.Halt) {
-	if m.Sleep && s.phase.Serves() && (s.clock.inUse() || s.saver.chores.running()) {
-		m.Refuse(errNotIdle)
-		return
-	}
-	s.halt = m
-	if m.Final != nil {
-		s.refusal, s.saver.epoch = m.Final, m.Epoch
-	}
-	if m.Sleep {
-		s.on(life.SleepAsked)
-	} else {
-		s.on(life.HaltAsked)
-	}
-	if m.Final != nil {
-		s.serveHeld()
-	}
-}
-
-// continueHalt takes a halt as far as the writes in flight allow.
-func (s *gameState) continueHalt() {
-	if s.saver.schedule.State() != checkpointing.Idle || s.saver.chores.running() {
-		return
-	}
-	if s.phase.SavesLast() {
-		s.activity.Unsaved = false
-		s.on(life.AllSaved)
-	}
-	if s.refusal != nil {
-		s.audience.dismissAll(s.refusal)
-		s.saver.releaseWorld()
-		s.players.roster.Close(s.refusal)
-	}
-	s.players.carryOut()
-	if members := &s.players.roster; !s.releases.holdsUp() && !members.Releasing() && (s.refusal == nil || members.Empty()) {
-		s.on(life.AllReleased)
-	}
-}
-
-// abandon is for a stop that skips the halt.
-func (s *gameState) abandon(panicked error) {
-	s.refusal = cmp.Or(s.refusal, panicked, engine.ErrStopped)
-	s.on(life.Broke)
-	s.saver.abandon(s.unknown())
-	s.serveHeld()
-	s.audience.dismissAll(s.refusal)
-	s.players.roster.Abandon(s.unknown())
-	if s.halt != nil {
-		take(&s.halt).Refuse(s.refusal)
-	}
 }

@@ -145,7 +145,7 @@ func (k *checkpointer) start() {
 		return write.Want
 	})
 	if outcome.Panic != nil {
-		s.panicked(outcome.Panic)
+		s.lives.panicked(outcome.Panic)
 		return
 	}
 	s.Metrics.Captured(s.c.Now().Sub(began))
@@ -192,7 +192,7 @@ func (k *checkpointer) ended(m checkpointEnded) {
 	for _, waiter := range waiters {
 		waiter(m.head.Revision, m.err)
 	}
-	s.on(life.CheckpointEnded)
+	s.lives.on(life.CheckpointEnded)
 }
 
 func (k *checkpointer) saved(job *checkpointJob, revision uint64) {
@@ -234,13 +234,13 @@ func (k *checkpointer) failed(job *checkpointJob, err error, retryIn time.Durati
 	fenced := refusal != nil && errors.Is(err, saveload.ErrFenced)
 	switch {
 	case errors.Is(err, engine.ErrStopped):
-		s.breakLife(err)
+		s.lives.breakLife(err)
 	case job.last && unsavable(err):
-		s.breakLife(err) // the state itself cannot be saved, and it will not change again
+		s.lives.breakLife(err) // the state itself cannot be saved, and it will not change again
 	case fenced && refusal.Key.Space == saveload.SpaceWorlds:
-		s.breakLife(fmt.Errorf("%w: %w", worlderr.ErrLost, err))
+		s.lives.breakLife(fmt.Errorf("%w: %w", worlderr.ErrLost, err))
 	case fenced:
-		s.breakLife(err)
+		s.lives.breakLife(err)
 		s.players.roster.Fenced(refusal.Key.User, err)
 	}
 	s.players.roster.SaveFailed(err, s.phase.Alive())
@@ -249,7 +249,7 @@ func (k *checkpointer) failed(job *checkpointJob, err error, retryIn time.Durati
 		return
 	}
 	k.retryTimer = s.c.After(retryIn, checkpointDue{retry: true})
-	s.on(life.SaveFailed)
+	s.lives.on(life.SaveFailed)
 }
 
 // unsavable reports whether a checkpoint failed because of the world's state, and not because of the store.
@@ -271,7 +271,7 @@ func (k *checkpointer) overdue() {
 	}
 	k.refuseOverdue()
 	s.players.roster.SaveOverdue(err)
-	s.on(life.SaveFailed)
+	s.lives.on(life.SaveFailed)
 }
 
 func (k *checkpointer) refuseOverdue() {

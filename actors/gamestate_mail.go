@@ -81,7 +81,7 @@ func (m *mailer) checked(claim claimChecked) {
 	case claim.err != nil:
 		m.timer = s.c.After(m.outbox.Postpone(), mailDue{})
 	case claim.head.Epoch != s.saver.epoch || claim.head.Holder == "":
-		s.breakLife(fmt.Errorf("%w: %w", worlderr.ErrLost, saveload.ErrFenced))
+		s.lives.breakLife(fmt.Errorf("%w: %w", worlderr.ErrLost, saveload.ErrFenced))
 	default:
 		m.retry()
 	}

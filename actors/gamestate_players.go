@@ -93,7 +93,7 @@ func (d *playerDesk) fetched(m profileFetched) {
 	}
 	d.roster.Fetched(m.user, m.admitted, err)
 	if s.phase.Serves() && errors.Is(m.err, worlderr.ErrLost) {
-		s.breakLife(m.err)
+		s.lives.breakLife(m.err)
 	}
 }
 

@@ -140,7 +140,7 @@
 - name: stop-forgets-an-unsaved-world
   seed: 1413
   edits:
-    - file: actors/gamestate.go
+    - file: actors/gamestate_lives.go
       old: " || errors.Is(cause, engine.ErrStopped)"
       new: ""
 
