@@ -75,7 +75,7 @@ func (s *session) overload(ctx context.Context) error {
 func (s *session) overloadOnce(ctx context.Context, rt *runtime.Runtime, load excess) ([]float64, error) {
 	worlds := make([]*runtime.World, s.shrunk(load.worldsPerCore*goruntime.GOMAXPROCS(0)))
 	interval := s.base.Duration / 2
-	if err := openWorlds(ctx, rt, 0, len(worlds), runtime.TickRate(load.tickRate), runtime.Autosave(interval)); err != nil {
+	if err := openWorlds(ctx, rt, 0, len(worlds), runtime.TickRate(load.tickRate), runtime.Autosave(interval), runtime.Paused()); err != nil {
 		return nil, err
 	}
 	for i := range worlds {
@@ -83,6 +83,10 @@ func (s *session) overloadOnce(ctx context.Context, rt *runtime.Runtime, load ex
 		if worlds[i], err = rt.Lookup(ctx, "world-"+strconv.Itoa(i)); err != nil {
 			return nil, err
 		}
+	}
+	// The load starts only now, since calls that are made one after another would each wait behind it.
+	if err := eachWorld(ctx, worlds, (*runtime.World).Unpause); err != nil {
+		return nil, err
 	}
 	calls := []func(*runtime.World) error{
 		func(w *runtime.World) error { _, err := runtime.Ask[int](ctx, w, add{1}); return err },
@@ -129,16 +133,19 @@ func (s *session) overloadOnce(ctx context.Context, rt *runtime.Runtime, load ex
 	}, err
 }
 
+func eachWorld(ctx context.Context, worlds []*runtime.World, call func(*runtime.World, context.Context) error) error {
+	var calling errgroup.Group
+	calling.SetLimit(1024)
+	for _, w := range worlds {
+		calling.Go(func() error { return call(w, ctx) })
+	}
+	return calling.Wait()
+}
+
 // endLoad pauses all but a fiftieth of the worlds. It returns how long it then takes until the runtime says that it is not
 // overloaded, and 99% of the ticks in a tenth of a second are on time. It gives up after five seconds.
 func endLoad(ctx context.Context, rt *runtime.Runtime, worlds []*runtime.World) (time.Duration, error) {
-	var pausing errgroup.Group
-	pausing.SetLimit(256)
-	kept := 1 + len(worlds)/50
-	for _, w := range worlds[kept:] {
-		pausing.Go(func() error { return w.Pause(ctx) })
-	}
-	err := pausing.Wait()
+	err := eachWorld(ctx, worlds[1+len(worlds)/50:], (*runtime.World).Pause)
 	began := time.Now()
 	for err == nil && time.Since(began) < 5*time.Second {
 		before, beforeErr := rt.Stats(ctx)
