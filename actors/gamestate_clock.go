@@ -79,6 +79,9 @@ func (k *worldClock) start() {
 }
 
 func (k *worldClock) stop() {
+	if k.coast != nil { // it has begun in this very turn, and would start the ticker again when it ends
+		k.endCoast()
+	}
 	k.ticker.Stop()
 	k.idleTimer.Stop()
 }
