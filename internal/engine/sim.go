@@ -158,6 +158,9 @@ func (s *Sim) Close() {
 	for i := 0; i < len(s.nodes); i++ { // a deferred call may add one
 		s.Crash(s.nodes[i].engine)
 	}
+	for _, node := range s.nodes {
+		s.freeNames(node) // a client may have started actors on an engine that had crashed
+	}
 	// The next simulation's actors get the same names, whose places in the registry are still in the processor's cache.
 	s.system.proto.ProcessRegistry.SequenceID = 0
 	if !s.system.keep {
@@ -272,6 +275,10 @@ func (s *Sim) Crash(e *Engine) {
 			s.timers.remove(entry.timer)
 		}
 	}
+	s.freeNames(node)
+}
+
+func (s *Sim) freeNames(node *simNode) {
 	for _, box := range node.boxes {
 		if pid := box.owner.pid.Load(); pid != nil {
 			s.system.proto.ProcessRegistry.Remove(pid)
