@@ -186,17 +186,7 @@ func upTo(n int) (numbers []int) {
 	return numbers
 }
 
-var usedPorts sync.Map
-
-func freeAddress(t testing.TB) string {
-	for {
-		listener := must(net.Listen("tcp", "127.0.0.1:0"))
-		require.NoError(t, listener.Close())
-		if _, used := usedPorts.LoadOrStore(listener.Addr().String(), true); !used {
-			return listener.Addr().String()
-		}
-	}
-}
+func freeAddress(t testing.TB) string { return testservers.FreeAddress(t).String() }
 
 // gate holds up whoever passes it, while it is shut.
 type gate struct{ shutUntil atomic.Pointer[chan struct{}] }

@@ -86,7 +86,7 @@ func StartEtcdCluster(t testing.TB) (members []*Etcd, isolate func(*Etcd)) {
 func newEtcd(t testing.TB) *Etcd {
 	t.Helper()
 	program := findEtcd(t)
-	e := &Etcd{Server: newServer(t), Endpoint: freeAddress(t).String(), peerAddress: freeAddress(t).String()}
+	e := &Etcd{Server: newServer(t), Endpoint: FreeAddress(t).String(), peerAddress: FreeAddress(t).String()}
 	e.url, e.peerURL = "http://"+e.Endpoint, "http://"+e.peerAddress
 	e.client = &http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 	attributes := unprivileged(t, e.dir)

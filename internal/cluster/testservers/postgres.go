@@ -27,7 +27,7 @@ func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
 	initdb, err := filepath.EvalSymlinks(findInitdb(t))
 	require.NoError(t, err)
-	address := freeAddress(t)
+	address := FreeAddress(t)
 	p := &Postgres{Server: newServer(t), Password: rand.Text()}
 	p.URL = fmt.Sprintf("postgres://tester:%s@%s/postgres?sslmode=disable", p.Password, address)
 	data, passwordFile := filepath.Join(p.dir, "data"), filepath.Join(p.dir, "password")

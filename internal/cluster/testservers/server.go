@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -55,11 +56,20 @@ func findInitdb(t testing.TB) string {
 	return find(t, "initdb", "postgresql", "/usr/lib/postgresql/*/bin/initdb")
 }
 
-func freeAddress(t testing.TB) *net.TCPAddr {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().(*net.TCPAddr)
+var usedPorts sync.Map
+
+// FreeAddress returns a loopback address that nothing listens on. It never returns one twice, since parallel tests would
+// otherwise reach each other's servers.
+func FreeAddress(t testing.TB) *net.TCPAddr {
+	for {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		require.NoError(t, listener.Close())
+		address := listener.Addr().(*net.TCPAddr)
+		if _, used := usedPorts.LoadOrStore(address.Port, true); !used {
+			return address
+		}
+	}
 }
 
 // Server is a server process. Its methods must be called by the goroutine that runs the test.
