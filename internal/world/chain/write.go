@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -38,11 +39,15 @@ type Write struct {
 	view     *Content
 }
 
+// entryBuffers holds the memory in which checkpoints that fit in their roots were put together.
+var entryBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Prepare encodes the checkpoint, and returns the transaction with its root, which the caller must commit. If it has more pieces
 // than that can hold, Prepare commits those first, which changes nothing that a reader sees.
 func (x *Write) Prepare(content Content, commit Commit) (Txn, error) {
 	x.swept = sweep(x.out.world, x.surplus, commit) == nil // otherwise the world's next opening deletes them
-	x.out.entries = slices.Clone(x.root.tail)
+	buffer := entryBuffers.Get().(*[]byte)
+	x.out.entries = append((*buffer)[:0], x.root.tail...)
 	if err := x.out.drain(content.Rows, commit); err != nil {
 		return Txn{}, err
 	}
@@ -62,7 +67,8 @@ func (x *Write) Prepare(content Content, commit Commit) (Txn, error) {
 	txn.Root = root.Encode()
 	if len(root.tail) > 0 { // the root ends with it, so a checkpoint in flight need not hold it twice
 		root.tail = txn.Root[len(txn.Root)-len(root.tail):]
-		x.out.entries = root.tail
+		*buffer, x.out.entries = x.out.entries, root.tail
+		entryBuffers.Put(buffer)
 	}
 	return txn, nil
 }

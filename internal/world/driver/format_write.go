@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/world/chain"
@@ -70,9 +71,14 @@ func (w *RowWriter) Component(h Holder, name string, saved Saved) {
 // Fields replaces a component's version and data, and keeps the stored rows of its tables.
 func (w *RowWriter) Fields(h Holder, name string, saved Saved) { w.component(h, name, saved, false) }
 
+// componentBuffers spares each checkpoint a copy of its components, since a batch's bytes are not kept.
+var componentBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (w *RowWriter) component(h Holder, name string, saved Saved, reset bool) {
-	put := binary.AppendVarint(make([]byte, 0, 2+len(saved.Data)), int64(saved.Version))
-	w.emit(chain.Batch{Collection: Place{Holder: h, Component: name}.collection(), Reset: reset, Put: append(put, saved.Data...)})
+	put := componentBuffers.Get().(*[]byte)
+	defer componentBuffers.Put(put)
+	*put = append(binary.AppendVarint((*put)[:0], int64(saved.Version)), saved.Data...)
+	w.emit(chain.Batch{Collection: Place{Holder: h, Component: name}.collection(), Reset: reset, Put: *put})
 }
 
 // DropComponent removes a component and its tables.
