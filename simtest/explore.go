@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"runtime"
 	"sync/atomic"
-	"time"
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/engine"
@@ -17,15 +15,32 @@ import (
 const (
 	// The first seeds, and then one in so many, run twice to see that they run alike. It is odd, to meet both strategies.
 	firstRepeated, repeatEvery = 8, 101
-	ballastBytes               = 48 << 20
 	shrinkBudgetSteps          = 1_500_000
 )
 
-// explorer is what the runs of one scenario share.
+// Explore is [Run] without a test: it returns what it found, and reads no environment variable. The error is for an
+// option or a schedule that cannot be used.
+func Explore(scenario func(*Sim), opts ...Option) (Report, error) {
+	o := options{first: 1, seeds: 200, maxSteps: 1_000_000}
+	for _, option := range opts {
+		if err := option.apply(&o); err != nil {
+			return Report{}, fmt.Errorf("simtest: %w", err)
+		}
+	}
+	if o.threads && o.replay != nil {
+		return Report{}, errors.New("simtest: a schedule cannot be replayed on threads")
+	}
+	if o.replay != nil {
+		o.first, o.seeds = o.replay.seed, 1
+	}
+	return newSearch(o).run(scenario), nil
+}
+
+// explorer makes runs of one scenario, one after another, and holds what they share. A parallel search has one for each core.
 type explorer struct {
 	options
 	scenario func(*Sim)
-	system   *engine.System
+	system   *engine.System // nil on threads
 
 	// These two are shared with the watchdog.
 	seed      atomic.Uint64
@@ -34,81 +49,42 @@ type explorer struct {
 	memo     *simcheck.Memo
 	hash     maphash.Seed
 	contents map[contentKey]*experience.Content
-
-	report   Report
-	counting bool           // the present run counts in the report
-	lastRun  map[string]int // in which each state was reached
 }
 
-// Explore is [Run] without a test: it returns what it found, and reads no environment variable. The error is for an
-// option or a schedule that cannot be used.
-func Explore(scenario func(*Sim), opts ...Option) (Report, error) {
-	x := &explorer{
-		options: options{first: 1, seeds: 200, maxSteps: 1_000_000}, scenario: scenario, hash: maphash.MakeSeed(), memo: simcheck.NewMemo(),
-		contents: map[contentKey]*experience.Content{}, report: Report{Reached: map[string]int{}}, lastRun: map[string]int{},
-	}
-	for _, option := range opts {
-		if err := option.apply(&x.options); err != nil {
-			return Report{}, fmt.Errorf("simtest: %w", err)
-		}
-	}
-	if x.threads && x.replay != nil {
-		return Report{}, errors.New("simtest: a schedule cannot be replayed on threads")
-	}
-	if !x.threads {
+func newExplorer(o options, scenario func(*Sim)) *explorer {
+	x := &explorer{options: o, scenario: scenario, hash: maphash.MakeSeed(), memo: simcheck.NewMemo(), contents: map[contentKey]*experience.Content{}}
+	if !o.threads {
 		x.system = engine.NewSystem()
-		return x.watched(), nil
 	}
-	for x.counting = true; x.report.Runs < x.seeds && x.report.Failure == nil; {
-		seed := x.first + uint64(x.report.Runs)
-		x.report.Runs++
-		x.report.Failure = x.threaded(seed)
-		if x.report.Failure != nil {
-			x.report.Failure.Seed = seed
-		}
-	}
-	return x.report, nil
+	return x
 }
 
-func (x *explorer) reach(state string) {
-	if x.counting && x.lastRun[state] != x.report.Runs {
-		x.lastRun[state] = x.report.Runs
-		x.report.Reached[state]++
+// try runs one seed. A failure that it returns has not been shrunk yet, since a lower seed may be failing on another core.
+func (x *explorer) try(seed uint64) result {
+	if x.threads {
+		return result{seed: seed, outcome: x.threaded(seed)}
 	}
-}
-
-func (x *explorer) explore() {
-	// Runs make much garbage and keep none, so the collector would run every few seeds. This is never touched, and makes
-	// it wait without changing a setting of the user's process.
-	ballast := make([]byte, ballastBytes)
-	defer runtime.KeepAlive(ballast)
+	twice := seed-x.first < firstRepeated || seed%repeatEvery == 0
+	p := plan{seed: seed, traced: twice || x.onTrace != nil}
 	if x.replay != nil {
-		x.report.Failure = x.try(plan{seed: x.replay.seed, tape: x.replay.tape}, true)
-		return
+		p.tape = x.replay.tape
 	}
-	for i := 0; i < x.seeds && x.report.Failure == nil && !x.abandoned.Load(); i++ {
-		seed := x.first + uint64(i)
-		x.report.Failure = x.try(plan{seed: seed}, i < firstRepeated || seed%repeatEvery == 0)
+	r := result{seed: seed, outcome: x.serial(p)}
+	switch failure := r.failure; {
+	case failure != nil:
+		r.explain = func() *Failure { return x.explainWatched(p, failure) }
+	case twice:
+		r.failure = divergence(seed, r.trace, x.serial(p).trace)
 	}
+	return r
 }
 
-func (x *explorer) try(p plan, twice bool) *Failure {
-	p.traced = twice || x.onTrace != nil
-	x.report.Runs++
-	x.counting = true
-	out := x.serial(p)
-	x.counting = false
-	x.report.Steps += out.steps
-	if x.onTrace != nil {
-		x.onTrace(p.seed, out.trace)
+func (x *explorer) explainWatched(p plan, failure *Failure) *Failure {
+	var explained *Failure
+	if stuck := x.watched(func() { explained = x.explain(p, failure) }); stuck != nil {
+		return stuck
 	}
-	switch {
-	case out.failure != nil:
-		return x.explain(p, out.failure)
-	case twice:
-		return divergence(p.seed, out.trace, x.serial(p).trace)
-	}
-	return nil
+	return explained
 }
 
 // explain runs a failure again, shrinks it and traces it. One that does not come again is a failure of determinism.
@@ -139,58 +115,4 @@ func (x *explorer) explain(p plan, failure *Failure) *Failure {
 	failure = out.failure
 	failure.Seed, failure.Steps, failure.foundAfter, failure.tape = p.seed, out.trace, found, out.tape
 	return failure
-}
-
-// watched explores on a goroutine of its own, which is left behind if it blocks for good.
-func (x *explorer) watched() Report {
-	const (
-		round      = 250 * time.Millisecond
-		maxBlocked = 4   // rounds
-		maxRunning = 120 // rounds
-	)
-	done := make(chan *Failure, 1)
-	go func() {
-		exited := &Failure{Check: checkSetUp, Message: "a goroutine exited, as it does in t.Fatal: pass the Sim to assertions, not the test"}
-		defer func() { done <- exited }()
-		defer x.system.Adopt()()
-		x.explore()
-		exited = nil
-	}()
-	ticker := time.NewTicker(round)
-	defer ticker.Stop()
-	var steps uint64
-	for rounds, blocked := 0, 0; ; rounds++ {
-		select {
-		case exited := <-done:
-			if exited != nil {
-				exited.Seed, x.report.Failure = x.seed.Load(), exited
-			}
-			return x.report
-		case <-ticker.C:
-		}
-		if now := x.system.Watch.Steps(); now != steps {
-			steps, rounds, blocked = now, 0, 0
-			continue
-		}
-		state, stack := x.system.Watch.Stack()
-		if blocks(state) {
-			blocked++
-		}
-		if blocked >= maxBlocked || rounds >= maxRunning {
-			x.abandoned.Store(true)
-			// The report so far belongs to the goroutine that is stuck.
-			message := fmt.Sprintf("a step has not ended after %v; it is in state %q:\n%s", time.Duration(rounds)*round, state, stack)
-			return Report{Failure: &Failure{Seed: x.seed.Load(), Check: checkBlocks, Message: message}}
-		}
-	}
-}
-
-// blocks tells a goroutine that waits for something from one that a busy machine keeps waiting.
-func blocks(state string) bool {
-	switch state {
-	case "chan receive", "chan send", "chan receive (nil chan)", "chan send (nil chan)", "select", "select (no cases)", "sleep",
-		"IO wait", "sync.Mutex.Lock", "sync.RWMutex.Lock", "sync.RWMutex.RLock", "sync.WaitGroup.Wait", "sync.Cond.Wait":
-		return true
-	}
-	return false
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // Option adjusts [Run] or [Explore].
@@ -21,6 +23,8 @@ type Option struct{ apply func(*options) error }
 type options struct {
 	first           uint64
 	seeds, maxSteps int
+	span            time.Duration // 0 for no limit
+	parallel        bool
 	threads         bool
 	replay          *schedule
 	onTrace         func(seed uint64, steps []Step)
@@ -35,7 +39,24 @@ func positive(what string, n int) error {
 
 // Seeds sets how many seeds are tried. Default: 200.
 func Seeds(count int) Option {
-	return Option{func(o *options) error { o.seeds = count; return positive("the number of seeds", count) }}
+	return Option{func(o *options) error { o.seeds, o.span = count, 0; return positive("the number of seeds", count) }}
+}
+
+// For tries seeds until a span of real time has passed, in place of a count.
+func For(span time.Duration) Option {
+	return Option{func(o *options) error {
+		if span <= 0 {
+			return fmt.Errorf("the time to run for is %v, and must be positive", span)
+		}
+		o.seeds, o.span = math.MaxInt, span
+		return nil
+	}}
+}
+
+// Parallel runs as many seeds at once as GOMAXPROCS allows, so the scenario's runs must share nothing that they change. The
+// report is the same as without it: a failure is that of the lowest seed.
+func Parallel() Option {
+	return Option{func(o *options) error { o.parallel = true; return nil }}
 }
 
 // FirstSeed sets the seed to begin with; the others follow it. Default: 1.
@@ -71,9 +92,11 @@ func OnThreads() Option {
 //
 // These environment variables come before the options, apart from [Replay]:
 //
-//	SIMTEST_SEED    run this seed alone, or with SIMTEST_SEEDS begin at it
-//	SIMTEST_SEEDS   how many seeds to run
-//	SIMTEST_OUT     a folder to write a failure's HTML trace and schedule to
+//	SIMTEST_SEED      run this seed alone, or with SIMTEST_SEEDS or SIMTEST_FOR begin at it
+//	SIMTEST_SEEDS     how many seeds to run
+//	SIMTEST_FOR       for how long to run seeds, such as 10m; with SIMTEST_SEEDS, the limit that comes first ends the search
+//	SIMTEST_PARALLEL  1 to run seeds on all cores, and 0 to run them on one
+//	SIMTEST_OUT       a folder to write a failure's HTML trace and schedule to
 func Run(t testing.TB, scenario func(*Sim), options ...Option) Report {
 	t.Helper()
 	report, err := Explore(scenario, slices.Concat(options, []Option{{fromEnvironment}})...)
@@ -93,12 +116,28 @@ func fromEnvironment(o *options) (err error) {
 		if err != nil {
 			return fmt.Errorf("SIMTEST_SEED is %q, and must be a whole number", text)
 		}
-		o.seeds = 1
+		o.seeds, o.span = 1, 0
 	}
 	if text := os.Getenv("SIMTEST_SEEDS"); text != "" {
 		o.seeds, err = strconv.Atoi(text)
 		if err != nil || o.seeds < 1 {
 			return fmt.Errorf("SIMTEST_SEEDS is %q, and must be a number from 1 up", text)
+		}
+		o.span = 0
+	}
+	if text := os.Getenv("SIMTEST_FOR"); text != "" {
+		o.span, err = time.ParseDuration(text)
+		if err != nil || o.span <= 0 {
+			return fmt.Errorf("SIMTEST_FOR is %q, and must be a span of time such as 90s or 10m", text)
+		}
+		if os.Getenv("SIMTEST_SEEDS") == "" {
+			o.seeds = math.MaxInt
+		}
+	}
+	if text := os.Getenv("SIMTEST_PARALLEL"); text != "" {
+		o.parallel, err = strconv.ParseBool(text)
+		if err != nil {
+			return fmt.Errorf("SIMTEST_PARALLEL is %q, and must be 1 or 0", text)
 		}
 	}
 	return nil

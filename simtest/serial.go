@@ -28,6 +28,7 @@ type outcome struct {
 	steps   int
 	tape    simtape.Tape
 	trace   []Step
+	reached []string
 }
 
 func (x *explorer) newSim(p plan) *Sim {
@@ -90,7 +91,7 @@ func (x *explorer) serial(p plan) outcome {
 	s.schedule()
 	s.runToEnd(p.maxSteps)
 
-	out := outcome{failure: s.failure, steps: s.steps}
+	out := outcome{failure: s.failure, steps: s.steps, reached: s.reached}
 	if p.record {
 		out.tape = s.chooser.Tape()
 	}

@@ -184,7 +184,7 @@ func (s *Sim) boot(p *process, log *slog.Logger) *engine.Engine {
 }
 
 func (s *Sim) observe(p *process, event any) {
-	if p.crashed.Load() {
+	if _, isTurn := event.(engine.Turn); isTurn || p.crashed.Load() {
 		return
 	}
 	s.observePanic(event)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,7 @@ type Sim struct {
 	processes          []*process
 	always, whenStored []invariant
 	foreign            []*actor.PID
+	reached            []string
 	failure            *Failure
 	over               bool
 }
@@ -186,6 +188,12 @@ func (s *Sim) Reached(state string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reach(state)
+}
+
+func (s *Sim) reach(state string) {
+	if !s.over && !slices.Contains(s.reached, state) {
+		s.reached = append(s.reached, state)
+	}
 }
 
 func silent() *slog.Logger { return slog.New(slog.DiscardHandler) }

@@ -18,7 +18,7 @@ const (
 )
 
 // threaded runs the scenario on the real engine.
-func (x *explorer) threaded(seed uint64) *Failure {
+func (x *explorer) threaded(seed uint64) outcome {
 	s := x.newSim(plan{seed: seed})
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -43,7 +43,7 @@ func (x *explorer) threaded(seed uint64) *Failure {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.over = true
-	return s.failure
+	return outcome{failure: s.failure, reached: s.reached}
 }
 
 // waitForAll waits for all that the run started to end, after a failure too.

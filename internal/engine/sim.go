@@ -223,13 +223,18 @@ func (s *Sim) hold(task *Task) bool {
 }
 
 func (s *Sim) wakeParked() {
-	s.parked = slices.DeleteFunc(s.parked, func(task *Task) bool {
-		if !task.wait.over() {
-			return false
+	kept := 0
+	for i, task := range s.parked {
+		if task.wait.over() {
+			s.makeReady(task)
+			continue
 		}
-		s.makeReady(task)
-		return true
-	})
+		if kept != i {
+			s.parked[kept] = task
+		}
+		kept++
+	}
+	s.parked = s.parked[:kept]
 }
 
 // advance moves the clock to the next deadline and rings every timer that is due then.

@@ -61,7 +61,24 @@ type Node struct {
 	worlds   map[string]*world
 	opened   []*world
 	requests []engine.Request
+	roles    []role           // by the ID of the task
 }
+
+// role is what a task is to the checks.
+type role struct {
+	kind  roleKind
+	world *world // of a GameState or a GameMode
+}
+
+type roleKind uint8
+
+const (
+	roleUnknown roleKind = iota // the task has not run yet
+	roleOther
+	roleInstance
+	roleMode
+	roleState
+)
 
 // NewNode returns the checks of a new runtime.
 func (c *Checker) NewNode(name string) *Node {
@@ -78,18 +95,44 @@ func (c *Checker) failf(check, format string, args ...any) {
 // Before sees a step of the node that is about to run.
 func (n *Node) Before(step engine.Step) {
 	n.step++
+	if step.Message == nil {
+		return
+	}
 	if request, ok := step.Message.(engine.Request); ok {
 		n.requests = append(n.requests, request)
 	}
-	// A copy is never stored, so no promise about a world's checkpoints holds for it.
-	if name, ok := strings.CutPrefix(step.Task.Name, "GameState "); ok && !n.world(name).isCopy {
-		n.world(name).stateGets(step.Message)
-	} else if name, ok := strings.CutPrefix(step.Task.Name, "GameMode "); ok {
-		n.world(name).modeGets(step.Message)
-	} else if open, ok := step.Message.(*messages.Open); ok && step.Task.Name == "GameInstance" {
-		n.world(open.Name).isCopy = open.Options.CopyOf != ""
-		open.Reply.OnResolve(n.watchClose)
+	switch r := n.roleOf(step.Task); r.kind {
+	case roleState:
+		if !r.world.isCopy { // a copy is never stored, so no promise about a world's checkpoints holds for it
+			r.world.stateGets(step.Message)
+		}
+	case roleMode:
+		r.world.modeGets(step.Message)
+	case roleInstance:
+		if open, ok := step.Message.(*messages.Open); ok {
+			n.world(open.Name).isCopy = open.Options.CopyOf != ""
+			open.Reply.OnResolve(n.watchClose)
+		}
 	}
+}
+
+func (n *Node) roleOf(task *engine.Task) role {
+	if missing := task.ID + 1 - len(n.roles); missing > 0 {
+		n.roles = append(n.roles, make([]role, missing)...)
+	}
+	r := &n.roles[task.ID]
+	if r.kind != roleUnknown {
+		return *r
+	}
+	r.kind = roleOther
+	if name, ok := strings.CutPrefix(task.Name, "GameState "); ok {
+		*r = role{roleState, n.world(name)}
+	} else if name, ok := strings.CutPrefix(task.Name, "GameMode "); ok {
+		*r = role{roleMode, n.world(name)}
+	} else if task.Name == "GameInstance" {
+		r.kind = roleInstance
+	}
+	return *r
 }
 
 // After ends a step. A slot passes from one commit to the next within a step, so only now must each have one at most.

@@ -36,9 +36,9 @@ func twoWorldsAndACrash(s *simtest.Sim) {
 }
 
 // BenchmarkSchedules runs the suite's large game, and checks an invariant over all stored state after each transaction.
-// Give it -cpu 1.
+// Give it -cpu 1,2.
 func BenchmarkSchedules(b *testing.B) {
-	report, err := simtest.Explore(twoWorldsAndACrash, simtest.Seeds(b.N))
+	report, err := simtest.Explore(twoWorldsAndACrash, simtest.Seeds(b.N), simtest.Parallel())
 	require.NoError(b, err)
 	require.Nil(b, report.Failure, "%v", report.Failure)
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "schedules/s")
