@@ -33,18 +33,16 @@ func (j *checkpointJob) start(c *engine.Context, saveWorker *engine.Ref) {
 		}
 		return checkpointEnded{head: savecall.RootHead(committed.Slots[0])}
 	})
-	e := c.Engine
-	e.Go("checkpoint of "+j.world, func() {
-		commit := &messages.Commit{Checkpoint: true, Reply: reply}
-		if err := catchLogged(e, "a checkpoint of "+j.world, func() (err error) {
-			commit.Changes, err = j.encode(savecall.Worlds{Worker: savecall.Worker{Engine: e, Ref: saveWorker}})
-			return err
-		}); err != nil {
+	store := savecall.Worlds{Worker: savecall.Worker{Engine: c.Engine, Ref: saveWorker}}
+	encoded := engine.NewPromise[[]messages.Change](c.Engine, "a checkpoint to be encoded")
+	encoded.OnResolve(func(changes []messages.Change, err error) {
+		if err != nil {
 			reply.Fail(err)
 			return
 		}
-		saveWorker.Tell(commit)
+		saveWorker.Tell(&messages.Commit{Changes: changes, Checkpoint: true, Reply: reply})
 	})
+	engine.Job("checkpoint of "+j.world, encoded, func() ([]messages.Change, error) { return j.encode(store) })
 }
 
 // encode returns the world's root and its profiles as one transaction. Pieces that do not fit in it are committed first.
@@ -67,6 +65,7 @@ func (j *checkpointJob) encode(store savecall.Worlds) ([]messages.Change, error)
 	if err != nil {
 		return nil, err
 	}
+	j.capture.Release()
 	root := messages.Change{Key: driver.WorldKey(j.world), Epoch: j.epoch, Release: j.last}
 	return append(savecall.WorldChanges(root, txn), profiles...), nil
 }

@@ -97,10 +97,18 @@ func (k *worldClock) setTicker() {
 	case len(k.steps) > 0 || s.activity.Pace == messages.Fast && !s.activity.Paused:
 		k.ticker.Soon()
 	case s.activity.Pace == messages.RealTime && !s.activity.Paused:
+		k.noteFootprint()
 		k.ticker.Start(s.world.Step())
 	default:
 		k.ticker.Stop()
 	}
+}
+
+// noteFootprint tells the engine what memory a tick touches.
+func (k *worldClock) noteFootprint() {
+	s, footprint := k.state, k.ticker.ResetFootprint()
+	footprint.Add(s, &s.activity.Outbox, &s.host.Observe, &s.saver, &s.mail, &s.link.Clock, s.saver.writer)
+	s.world.AddTo(footprint)
 }
 
 func (k *worldClock) set(pace messages.Pace, paused bool, ask messages.Ask[struct{}]) {
@@ -183,14 +191,14 @@ func (k *worldClock) endCoast() {
 
 func (k *worldClock) burst() {
 	s := k.state
-	began := s.c.Now()
+	began := s.c.Uptime()
 	stepDone := func() bool { return len(k.steps) > 0 && k.stepped == k.steps[0].Ticks }
 	for ticks := 0; ticks < maxBurstTicks && !stepDone(); ticks++ {
 		if !k.tickOnce(0) {
 			return
 		}
 		k.stepped++
-		if s.c.Now().Sub(began) >= maxBurstTime {
+		if s.c.Uptime()-began >= maxBurstTime {
 			break
 		}
 	}
@@ -204,9 +212,9 @@ func (k *worldClock) burst() {
 // tickOnce reports whether the world is still serving afterwards.
 func (k *worldClock) tickOnce(late time.Duration) bool {
 	s := k.state
-	var began time.Time
+	var began time.Duration
 	if s.Metrics.TimesTicks() {
-		began = s.c.Now()
+		began = s.c.Uptime()
 	}
 	s.applyFor(tickDue{}, driver.Tick{})
 	if !s.phase.Serves() {
@@ -217,7 +225,7 @@ func (k *worldClock) tickOnce(late time.Duration) bool {
 		s.link.Clock.Late.Add(1)
 	}
 	if s.Metrics.TimesTicks() {
-		s.Metrics.TickTimed(s.c.Now().Sub(began), late)
+		s.Metrics.TickTimed(s.c.Uptime()-began, late)
 	}
 	return true
 }

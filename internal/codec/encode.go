@@ -12,12 +12,19 @@ import (
 // a pointer.
 //
 // A pointer stands for the value that it points to, and spares a copy of it.
-func Marshal(v any) ([]byte, error) { return marshal(v, (*encoder).value) }
+func Marshal(v any) ([]byte, error) { return marshal(v, (*encoder).value, bytes.Clone) }
 
 // MarshalWithoutRows is Marshal, except that it writes the tables that Tables finds as empty maps, without reading them.
-func MarshalWithoutRows(pointer any) ([]byte, error) { return marshal(pointer, (*encoder).withoutRows) }
+func MarshalWithoutRows(pointer any) ([]byte, error) {
+	return MarshalWithoutRowsBy(pointer, bytes.Clone)
+}
 
-func marshal(v any, write writeFunc) ([]byte, error) {
+// MarshalWithoutRowsBy is MarshalWithoutRows for a caller with memory of its own. It returns the copy that clone has made.
+func MarshalWithoutRowsBy(pointer any, clone func([]byte) []byte) ([]byte, error) {
+	return marshal(pointer, (*encoder).withoutRows, clone)
+}
+
+func marshal(v any, write writeFunc, clone func([]byte) []byte) ([]byte, error) {
 	value := addressable(v)
 	if !value.IsValid() {
 		return nil, errNoType
@@ -32,7 +39,7 @@ func marshal(v any, write writeFunc) ([]byte, error) {
 	if err := e.scope(r.shape, value, write, true); err != nil {
 		return nil, err.under(nameOf(r.typ))
 	}
-	return bytes.Clone(e.out), nil
+	return clone(e.out), nil
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}

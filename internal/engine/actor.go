@@ -70,47 +70,36 @@ func (r *Ref) Turn() uint64 {
 // Context is an actor's view of the engine. It stays the same for the actor's life, and is valid during its turns.
 type Context struct {
 	*Engine
-	self     *Ref
-	proto    actor.Context
-	actor    Actor
-	children map[string]*Ref
-	timers   *Timer // a list through Timer.sibling
-	ticker   *Ticker
-	stopped  bool
-	done     *Promise[struct{}]
+	self    *Ref
+	proto   actor.Context
+	actor   Actor
+	timers  *Timer // a list through Timer.sibling
+	ticker  *Ticker
+	stopped bool
+	done    *Promise[struct{}]
 }
 
 // Spawn starts a root actor. The promise resolves when it and all below it have stopped.
 func (e *Engine) Spawn(name string, a Actor) (*Ref, *Promise[struct{}]) {
-	done := NewPromise[struct{}](e, "the end of "+name)
-	c, props := e.props(name, a)
-	c.done = done
-	c.self.pid.Store(e.system.Root.Spawn(props))
-	return c.self, done
+	c := e.newContext(name, a)
+	c.done = NewPromise[struct{}](e, "the end of "+name)
+	spawn(e.system.Root, c)
+	return c.self, c.done
 }
 
 // Spawn starts a child.
 func (c *Context) Spawn(name string, a Actor) *Ref {
-	child, props := c.props(name, a)
-	pid := c.proto.Spawn(props)
-	child.self.pid.Store(pid)
-	if c.children == nil {
-		c.children = map[string]*Ref{}
-	}
-	c.children[pid.Id] = child.self
+	child := c.newContext(name, a)
+	spawn(c.proto, child)
 	return child.self
 }
 
-func (e *Engine) props(name string, a Actor) (*Context, *actor.Props) {
+func (e *Engine) newContext(name string, a Actor) *Context {
 	ref := &Ref{box: mailbox{engine: e, name: name}}
 	ref.box.owner = ref
-	c := &Context{Engine: e, self: ref, actor: a}
 	e.actors.Add(1)
 	e.form.adopt(&ref.box)
-	return c, actor.PropsFromProducer(
-		func() actor.Actor { return (*adapter)(c) },
-		actor.WithMailbox(func() actor.Mailbox { return &ref.box }),
-	)
+	return &Context{Engine: e, self: ref, actor: a}
 }
 
 // Self returns the actor's own address.
@@ -132,10 +121,12 @@ func (a *adapter) Receive(proto actor.Context) {
 		c.actors.Add(-1)
 		if c.done != nil {
 			c.done.Resolve(struct{}{}, c.self.cause)
+		} else {
+			c.endedChildren.Store(proto.Self().Id, c.self)
 		}
 	case *actor.Terminated:
-		child := c.children[message.Who.Id]
-		delete(c.children, message.Who.Id)
+		ended, _ := c.endedChildren.LoadAndDelete(message.Who.Id)
+		child := ended.(*Ref)
 		c.deliver(Terminated{Child: child, Cause: child.cause})
 	case *Timer:
 		if message.due() {

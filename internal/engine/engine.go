@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -69,6 +70,8 @@ type form interface {
 	start(name string, fn func())
 	arm(t *Timer, at time.Time)
 	disarm(t *Timer)
+	// alignTick returns when a new periodic ticker had best begin, which is within half a period of first.
+	alignTick(first, period time.Duration) time.Duration
 	startTicker(t *Ticker)
 	stopTicker(t *Ticker)
 	overloaded() bool
@@ -87,6 +90,8 @@ type Engine struct {
 	observer func(event any)
 	actors   atomic.Int64
 	jobs     atomic.Int64
+	// endedChildren holds the *Ref of each child that has stopped, by its Proto.Actor id, until its parent has been told.
+	endedChildren sync.Map
 }
 
 type factoryKey struct{}

@@ -78,6 +78,9 @@ func (m *mailbox) take() (message any, system, ok bool) {
 	switch {
 	case m.system.len() > 0:
 		message, system, ok = m.system.pop(), true, true
+		if m.system.len() == 0 {
+			m.system = fifo[any]{} // most actors get no other until they stop
+		}
 	case m.user.len() > 0 && !m.suspended:
 		message, ok = m.user.pop(), true
 	default:

@@ -3,6 +3,7 @@ package engine
 import (
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -17,6 +18,32 @@ func NewProto() *actor.ActorSystem {
 	)
 	shrinkRegistry(system.ProcessRegistry)
 	return system
+}
+
+// sharedProps is Props that serve one spawn after another. Proto.Actor keeps an actor's Props for its life, so Props of its
+// own would cost each actor 300 bytes. It asks them for the actor and the mailbox only during the spawn, since no actor of
+// the engine is ever restarted.
+type sharedProps struct {
+	props    *actor.Props
+	spawning *Context
+}
+
+var idleProps = sync.Pool{New: func() any {
+	p := new(sharedProps)
+	p.props = actor.PropsFromProducer(
+		func() actor.Actor { return (*adapter)(p.spawning) },
+		actor.WithMailbox(func() actor.Mailbox { return &p.spawning.self.box }),
+	)
+	return p
+}}
+
+// spawn makes c a Proto.Actor actor.
+func spawn(parent actor.SpawnerContext, c *Context) {
+	p := idleProps.Get().(*sharedProps)
+	p.spawning = c
+	c.self.pid.Store(parent.Spawn(p.props))
+	p.spawning = nil
+	idleProps.Put(p)
 }
 
 // shrinkRegistry leaves 256 of 32,768 maps. Empty as they are, every garbage collection would visit each.

@@ -22,6 +22,8 @@ type Ticker struct {
 	began   time.Duration // when the present tick's turn began
 	queued  atomic.Bool   // its message waits in the mailbox
 
+	footprint Footprint
+
 	cohort *cohort // on the real engine, which guards it
 	timer  *Timer  // in a simulation
 }
@@ -31,13 +33,21 @@ func (c *Context) Attach(t *Ticker, message any) {
 	t.owner, t.message, c.ticker = c, message, t
 }
 
-// Start makes a tick due after each period from now. The first may come up to a millisecond early.
-func (t *Ticker) Start(period time.Duration) {
-	first := t.owner.Uptime() + period
-	t.StartAt(first-first%period%tickGrain, period)
+// ResetFootprint returns the ticker's footprint with only the engine's own part in it, for the actor to add to.
+func (t *Ticker) ResetFootprint() *Footprint {
+	t.footprint = Footprint{}
+	t.footprint.Add(t.owner, &t.owner.self.box)
+	return &t.footprint
 }
 
-// StartAt makes a tick due at first, and after each period from then on. first is at most one period away.
+// Start makes a tick due after each period from now. The first may come up to a millisecond early, and on an engine with a
+// thousand tickers or more, up to half a period early or late.
+func (t *Ticker) Start(period time.Duration) {
+	first := t.owner.Uptime() + period
+	t.StartAt(t.owner.form.alignTick(first-first%period%tickGrain, period), period)
+}
+
+// StartAt makes a tick due at first, and after each period from then on. first is less than two periods away.
 func (t *Ticker) StartAt(first, period time.Duration) {
 	t.running, t.next, t.period = true, first, period
 	t.owner.form.startTicker(t)
@@ -106,3 +116,6 @@ func (t *Ticker) deliver(now time.Duration) {
 func nextOnGrid(due, period, now time.Duration) time.Duration {
 	return due + (1+(now-due)/period)*period
 }
+
+// alignTick leaves a simulation's ticks where they are, since it has no cohorts.
+func (*simNode) alignTick(first, _ time.Duration) time.Duration { return first }

@@ -63,8 +63,13 @@ func (r *Root) Bytes() int64 {
 func (r *Root) RebaseAsked() bool { return r.rebaseAsked }
 
 // Encode returns the root as it is stored. The tail comes last, so [AppendBatch] can add to the result.
-func (r *Root) Encode() []byte {
-	out := appendField(make([]byte, 0, len(r.Header)+len(r.tail)+16*(1+len(r.segments))), r.Header)
+func (r *Root) Encode() []byte { return r.appendTo(make([]byte, 0, r.encodedBytes())) }
+
+// encodedBytes returns about the size of the encoded root.
+func (r *Root) encodedBytes() int { return len(r.Header) + len(r.tail) + 16*(1+len(r.segments)) }
+
+func (r *Root) appendTo(out []byte) []byte {
+	out = appendField(out, r.Header)
 	var asked uint64
 	if r.rebaseAsked {
 		asked = 1

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/greenroom/greenroom/internal/save/buffers"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -34,9 +35,10 @@ type Write struct {
 	out     pieceWriter
 
 	// What became of it.
-	swept    bool
-	complete bool // the source has given all its batches
-	view     *Content
+	swept      bool
+	complete   bool // the source has given all its batches
+	view       *Content
+	rootBuffer *buffers.Buffer // holds the encoded root, if that can be reused once it is durable
 }
 
 // entryBuffers holds the memory in which checkpoints that fit in their roots were put together.
@@ -64,7 +66,15 @@ func (x *Write) Prepare(content Content, commit Commit) (Txn, error) {
 		root.segments = slices.DeleteFunc(root.segments, func(s segment) bool { return s.lane == x.out.segment.lane })
 		root.segments, root.tail, root.tidySerial = append(root.segments, x.out.segment), nil, 0
 	}
-	txn.Root = root.Encode()
+	if len(root.segments) == 0 { // otherwise the Writer keeps the tail
+		x.rootBuffer = buffers.Empty(root.encodedBytes())
+	}
+	if x.rootBuffer != nil {
+		txn.Root = root.appendTo(x.rootBuffer.Bytes)
+		x.rootBuffer.Bytes = txn.Root
+	} else {
+		txn.Root = root.Encode()
+	}
 	if len(root.tail) > 0 { // the root ends with it, so a checkpoint in flight need not hold it twice
 		root.tail = txn.Root[len(txn.Root)-len(root.tail):]
 		*buffer, x.out.entries = x.out.entries, root.tail

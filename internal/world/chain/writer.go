@@ -60,18 +60,19 @@ const restAfterFailure = 8
 // Invariants: at most one Write and one Chore are under way, and never in the same lane. The segments and the tail are the world as
 // of the last Write that has ended, unless changesLost is set. After a failure, the tail holds batches that the store does not have yet.
 type Writer struct {
+	// What every turn of a world reads comes first, so that it shares a line of the processor's cache.
+	chore       *Chore
+	rest        int  // checkpoints to go before the next chore
+	noChores    bool // NextChore has found none since a job last ended, so it need not look again
+	changesLost bool
+	asks        int
+	origin      baseOrigin // of the present base
+	rebase      rebase
+
 	Position
 	world  string
 	limits Limits
-
-	changesLost bool
-	origin      baseOrigin // of the present base
-	asks        int
-	rebase      rebase
-	chore       *Chore
-	noChores    bool  // NextChore has found none since a job last ended, so it need not look again
-	rest        int   // checkpoints to go before the next chore
-	bytes       int64 // of the last durable checkpoint
+	bytes  int64 // of the last durable checkpoint
 }
 
 // NewWriter returns a writer that goes on from a position.
@@ -250,7 +251,7 @@ func (w *Writer) Failed(x *Write) {
 	}
 }
 
-// Saved ends a write whose root is durable.
+// Saved ends a write whose root is durable. The memory of its transaction is reused.
 func (w *Writer) Saved(x *Write, head Head) {
 	w.endPieces(&x.out)
 	w.endSweep(x.surplus, x.swept)
@@ -261,6 +262,7 @@ func (w *Writer) Saved(x *Write, head Head) {
 	if len(w.segments) > 0 { // otherwise the next checkpoint holds everything, so a small world keeps no copy of itself
 		w.tail = x.root.tail
 	}
+	x.rootBuffer.Release()
 	switch x.Want {
 	case Everything:
 		w.origin = x.origin

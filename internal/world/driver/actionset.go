@@ -13,18 +13,23 @@ import (
 // Invariant: every active action is listed.
 type actionSet struct {
 	listed      []*Action
-	active      map[*Action]activation
+	active      []activation    // one for each listed action
+	places      map[*Action]int // in the list, once that has been longer than longestSearchedList
 	activations uint64
-	demands     map[string]*demand // by the component's registered name
+	demands     []demand // by name
 }
 
+// longestSearchedList spares most worlds a map, which would take more memory than all else that they know of their actions.
+const longestSearchedList = 32
+
 type activation struct {
-	order      uint64
+	order      uint64 // 0 while the action is not active
 	deactivate func() // nil for a stock action
 }
 
 // demand is what the listed actions say about one component.
 type demand struct {
+	name string // as registered
 	// askers counts the active actions that add it.
 	askers int
 	// config is the first that a listed action gives, active or not, so that a component that two actions add is not made
@@ -50,33 +55,31 @@ func (s *actionSet) missingFrom(next []*Action) (missing []*Action) {
 	for _, action := range next[shared:] {
 		kept[action] = true
 	}
-	for _, action := range s.listed[shared:] {
-		if s.isActive(action) && !kept[action] {
-			missing = append(missing, action)
+	var places []int
+	for place := shared; place < len(s.listed); place++ {
+		if s.active[place].order != 0 && !kept[s.listed[place]] {
+			places = append(places, place)
 		}
 	}
-	slices.SortFunc(missing, func(a, b *Action) int { return cmp.Compare(s.active[b].order, s.active[a].order) })
+	slices.SortFunc(places, func(a, b int) int { return cmp.Compare(s.active[b].order, s.active[a].order) })
+	for _, place := range places {
+		missing = append(missing, s.listed[place])
+	}
 	return missing
 }
 
 // list replaces the list, once the actions that next lacks have been removed. It returns the part that may be new.
 func (s *actionSet) list(next []*Action) []*Action {
-	if s.active == nil {
-		s.active, s.demands = map[*Action]activation{}, map[string]*demand{}
-	}
 	shared := s.shared(next)
-	s.listed = next
-	for _, d := range s.demands {
-		if d.configuredBy >= shared {
+	s.replaceFrom(shared, next)
+	for i := range s.demands {
+		if d := &s.demands[i]; d.configuredBy >= shared {
 			d.config = experience.Settings{}
 		}
 	}
 	for place := shared; place < len(next); place++ {
 		for _, c := range addedBy(next[place]) {
-			if s.demands[c.Name] == nil {
-				s.demands[c.Name] = &demand{}
-			}
-			if d := s.demands[c.Name]; d.config.IsZero() {
+			if d := s.demandFor(c.Name); d.config.IsZero() {
 				d.config, d.configuredBy = c.Config, place
 			}
 		}
@@ -84,31 +87,72 @@ func (s *actionSet) list(next []*Action) []*Action {
 	return next[shared:]
 }
 
+// replaceFrom makes next the list, whose first actions are the same. An action that has moved keeps its activation.
+func (s *actionSet) replaceFrom(shared int, next []*Action) {
+	moved := make([]activation, len(next)-shared)
+	for i, action := range next[shared:] {
+		if place, listed := s.placeOf(action); listed {
+			moved[i] = s.active[place]
+		}
+	}
+	for _, action := range s.listed[shared:] {
+		delete(s.places, action)
+	}
+	s.listed, s.active = next, append(s.active[:shared], moved...)
+	if s.places != nil || len(next) > longestSearchedList {
+		for place := len(s.places); place < len(next); place++ {
+			setIn(&s.places, next[place], place)
+		}
+	}
+}
+
+func (s *actionSet) placeOf(action *Action) (place int, listed bool) {
+	if s.places != nil {
+		place, listed = s.places[action]
+		return place, listed
+	}
+	place = slices.Index(s.listed, action)
+	return place, place >= 0
+}
+
+// activationOf is for a listed action.
+func (s *actionSet) activationOf(action *Action) *activation {
+	place, _ := s.placeOf(action)
+	return &s.active[place]
+}
+
+// demandFor returns a component's demand, which it adds if there is none. The next call may move it.
+func (s *actionSet) demandFor(name string) *demand {
+	i, found := slices.BinarySearchFunc(s.demands, name, func(d demand, name string) int { return cmp.Compare(d.name, name) })
+	if !found {
+		s.demands = slices.Insert(s.demands, i, demand{name: name})
+	}
+	return &s.demands[i]
+}
+
 func addedBy(action *Action) []experience.Component {
 	add, _ := action.Def.Stock.(experience.AddComponents)
 	return slices.Concat(add.World, add.Player, add.Pawn)
 }
 
-func (s *actionSet) isActive(action *Action) bool {
-	_, active := s.active[action]
-	return active
-}
+// isActive is for a listed action.
+func (s *actionSet) isActive(action *Action) bool { return s.activationOf(action).order != 0 }
 
 // add records that a listed action has been activated.
 func (s *actionSet) add(action *Action, deactivate func()) {
 	s.activations++
-	s.active[action] = activation{order: s.activations, deactivate: deactivate}
+	*s.activationOf(action) = activation{order: s.activations, deactivate: deactivate}
 	for _, c := range addedBy(action) {
-		s.demands[c.Name].askers++
+		s.demandFor(c.Name).askers++
 	}
 }
 
 // remove records that an action is not active any more, and returns what deactivates it.
 func (s *actionSet) remove(action *Action) (deactivate func()) {
-	deactivate = s.active[action].deactivate
-	delete(s.active, action)
+	ended := s.activationOf(action)
+	deactivate, *ended = ended.deactivate, activation{}
 	for _, c := range addedBy(action) {
-		s.demands[c.Name].askers--
+		s.demandFor(c.Name).askers--
 	}
 	return deactivate
 }
@@ -123,8 +167,8 @@ func (s *actionSet) wants(game *Game, scope Scope, pawn *experience.PawnData) []
 		}
 	}
 	ofPawn := len(wants)
-	for name, d := range s.demands {
-		kind := game.components[name]
+	for _, d := range s.demands {
+		kind := game.components[d.name]
 		i := slices.IndexFunc(wants[:ofPawn], func(w want) bool { return w.kind == kind })
 		switch {
 		case i >= 0 && wants[i].config.IsZero():

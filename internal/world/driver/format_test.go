@@ -101,7 +101,9 @@ func TestDeltasGiveTheWorldThatAModelDoes(t *testing.T) {
 		write := func(delta func(*RowWriter)) { deltas = append(deltas, Rows(delta)) }
 		holders := rapid.SampledFrom([]Holder{{}, {ScopePawn, "ana"}, {ScopePlayer, "ana"}, {ScopePawn, "bo"}})
 		small := rapid.IntRange(0, 3)
-		fields := func(paid int) Saved { return Saved{Version: 1, Data: marshal(t, depot{Rows: map[int]int{}, Paid: paid})} }
+		fields := func(paid int) Saved {
+			return Saved{Version: 1, Data: marshal(t, depot{Rows: map[int]int{}, Paid: paid})}
+		}
 		replace := func(h Holder) {
 			saved := fields(0)
 			model[h] = &depot{Rows: map[int]int{}}

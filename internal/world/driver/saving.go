@@ -1,10 +1,12 @@
 package driver
 
 import (
+	"bytes"
 	"fmt"
 	"hash/maphash"
 
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/save/buffers"
 )
 
 // part is one component's fields in a capture: bytes already, or a snapshot that finish turns into bytes. The next capture
@@ -14,13 +16,39 @@ type part struct {
 	saved       Saved
 	snapshot    any
 	withoutRows bool
+	shared      bool            // its component keeps it for the next capture
+	buffer      *buffers.Buffer // holds saved.Data, if that can be reused after the checkpoint
+}
+
+func (p *part) clone(data []byte) []byte {
+	if !p.shared {
+		p.buffer = buffers.Copy(data)
+	}
+	if p.buffer == nil {
+		return bytes.Clone(data)
+	}
+	return p.buffer.Bytes
+}
+
+// Release lets the memory of the components be reused, once the rows of the capture's Content have been read. A capture with a
+// view keeps it, since the view is read later.
+func (c *Capture) Release() {
+	if c.view != nil {
+		return
+	}
+	for _, component := range c.components {
+		if p := component.part; p.buffer != nil {
+			p.buffer.Release()
+			p.buffer, p.saved.Data = nil, nil
+		}
+	}
 }
 
 func (p *part) finish() error {
 	if p.snapshot == nil {
 		return nil
 	}
-	saved, err := p.kind.encode(p.snapshot, p.withoutRows)
+	saved, err := p.kind.encode(p.snapshot, p.withoutRows, p.clone)
 	if err == nil {
 		p.saved, p.snapshot = saved, nil
 	}
@@ -44,10 +72,11 @@ func fingerprintOf(saved Saved) fingerprint {
 // when it goes from dormant to live and back, unless it is migrated or its cursors lose track of its changes.
 type generation struct{ _ byte }
 
-func (t *ComponentType) encode(value any, withoutRows bool) (saved Saved, err error) {
+// encode leaves it to clone to find the memory for fields without rows.
+func (t *ComponentType) encode(value any, withoutRows bool, clone func([]byte) []byte) (saved Saved, err error) {
 	saved.Version = t.Version
 	if withoutRows {
-		saved.Data, err = codec.MarshalWithoutRows(value)
+		saved.Data, err = codec.MarshalWithoutRowsBy(value, clone)
 	} else {
 		saved.Data, err = codec.Marshal(value)
 	}
@@ -77,7 +106,7 @@ func (c *instance) capture(w *World) (*part, error) {
 	if hooks.Changed != nil && !hooks.Changed(c.value) && c.encoded != nil {
 		return c.encoded, nil
 	}
-	p := &part{kind: c.kind, snapshot: c.value, withoutRows: !c.inProfile}
+	p := &part{kind: c.kind, snapshot: c.value, withoutRows: !c.inProfile, shared: hooks.Changed != nil}
 	c.encoded = nil
 	if hooks.Snapshot != nil {
 		p.snapshot = hooks.Snapshot(c.value)
@@ -92,7 +121,7 @@ func (c *instance) capture(w *World) (*part, error) {
 
 // save returns all of a component's state. Its tables are frozen rather than encoded, so that costs little however large they are.
 func (c *instance) save() (Saved, error) {
-	saved, err := c.kind.encode(c.value, true)
+	saved, err := c.kind.encode(c.value, true, bytes.Clone)
 	saved.generation = c.generation
 	if c.tablesChanged() {
 		saved.generation = new(generation)

@@ -1,0 +1,37 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+// func prefetchTicker(t *Ticker)
+TEXT ·prefetchTicker(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+	LEAQ (Ticker__size+const_cacheLine-1)(AX), BX
+
+line:
+	PREFETCHT0 (AX)
+	ADDQ $const_cacheLine, AX
+	CMPQ AX, BX
+	JCS  line
+	RET
+
+// func prefetch(f *Footprint)
+TEXT ·prefetch(SB), NOSPLIT, $0-8
+	MOVQ f+0(FP), AX
+	LEAQ Footprint__size(AX), BX
+
+span:
+	MOVQ (AX), CX
+	MOVQ CX, DX
+	ANDQ $(const_cacheLine-1), DX
+	JEQ  done
+
+line:
+	PREFETCHT0 (CX)
+	ADDQ $const_cacheLine, CX
+	DECQ DX
+	JNE  line
+	ADDQ $8, AX
+	CMPQ AX, BX
+	JCS  span
+
+done:
+	RET
