@@ -51,6 +51,7 @@ func newGameState(env *env, link *messages.World, options messages.WorldOptions)
 	s := &gameState{env: env, link: link, options: options, activity: messages.Activity{Pace: options.Pace, Paused: options.Paused, ForMail: options.ForMail}}
 	s.clock.state, s.commands.state, s.players.state, s.saver.state, s.mail.state = s, s, s, s, s
 	s.releases.state, s.lives.state = s, s
+	s.audience.holdIf(options.ShowOnlyDurable)
 	s.publish()
 	return s
 }
@@ -128,8 +129,9 @@ func (s *gameState) Interrupted(message any, cause *engine.PanicError) {
 }
 
 func (s *gameState) endTurn() {
-	s.turn = nil
+	turn := take(&s.turn)
 	s.players.carryOut()
+	s.audience.endTurn(s, turn)
 	s.saver.startIfDue()
 	s.mail.endFlushIfDone()
 	if s.lives.halt != nil {
@@ -158,6 +160,12 @@ func (s *gameState) request(request engine.Request) {
 	case *messages.Probe:
 		// A world whose state cannot be saved would otherwise keep its players for good.
 		m.Reply.Resolve((m.User == "" || s.players.roster.Holds(m.User)) && !unsavable(s.activity.SaveErr), nil)
+		return
+	case *messages.NextPatch:
+		s.nextPatch(m)
+		return
+	case *messages.CloseView:
+		s.closeView(m)
 		return
 	case *messages.Peek:
 		s.players.peek(m)
@@ -196,6 +204,8 @@ func (s *gameState) serve(request engine.Request) {
 		s.commands.press(m)
 	case *messages.Subscribe:
 		m.Reply.Resolve(struct{}{}, s.subscribe(m.Sender, m.Subscriber))
+	case *messages.OpenView:
+		s.openView(m)
 	case *messages.Screen:
 		s.players.screen(m)
 	case *messages.Remap:
@@ -355,6 +365,7 @@ func (s *gameState) reopen(m *messages.Reopen) {
 		s.activity.Pace, s.activity.Paused, s.activity.ForMail = m.Options.Pace, m.Options.Paused, false
 	}
 	s.options.Autosave, s.options.SleepAfter = m.Options.Autosave, m.Options.SleepAfter
+	s.audience.holdIf(m.Options.ShowOnlyDurable)
 	s.publish()
 	if serves {
 		s.clock.start()

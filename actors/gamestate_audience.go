@@ -14,6 +14,25 @@ type eventStream = engine.Stream[messages.Event]
 type audience struct {
 	all    []*eventStream
 	byUser map[string][]*eventStream
+	views  *viewDesk   // nil until a player opens a view
+	held   *heldEvents // nil unless the world shows only what is durable
+}
+
+// holdIf makes the world show only what is durable, from now on.
+func (a *audience) holdIf(onlyDurable bool) {
+	if onlyDurable && a.held == nil {
+		a.held = new(heldEvents)
+	}
+}
+
+// endTurn comes before the turn's checkpoint starts, since it may ask for one.
+func (a *audience) endTurn(s *gameState, turn any) {
+	if a.held != nil {
+		a.held.endTurn(s)
+	}
+	if a.views != nil {
+		a.views.endTurn(turn)
+	}
 }
 
 // add takes a subscription if there is room. An empty user is the host.
@@ -37,6 +56,14 @@ func (a *audience) add(user string, stream *eventStream, limit int) error {
 
 // tell gives an event to one user's subscriptions, or with no user to all.
 func (a *audience) tell(user string, event messages.Event) {
+	if a.held != nil {
+		to := a.all
+		if user != "" {
+			to = a.byUser[user]
+		}
+		a.held.add(delivery{to: to, event: event})
+		return
+	}
 	if user == "" {
 		a.all = slices.DeleteFunc(a.all, func(stream *eventStream) bool { return !stream.Push(event) })
 	}
@@ -46,15 +73,28 @@ func (a *audience) tell(user string, event messages.Event) {
 }
 
 func (a *audience) dismiss(user string, cause error) {
-	for _, stream := range a.byUser[user] {
-		stream.End(cause)
+	if a.views != nil {
+		a.views.dismiss(user, cause)
+	}
+	ending := delivery{to: a.byUser[user], end: cause}
+	if a.held != nil {
+		a.held.add(ending)
+		a.all = slices.DeleteFunc(a.all, func(stream *eventStream) bool { return slices.Contains(ending.to, stream) })
+	} else {
+		ending.carryOut()
 	}
 	delete(a.byUser, user)
 }
 
 func (a *audience) dismissAll(cause error) {
+	if a.views != nil {
+		a.views.dismissAll(cause)
+	}
+	if a.held != nil {
+		a.held.abandon()
+	}
 	for _, stream := range a.all {
 		stream.End(cause)
 	}
-	*a = audience{}
+	a.all, a.byUser = nil, nil
 }

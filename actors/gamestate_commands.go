@@ -57,7 +57,8 @@ func (d *commandDesk) answer(m *messages.Command, outcome driver.Outcome) {
 	}
 	d.feeds.Ended(m.Feed, err == nil)
 	ran := err == nil || errors.Is(err, worlderr.ErrReplyLost)
-	if !ran || !m.Durable && !m.Request.Type.AlwaysDurable && !outcome.Durable {
+	shown := m.User != "" && d.state.audience.held != nil
+	if !ran || !shown && !m.Durable && !m.Request.Type.AlwaysDurable && !outcome.Durable {
 		m.Reply.Resolve(reply, err)
 		return
 	}
@@ -86,7 +87,7 @@ func (d *commandDesk) press(m *messages.Press) {
 	}
 	outcome := d.state.applyFor(m, driver.Press{User: m.User, Key: m.Key})
 	ran, _ := outcome.Reply.([]string)
-	if outcome.Durable {
+	if outcome.Durable || len(ran) > 0 && d.state.audience.held != nil {
 		answerWhenDurable(&d.state.saver, m.Reply, ran, outcome.Err)
 		return
 	}

@@ -13,6 +13,9 @@ import (
 var Routes = []*Route{
 	route[Command](ToGameState, Limited, "a command's reply"),
 	route[Subscribe](ToGameState, Limited, "a subscription"),
+	route[OpenView](ToGameState, Limited, "a view"),
+	route[NextPatch](ToGameState, Urgent, "a patch"),
+	route[CloseView](ToGameState, Urgent, "a view to close"),
 	route[Join](ToGameState, Limited, "a seat"),
 	route[Leave](ToGameState, Urgent, "a player to leave"),
 	route[Drop](ToGameState, Urgent, "a player to drop"),

@@ -120,6 +120,7 @@ type WorldOptions struct {
 	Autosave, SleepAfter time.Duration // 0 for never
 	Seed                 uint64
 	Seeded               bool
+	ShowOnlyDurable      bool
 
 	ResumeOnly, Rechoose bool
 	// ForMail opens a world for its letters. A clock that was stopped stays so, and the next other Open sets the options.

@@ -17,7 +17,7 @@ const (
 
 // WorldOption adjusts how a world is opened. Besides the functions that return one, a [Pace] is an option. Options have no
 // effect on a world that is already open, unless only a command from world.Send has opened it. That one takes the pace,
-// [Paused], [Autosave] and [SleepAfter] of the next Open.
+// [Paused], [Autosave], [SleepAfter] and [ShowOnlyDurable] of the next Open.
 type WorldOption interface {
 	adjust(*messages.WorldOptions) error
 }

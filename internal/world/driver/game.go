@@ -22,6 +22,7 @@ type Game struct {
 	actions    map[string]*ActionType
 	loaders    map[string]Loader
 	errors     []NamedError
+	views      gameViews
 
 	storedCommands map[string]*CommandType // by each folded name, present or former
 	hasTables      bool                    // in any component
@@ -50,6 +51,7 @@ func (r *Registry) Compile() (*Game, error) {
 			mistakes = append(mistakes, fmt.Errorf("command %q: %w", c.Name, err))
 		}
 	}
+	mistakes = append(mistakes, g.views.link(r.views, components)...)
 	for _, e := range r.events {
 		g.events[e.GoType] = &e
 	}

@@ -17,6 +17,7 @@ type Registry struct {
 	components []ComponentType
 	commands   []CommandType
 	events     []EventType
+	views      []ViewType
 	actions    []ActionType
 	loaders    []Loader
 	errors     []NamedError

@@ -11,11 +11,16 @@ type cursor[K comparable, V any] struct {
 	store   *store[K, V] // nil once closed
 	changed slotSet
 	deleted Table[K, struct{}] // not a map, which would lose a NaN, and has no order
+	bySlot  bool               // it serves a Follower, so a deleted row stays in changed, and deleted is not used
 }
 
 func (c *cursor[K, V]) noteAdded(key K) { c.deleted.Delete(key) }
 
 func (c *cursor[K, V]) noteDeleted(key K, at slot) {
+	if c.bySlot {
+		c.changed.add(at)
+		return
+	}
 	c.changed.remove(at.page(), at.bit())
 	c.deleted.Set(key, struct{}{})
 }

@@ -1,0 +1,141 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+
+	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/patch"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// ShowOnlyDurable holds a world's patches, its events and the replies to its players' commands back until the state that they
+// came from is durable, so that nothing a player has seen is ever undone. Whatever there is to show starts a checkpoint at once.
+func ShowOnlyDurable() WorldOption {
+	return setting(func(o *messages.WorldOptions) { o.ShowOnlyDurable = true }, nil)
+}
+
+// Patch takes a [Mirror] from the stream's last patch to a later instant of the world.
+type Patch struct {
+	// Tick is the world's last tick at that instant.
+	Tick uint64
+	// Reset says that the patch replaces the whole mirror. A stream's first patch does, and so does the first after its world has
+	// slept or restarted, or its player has travelled.
+	Reset bool
+
+	parts [][]byte
+}
+
+// AppendTo appends the patch's binary form, which is what a mirror takes.
+func (p Patch) AppendTo(data []byte) []byte {
+	return patch.Patch{Tick: p.Tick, Reset: p.Reset, Parts: p.parts}.AppendTo(data)
+}
+
+// ViewStream is a stream of the patches that keep one mirror equal to what a player sees. It never slows the world.
+type ViewStream struct {
+	player *Player
+	source engine.Cell[viewSource]
+	closed engine.Cell[bool]
+
+	// These belong to the caller of Next.
+	pending *engine.Promise[messages.Piece] // asked for by a Next that was cancelled
+	parts   [][]byte                        // of the pieces before it
+	end     error
+}
+
+// viewSource is a stream as one world knows it.
+type viewSource struct {
+	world  *World
+	sender messages.Sender
+	id     uint64
+}
+
+func (s viewSource) close() {
+	m := &messages.CloseView{Sender: s.sender, Stream: s.id}
+	messages.RouteOf(m).Tell(s.world.link, m)
+}
+
+// OpenView returns a stream of all that the game's views show to a player. The caller must close it.
+func OpenView(ctx context.Context, player *Player) (*ViewStream, error) {
+	s := &ViewStream{player: player}
+	if err := s.open(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *ViewStream) open(ctx context.Context) error {
+	w, sender := s.player.from()
+	m := &messages.OpenView{Sender: sender}
+	reply, err := post(ctx, w, messages.RouteOf(m), m)
+	if err != nil {
+		return err
+	}
+	id, err := reply.Wait(ctx)
+	if err != nil {
+		reply.OnResolve(func(id uint64, err error) {
+			if err == nil { // it has opened after its caller has gone
+				viewSource{w, sender, id}.close()
+			}
+		})
+		return about(w.Name(), w.explain(err))
+	}
+	s.source.Set(viewSource{w, sender, id})
+	return nil
+}
+
+// Next waits until the player sees something new, and returns the patch for it. A reader that has been away gets one patch to
+// the newest state, and not what it has missed. Every patch must be applied, in order, and one goroutine at a time may call Next.
+//
+// When ctx ends, the stream stays whole. Any other error ends it: the world has ended, the player's handle is stale, a view's
+// code has panicked, or the stream is closed, which is [ErrUnsubscribed].
+func (s *ViewStream) Next(ctx context.Context) (Patch, error) {
+	if s.end == nil && !s.closed.Get() {
+		p, err := s.await(ctx)
+		if err == nil {
+			return p, nil
+		}
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			return Patch{}, ctx.Err()
+		}
+		s.end = err
+	}
+	if s.closed.Get() {
+		return Patch{}, ErrUnsubscribed
+	}
+	return Patch{}, s.end
+}
+
+var nextPatchRoute = messages.RouteOf(new(messages.NextPatch))
+
+// await puts a patch together from its pieces.
+func (s *ViewStream) await(ctx context.Context) (Patch, error) {
+	source := s.source.Get()
+	for {
+		if s.pending == nil {
+			reply, err := post(ctx, source.world, nextPatchRoute, &messages.NextPatch{Sender: source.sender, Stream: source.id})
+			if err != nil {
+				return Patch{}, err
+			}
+			s.pending = reply
+		}
+		piece, err := s.pending.Wait(ctx)
+		if err != nil {
+			return Patch{}, about(source.world.Name(), source.world.explain(err))
+		}
+		if s.parts != nil {
+			piece.Parts = append(s.parts, piece.Parts...)
+		}
+		s.pending, s.parts = nil, nil
+		if !piece.More {
+			return Patch{Tick: piece.Tick, Reset: piece.Reset, parts: piece.Parts}, nil
+		}
+		s.parts = piece.Parts
+	}
+}
+
+// Close ends the stream, and a Next that is waiting. It may be called more than once, from any goroutine.
+func (s *ViewStream) Close() {
+	s.closed.Set(true)
+	s.source.Get().close()
+}
