@@ -28,10 +28,14 @@ type experienceManager struct {
 	delay    *engine.Timer
 	leases   []uint64
 
-	load     *messages.LoadExperience
+	load     *loadUnderWay
+	teardown *messages.Teardown
+}
+
+type loadUnderWay struct {
+	*messages.LoadExperience
 	began    time.Time
 	deadline *engine.Timer
-	teardown *messages.Teardown
 }
 
 type (
@@ -45,8 +49,7 @@ type (
 func (x *experienceManager) Receive(c *engine.Context, message any) {
 	switch m := message.(type) {
 	case *messages.LoadExperience:
-		x.load, x.began = m, c.Now()
-		x.deadline = c.After(x.LoadTimeout+m.Goal.Chaos, loadOverdue{})
+		x.load = &loadUnderWay{LoadExperience: m, began: c.Now(), deadline: c.After(x.LoadTimeout+m.Goal.Chaos, loadOverdue{})}
 		x.carryOut(c, x.machine.Load(m.Goal))
 	case *messages.Teardown:
 		x.teardown = m
@@ -101,10 +104,10 @@ func (x *experienceManager) carryOut(c *engine.Context, effects []loading.Effect
 				x.teardown = nil
 			}
 		case loading.Ended:
-			x.deadline.Stop()
-			x.Metrics.ExperienceLoaded(c.Now().Sub(x.began), e.Err)
+			x.load.deadline.Stop()
+			x.Metrics.ExperienceLoaded(c.Now().Sub(x.load.began), e.Err)
 			x.load.Reply.Resolve(struct{}{}, e.Err)
-			x.load, x.deadline = nil, nil
+			x.load = nil
 		case loading.Interrupt:
 			x.interrupt(c)
 		default:

@@ -16,6 +16,10 @@ const (
 	// A world that runs flat out looks at its mailbox after each burst of ticks.
 	maxBurstTicks = 1024
 	maxBurstTime  = time.Millisecond
+	// Reading the clock costs as much as an empty tick. So while a burst's ticks take under cheapTick, only one in
+	// cheapTicksPerReading does it.
+	cheapTick            = time.Microsecond
+	cheapTicksPerReading = 4
 	// idleRounds is how many checks in a row must find a world unused. More checks put it to sleep closer to its time.
 	idleRounds = 4
 	// A world coasts only if that saves it shortestCoast ticks, and looks at the clock again after longestCoast.
@@ -104,10 +108,15 @@ func (k *worldClock) setTicker() {
 	}
 }
 
-// noteFootprint tells the engine what memory a tick touches.
+// noteFootprint tells the engine what memory a tick touches, unless the world is about to coast.
 func (k *worldClock) noteFootprint() {
-	s, footprint := k.state, k.ticker.ResetFootprint()
-	footprint.Add(s, &s.activity.Outbox, &s.host.Observe, &s.saver, &s.mail, &s.link.Clock, s.saver.writer)
+	s := k.state
+	if s.world.QuietTicks() >= shortestCoast {
+		return
+	}
+	footprint := k.ticker.NewFootprint()
+	footprint.Add(&s.phase, &s.activity.Outbox, &s.host.Observe)
+	footprint.AddStarts(&s.saver, &s.mail, &s.link.Clock, s.saver.writer)
 	s.world.AddTo(footprint)
 }
 
@@ -193,13 +202,20 @@ func (k *worldClock) burst() {
 	s := k.state
 	began := s.c.Uptime()
 	stepDone := func() bool { return len(k.steps) > 0 && k.stepped == k.steps[0].Ticks }
-	for ticks := 0; ticks < maxBurstTicks && !stepDone(); ticks++ {
+	for ticks, nextReading := 1, 1; ticks <= maxBurstTicks && !stepDone(); ticks++ {
 		if !k.tickOnce(0) {
 			return
 		}
 		k.stepped++
-		if s.c.Uptime()-began >= maxBurstTime {
+		if ticks < nextReading {
+			continue
+		}
+		took := s.c.Uptime() - began
+		if took >= maxBurstTime {
 			break
+		}
+		if took < time.Duration(ticks)*cheapTick {
+			nextReading = ticks + cheapTicksPerReading
 		}
 	}
 	if stepDone() {

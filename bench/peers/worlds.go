@@ -37,7 +37,7 @@ func (c *cargo) Tick(*world.World) { c.Ticks, c.Payload = c.Ticks+1, c.source.Pa
 
 func openWorlds(ctx context.Context, rt *runtime.Runtime, from, to int, options ...runtime.WorldOption) error {
 	var opening errgroup.Group
-	opening.SetLimit(64)
+	opening.SetLimit(256)
 	for i := from; i < to; i++ {
 		opening.Go(func() error {
 			_, err := rt.Open(ctx, "world-"+strconv.Itoa(i), "", options...)

@@ -41,8 +41,17 @@ type Turn struct{ Actor string }
 type Ref struct {
 	box mailbox
 	pid atomic.Pointer[actor.PID]
-	// cause is written by the actor before it stops and read by its parent afterwards.
-	cause error
+	// panicked is written by the actor before it stops and read by its parent afterwards.
+	panicked *PanicError
+	done     *Promise[struct{}] // of a root actor
+}
+
+// cause returns the panic that stops the actor, or nil.
+func (r *Ref) cause() error {
+	if r.panicked == nil {
+		return nil
+	}
+	return r.panicked
 }
 
 // Name returns the name given to Spawn.
@@ -70,21 +79,19 @@ func (r *Ref) Turn() uint64 {
 // Context is an actor's view of the engine. It stays the same for the actor's life, and is valid during its turns.
 type Context struct {
 	*Engine
-	self    *Ref
-	proto   actor.Context
-	actor   Actor
-	timers  *Timer // a list through Timer.sibling
-	ticker  *Ticker
-	stopped bool
-	done    *Promise[struct{}]
+	self   *Ref
+	proto  actor.Context
+	actor  Actor
+	timers *Timer // a list through Timer.sibling
+	ticker *Ticker
 }
 
 // Spawn starts a root actor. The promise resolves when it and all below it have stopped.
 func (e *Engine) Spawn(name string, a Actor) (*Ref, *Promise[struct{}]) {
 	c := e.newContext(name, a)
-	c.done = NewPromise[struct{}](e, "the end of "+name)
+	c.self.done = NewPromise[struct{}](e, "the end of "+name)
 	spawn(e.system.Root, c)
-	return c.self, c.done
+	return c.self, c.self.done
 }
 
 // Spawn starts a child.
@@ -119,15 +126,15 @@ func (a *adapter) Receive(proto actor.Context) {
 		c.stop()
 	case *actor.Stopped:
 		c.actors.Add(-1)
-		if c.done != nil {
-			c.done.Resolve(struct{}{}, c.self.cause)
+		if c.self.done != nil {
+			c.self.done.Resolve(struct{}{}, c.self.cause())
 		} else {
 			c.endedChildren.Store(proto.Self().Id, c.self)
 		}
 	case *actor.Terminated:
 		ended, _ := c.endedChildren.LoadAndDelete(message.Who.Id)
 		child := ended.(*Ref)
-		c.deliver(Terminated{Child: child, Cause: child.cause})
+		c.deliver(Terminated{Child: child, Cause: child.cause()})
 	case *Timer:
 		if message.due() {
 			c.deliver(message.message)
@@ -141,7 +148,7 @@ func (a *adapter) Receive(proto actor.Context) {
 }
 
 func (c *Context) deliver(message any) {
-	if c.stopped {
+	if c.self.box.closed { // only the actor's own turn writes that
 		return
 	}
 	returned := false
@@ -170,8 +177,8 @@ func (c *Context) interrupt(message, value any) {
 
 func (c *Context) fail(message any, p *PanicError) {
 	c.LogPanic("an actor panicked", p, "actor", c.self.Name(), "message", fmt.Sprintf("%T", message))
-	if c.self.cause == nil {
-		c.self.cause = p
+	if c.self.panicked == nil {
+		c.self.panicked = p
 	}
 	if request, ok := message.(Request); ok {
 		request.Refuse(fmt.Errorf("%w: %s failed: %w", ErrOutcomeUnknown, c.self.Name(), p))
@@ -180,8 +187,7 @@ func (c *Context) fail(message any, p *PanicError) {
 }
 
 func (c *Context) stop() {
-	c.deliver(Stopping{Cause: c.self.cause})
-	c.stopped = true
+	c.deliver(Stopping{Cause: c.self.cause()})
 	c.ticker.Stop()
 	for c.timers != nil {
 		c.timers.Stop()

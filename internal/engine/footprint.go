@@ -1,9 +1,14 @@
 package engine
 
-import "reflect"
+import (
+	"reflect"
+	"slices"
+)
 
 // Footprint lists the memory that an actor's tick is going to touch, so that the processor can fetch it during the ticks
 // before. With thousands of worlds, each tick finds its memory cold, and would otherwise wait for one pointer after another.
+//
+// A processor can wait for only some dozens of lines at once, so a footprint should list little.
 //
 // It is only a hint. Nothing reads through its addresses, so one that is stale or missing costs time and nothing else.
 type Footprint struct {
@@ -13,19 +18,29 @@ type Footprint struct {
 
 const (
 	cacheLine   = 64
-	longestSpan = 6 // lines
+	longestSpan = 4 // lines
 )
 
 // Add lists the values to which some pointers point, or the start of one that is large. It passes over those for which there
 // is no room.
 func (f *Footprint) Add(pointers ...any) {
-	for i := 0; i < len(f.spans) && len(pointers) > 0; i++ {
-		if f.spans[i] != 0 {
-			continue
-		}
-		pointer := reflect.ValueOf(pointers[0])
-		offset := pointer.Pointer() % cacheLine
-		lines := (offset + pointer.Type().Elem().Size() + cacheLine - 1) / cacheLine
-		f.spans[i], pointers = pointer.Pointer()-offset+min(max(lines, 1), longestSpan), pointers[1:]
+	for _, pointer := range pointers {
+		value := reflect.ValueOf(pointer)
+		f.add(value.Pointer(), value.Type().Elem().Size())
+	}
+}
+
+// AddStarts is Add for only the first cache line of each value.
+func (f *Footprint) AddStarts(pointers ...any) {
+	for _, pointer := range pointers {
+		f.add(reflect.ValueOf(pointer).Pointer(), 1)
+	}
+}
+
+func (f *Footprint) add(address, bytes uintptr) {
+	if free := slices.Index(f.spans[:], 0); free >= 0 {
+		offset := address % cacheLine
+		lines := (offset + bytes + cacheLine - 1) / cacheLine
+		f.spans[free] = address - offset + min(max(lines, 1), longestSpan)
 	}
 }

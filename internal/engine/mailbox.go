@@ -22,14 +22,15 @@ type mailbox struct {
 	invoker actor.MessageInvoker
 	turn    atomic.Uint64 // odd during a turn
 	task    *Task         // in a simulation
-	foreign bool          // it belongs to a test's own Proto.Actor actor
 
 	mu        sync.Mutex
-	system    fifo[any]
+	system    []any // most actors get one at their start, and none until they stop
 	user      fifo[any]
 	scheduled bool
 	suspended bool
 	closed    bool
+
+	foreign bool // it belongs to a test's own Proto.Actor actor
 }
 
 func (m *mailbox) RegisterHandlers(invoker actor.MessageInvoker, _ actor.Dispatcher) {
@@ -59,7 +60,7 @@ func (m *mailbox) post(message any, u urgency) {
 
 func (m *mailbox) PostSystemMessage(message any) {
 	m.mu.Lock()
-	m.system.push(message)
+	m.system = append(m.system, message)
 	m.unlockAndSchedule(urgent)
 }
 
@@ -76,10 +77,11 @@ func (m *mailbox) unlockAndSchedule(u urgency) {
 func (m *mailbox) take() (message any, system, ok bool) {
 	m.mu.Lock()
 	switch {
-	case m.system.len() > 0:
-		message, system, ok = m.system.pop(), true, true
-		if m.system.len() == 0 {
-			m.system = fifo[any]{} // most actors get no other until they stop
+	case len(m.system) > 0:
+		message, system, ok = m.system[0], true, true
+		m.system = m.system[1:]
+		if len(m.system) == 0 {
+			m.system = nil
 		}
 	case m.user.len() > 0 && !m.suspended:
 		message, ok = m.user.pop(), true
@@ -94,7 +96,7 @@ func (m *mailbox) take() (message any, system, ok bool) {
 func (m *mailbox) keep() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.scheduled = m.system.len() > 0 || m.user.len() > 0 && !m.suspended
+	m.scheduled = len(m.system) > 0 || m.user.len() > 0 && !m.suspended
 	return m.scheduled
 }
 

@@ -1,11 +1,11 @@
 package engine
 
-// prefetchTicker asks the processor for all of t.
+// prefetchFootprint asks the processor for f itself, which may be nil: a prefetch never faults.
 //
 //go:noescape
-func prefetchTicker(t *Ticker)
+func prefetchFootprint(f *Footprint)
 
-// prefetch asks the processor for what f lists. Its owner may be changing f meanwhile, since a prefetch never faults.
+// prefetch asks the processor for what f lists.
 //
 //go:noescape
 func prefetch(f *Footprint)

@@ -1,16 +1,11 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func prefetchTicker(t *Ticker)
-TEXT ·prefetchTicker(SB), NOSPLIT, $0-8
-	MOVQ t+0(FP), AX
-	LEAQ (Ticker__size+const_cacheLine-1)(AX), BX
-
-line:
+// func prefetchFootprint(f *Footprint)
+TEXT ·prefetchFootprint(SB), NOSPLIT, $0-8
+	MOVQ f+0(FP), AX
 	PREFETCHT0 (AX)
-	ADDQ $const_cacheLine, AX
-	CMPQ AX, BX
-	JCS  line
+	PREFETCHT0 const_cacheLine(AX)
 	RET
 
 // func prefetch(f *Footprint)

@@ -2,5 +2,5 @@
 
 package engine
 
-func prefetchTicker(*Ticker) {}
-func prefetch(*Footprint)    {}
+func prefetchFootprint(*Footprint) {}
+func prefetch(*Footprint)          {}

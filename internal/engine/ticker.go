@@ -22,7 +22,7 @@ type Ticker struct {
 	began   time.Duration // when the present tick's turn began
 	queued  atomic.Bool   // its message waits in the mailbox
 
-	footprint Footprint
+	footprint *Footprint // or nil
 
 	cohort *cohort // on the real engine, which guards it
 	timer  *Timer  // in a simulation
@@ -33,21 +33,20 @@ func (c *Context) Attach(t *Ticker, message any) {
 	t.owner, t.message, c.ticker = c, message, t
 }
 
-// ResetFootprint returns the ticker's footprint with only the engine's own part in it, for the actor to add to.
-func (t *Ticker) ResetFootprint() *Footprint {
-	t.footprint = Footprint{}
-	t.footprint.Add(t.owner, &t.owner.self.box)
-	return &t.footprint
+// NewFootprint gives the ticker a footprint with the engine's own part in it, for the actor to add to before the next Start.
+func (t *Ticker) NewFootprint() *Footprint {
+	t.footprint = new(Footprint)
+	t.footprint.Add(t, t.owner, &t.owner.self.box)
+	return t.footprint
 }
 
-// Start makes a tick due after each period from now. The first may come up to a millisecond early, and on an engine with a
-// thousand tickers or more, up to half a period early or late.
+// Start makes a tick due after each period from now. The first may come up to a millisecond early.
 func (t *Ticker) Start(period time.Duration) {
 	first := t.owner.Uptime() + period
-	t.StartAt(t.owner.form.alignTick(first-first%period%tickGrain, period), period)
+	t.StartAt(first-first%period%tickGrain, period)
 }
 
-// StartAt makes a tick due at first, and after each period from then on. first is less than two periods away.
+// StartAt makes a tick due at first, and after each period from then on. first is at most one period away.
 func (t *Ticker) StartAt(first, period time.Duration) {
 	t.running, t.next, t.period = true, first, period
 	t.owner.form.startTicker(t)
@@ -116,6 +115,3 @@ func (t *Ticker) deliver(now time.Duration) {
 func nextOnGrid(due, period, now time.Duration) time.Duration {
 	return due + (1+(now-due)/period)*period
 }
-
-// alignTick leaves a simulation's ticks where they are, since it has no cohorts.
-func (*simNode) alignTick(first, _ time.Duration) time.Duration { return first }

@@ -10,9 +10,6 @@ import (
 // cohortSize is the most tickers that share one entry of the queue, and so one use of its lock.
 const cohortSize = 128
 
-// crowd is the number of periodic tickers from which their memory no longer stays in the processor's caches.
-const crowd = 1000
-
 // grid is the times at which a ticker is due: each period, at an offset from the engine's start.
 type grid struct{ period, offset time.Duration }
 
@@ -22,14 +19,19 @@ type cohort struct {
 	grid     grid
 	due      time.Duration
 	served   time.Duration // when its last round began
-	members  []*Ticker     // a round may be reading them, so none is overwritten
+	members  []member      // a round may be reading them, so none is overwritten
 	position int           // in the heap, counted from 1; 0 during its round
+}
+
+type member struct {
+	ticker    *Ticker
+	footprint *Footprint // or nil
 }
 
 // round is one pass over a cohort. Any number of runners may take members from it.
 type round struct {
 	cohort  *cohort
-	members []*Ticker
+	members []member
 	began   time.Duration
 	taken   atomic.Int32
 }
@@ -41,17 +43,17 @@ func (r *round) take() (t *Ticker, last bool) {
 		return nil, false
 	}
 	r.prefetchAfter(taken - 1)
-	return r.members[taken-1], taken == len(r.members)
+	return r.members[taken-1].ticker, taken == len(r.members)
 }
 
-// prefetchAfter fetches the memory of the members that follow one. A ticker must have arrived before its footprint is read.
-func (r *round) prefetchAfter(member int) {
-	const footprintLead, tickerLead = 2, 4
-	if next := member + tickerLead; next < len(r.members) {
-		prefetchTicker(r.members[next])
+// prefetchAfter fetches the memory of the members that follow one. A footprint itself must have arrived before it is read.
+func (r *round) prefetchAfter(visited int) {
+	const lead = 2
+	if next := visited + 2*lead; next < len(r.members) {
+		prefetchFootprint(r.members[next].footprint)
 	}
-	if next := member + footprintLead; next < len(r.members) {
-		prefetch(&r.members[next].footprint)
+	if next := visited + lead; next < len(r.members) && r.members[next].footprint != nil {
+		prefetch(r.members[next].footprint)
 	}
 }
 
@@ -63,26 +65,11 @@ func (r *round) hasMore() bool { return int(r.taken.Load()) < len(r.members) }
 // more ticks than the machine can run, the cohorts take turns, and all lose ticks alike.
 type tickQueue struct {
 	waiting  cohortHeap
-	rounds   []*round                  // begun and not ended, oldest first
-	withRoom map[grid][]*cohort        // the periodic cohorts that are not full
-	filling  map[time.Duration]*cohort // by period: the one that a ticker has joined last, while it has room
+	rounds   []*round           // begun and not ended, oldest first
+	withRoom map[grid][]*cohort // the periodic cohorts that are not full
 	tickers  int
 	periodic int // of the tickers
 	load     loadGauge
-}
-
-// align moves a new ticker's first tick by at most half a period, so that in a crowd it joins the tickers that began just
-// before it. Actors that began together lie side by side in memory, and cost much less to visit together than apart.
-func (q *tickQueue) align(first, period time.Duration) time.Duration {
-	c := q.filling[period]
-	if c == nil || q.periodic < crowd {
-		return first
-	}
-	later := ((c.grid.offset-first)%period + period) % period
-	if later > period/2 {
-		later -= period
-	}
-	return first + later
 }
 
 // add puts a ticker in a cohort. It reports false if that cohort's next round is too late for the ticker's first tick.
@@ -99,10 +86,7 @@ func (q *tickQueue) add(t *Ticker, first, period time.Duration) (inTime bool) {
 		heap.Push(&q.waiting, c)
 		q.offerRoom(c)
 	}
-	c.members, t.cohort = append(c.members, t), c
-	if period > 0 {
-		q.filling[period] = c
-	}
+	c.members, t.cohort = append(c.members, member{t, t.footprint}), c
 	if len(c.members) == cohortSize {
 		q.withdrawRoom(c)
 	}
@@ -121,7 +105,7 @@ func (q *tickQueue) remove(t *Ticker) {
 	if len(c.members) == cohortSize {
 		q.offerRoom(c)
 	}
-	i := slices.Index(c.members, t)
+	i := slices.IndexFunc(c.members, func(m member) bool { return m.ticker == t })
 	c.members, t.cohort = slices.Concat(c.members[:i], c.members[i+1:]), nil
 	if len(c.members) == 0 {
 		q.withdrawRoom(c)
@@ -143,15 +127,12 @@ func (q *tickQueue) offerRoom(c *cohort) {
 		return
 	}
 	if q.withRoom == nil {
-		q.withRoom, q.filling = map[grid][]*cohort{}, map[time.Duration]*cohort{}
+		q.withRoom = map[grid][]*cohort{}
 	}
 	q.withRoom[c.grid] = append(q.withRoom[c.grid], c)
 }
 
 func (q *tickQueue) withdrawRoom(c *cohort) {
-	if q.filling[c.grid.period] == c {
-		delete(q.filling, c.grid.period)
-	}
 	if rest := slices.DeleteFunc(q.withRoom[c.grid], func(other *cohort) bool { return other == c }); len(rest) > 0 {
 		q.withRoom[c.grid] = rest
 	} else {

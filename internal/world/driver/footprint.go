@@ -9,7 +9,7 @@ func (w *World) AddTo(f *engine.Footprint) {
 		if i == 0 {
 			f.Add(&w.components.live[0])
 		}
-		f.Add(c)
+		f.AddStarts(c)
 		if c.kind.Hooks.Tick != nil {
 			f.Add(c.value)
 		}
