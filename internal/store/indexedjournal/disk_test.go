@@ -91,9 +91,16 @@ func TestOnAFullDiskTheNextSavesGetTheRoomOfScatteredDeletes(t *testing.T) {
 }
 
 func TestWithNoSpaceAtAllLoadsWorkAndSavesResume(t *testing.T) {
-	var full atomic.Bool
+	// At first only the journal finds the disk full. If a write of Pebble's came before, the store would refuse the save.
+	var journalFull, full atomic.Bool
 	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if full.Load() && (op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpFileWriteAt) {
+		if op.Kind != errorfs.OpFileWrite && op.Kind != errorfs.OpFileWriteAt {
+			return nil
+		}
+		if journal.IsSegment(op.Path) && journalFull.Swap(false) {
+			full.Store(true)
+		}
+		if full.Load() {
 			return syscall.ENOSPC
 		}
 		return nil
@@ -110,7 +117,7 @@ func TestWithNoSpaceAtAllLoadsWorkAndSavesResume(t *testing.T) {
 		assert.ErrorIs(t, out.Err, saveload.ErrFull)
 		holds(t, s, key, 0, kept)
 	}
-	full.Store(true)
+	journalFull.Store(true)
 	refuses(second, saveload.Unknown, "one")
 	refuses(second, saveload.Refused, "one")
 	full.Store(false)
