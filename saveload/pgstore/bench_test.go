@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/greenroom/greenroom/internal/cluster/testservers"
@@ -48,7 +49,7 @@ func compare(b *testing.B, source []byte) {
 	plain := newSide(b, source, func(ctx context.Context, slot saveload.Slot, payload []byte) error {
 		_, err := store.Pool().Exec(ctx,
 			"INSERT INTO plain VALUES ($1, $2, $3) ON CONFLICT (owner, name) DO UPDATE SET data = excluded.data",
-			slot.User, slot.Name, payload)
+			pgx.QueryExecModeCacheStatement, slot.User, slot.Name, payload)
 		return err
 	})
 	for b.Loop() {

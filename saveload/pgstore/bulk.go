@@ -2,11 +2,6 @@ package pgstore
 
 import (
 	"context"
-	"errors"
-	"fmt"
-
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/saveload"
@@ -21,10 +16,10 @@ func (s *Store) Erase(ctx context.Context, user string) error {
 	if s.closed.Load() {
 		return saveload.ErrStoreClosed
 	}
-	_, err := s.pool.Exec(ctx, s.inSchema(`SELECT @erase_user($1, $2, $3)`), formatVersion, []byte(user), int64(headrules.Bucket(user)))
-	if connectionLost(err) {
-		s.pool.Reset()
-	}
+	_, err := s.pool.write(ctx, statement{
+		sql:       s.inSchema(`SELECT @erase_user($1, $2, $3)`),
+		arguments: []any{formatVersion, []byte(user), int64(headrules.Bucket(user))},
+	})
 	return s.explain(err)
 }
 
@@ -35,8 +30,14 @@ const (
 			INSERT INTO @heads (space, owner, name, serial, revision, epoch, history, recent, kept, places)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id
 		)
-		INSERT INTO @records SELECT id, place, data FROM h, unnest($10::bigint[], $11::bytea[]) AS r (place, data)`
+		INSERT INTO @records SELECT id, place, data FROM h, unnest($10::bigint[], $11::bytea[]) AS r (place, data)
+		WHERE data IS NOT NULL`
+	fillRecordSQL = `INSERT INTO @records SELECT id, $4, $5 FROM @heads WHERE space = $1 AND owner = $2 AND name = $3`
 )
+
+// maxInlineBytes bounds the records that go in one statement with their head. The rest of a key's records get a statement
+// each, since together they may exceed the gigabyte that an array can hold.
+const maxInlineBytes = 1 << 20
 
 // Fill implements [saveload.Store]. Commits wait while it runs.
 func (s *Store) Fill(ctx context.Context, entries []saveload.Entry) error {
@@ -46,106 +47,60 @@ func (s *Store) Fill(ctx context.Context, entries []saveload.Entry) error {
 	if s.closed.Load() {
 		return saveload.ErrStoreClosed
 	}
-	batch := &pgx.Batch{} // one implicit transaction
-	batch.Queue(s.inSchema(`SELECT @begin_write($1, true)`), formatVersion)
-	floorSQL, keySQL := s.inSchema(fillFloorSQL), s.inSchema(fillKeySQL)
-	for _, e := range entries {
+	statements := []statement{{sql: s.inSchema(`SELECT @begin_write($1, true)`), arguments: []any{formatVersion}}}
+	floorSQL, keySQL, recordSQL := s.inSchema(fillFloorSQL), s.inSchema(fillKeySQL), s.inSchema(fillRecordSQL)
+	var occupied *saveload.Key
+	for i := range entries {
+		e := &entries[i]
 		if e.Floor != nil {
-			batch.Queue(floorSQL, int64(e.Floor.Bucket), int64(e.Floor.Level))
-		} else if err := checkKey(e.Key); err != nil {
+			statements = append(statements, statement{sql: floorSQL, arguments: []any{int64(e.Floor.Bucket), int64(e.Floor.Level)}})
+			continue
+		}
+		if err := checkKey(e.Key); err != nil {
 			return err
-		} else {
-			batch.Queue(keySQL, fillArguments(e)...)
+		}
+		inline := inlineRecords(e.Records)
+		statements = append(statements, statement{sql: keySQL, arguments: fillArguments(e, inline), failed: func(err error) {
+			if hasCode(err, codeUniqueViolation) {
+				occupied = &e.Key
+			}
+		}})
+		for n := len(inline); n < len(e.Records); n++ {
+			statements = append(statements, statement{sql: recordSQL, arguments: []any{
+				int16(e.Key.Space), []byte(e.Key.User), []byte(e.Key.Name), int64(e.Head.Kept[n].Revision), notNull(e.Records[n]),
+			}})
 		}
 	}
-	results := s.pool.SendBatch(ctx, batch)
-	defer func() { _ = results.Close() }() // its error is returned below, if there is no earlier one
-	for i := range batch.Len() {
-		const uniqueViolation = "23505"
-		var pgErr *pgconn.PgError
-		if _, err := results.Exec(); i > 0 && errors.As(err, &pgErr) && pgErr.Code == uniqueViolation {
-			return headrules.Occupied(entries[i-1].Key)
-		} else if err != nil {
-			return s.explain(err)
-		}
+	_, err := s.pool.write(ctx, statements...)
+	if occupied != nil {
+		return headrules.Occupied(*occupied)
 	}
-	return s.explain(results.Close())
+	return s.explain(err)
 }
 
-func fillArguments(e saveload.Entry) []any {
-	recent, kept, places, records := []byte{}, [][]byte{}, []int64{}, [][]byte{}
+// inlineRecords returns as many of the first records as fit in maxInlineBytes.
+func inlineRecords(records [][]byte) [][]byte {
+	inline, size := [][]byte{}, 0
+	for _, record := range records {
+		size += len(record)
+		if size > maxInlineBytes {
+			break
+		}
+		inline = append(inline, notNull(record))
+	}
+	return inline
+}
+
+func fillArguments(e *saveload.Entry, records [][]byte) []any {
+	recent, kept, places := []byte{}, [][]byte{}, []int64{}
 	for _, id := range e.Head.Recent {
 		recent = append(recent, id[:]...)
 	}
-	for i, info := range e.Head.Kept {
+	for _, info := range e.Head.Kept {
 		kept, places = append(kept, encodeInfo(info)), append(places, int64(info.Revision))
-		records = append(records, notNull(e.Records[i]))
 	}
 	return []any{
 		int16(e.Key.Space), []byte(e.Key.User), []byte(e.Key.Name),
 		int64(e.Head.Serial), int64(e.Head.Revision), int64(e.Head.Epoch), e.Head.History, recent, kept, places, records,
 	}
-}
-
-// One statement sees one instant, and its rows stream, so memory stays at one key.
-const dumpSQL = `
-	SELECT bucket, 0::smallint, NULL::bytea, NULL::bytea, NULL::bytea[], level, 0, 0, 0, NULL::bytea, NULL::bytea, NULL::bytea[]
-	FROM @floors
-	UNION ALL (
-		SELECT NULL, space, owner, name, ARRAY(
-			SELECT (SELECT data FROM @records WHERE head = id AND place = p.place)
-			FROM unnest(places) WITH ORDINALITY AS p (place, n) ORDER BY n
-		), ` + headColumns + ` FROM @heads ORDER BY space, owner, name
-	)`
-
-// Dump implements [saveload.Store]. It has a connection of its own, and blocks no writer.
-func (s *Store) Dump(ctx context.Context, visit func(saveload.Entry) error) error {
-	if s.closed.Load() {
-		return saveload.ErrStoreClosed
-	}
-	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
-	if err != nil {
-		return s.explain(err)
-	}
-	defer func() { _ = conn.Close(ctx) }() // nothing was written
-	if _, err := conn.Exec(ctx, `SET jit = off; SET enable_seqscan = off; SET statement_timeout = 0`); err != nil {
-		return s.explain(err)
-	}
-	rows, _ := conn.Query(ctx, s.inSchema(dumpSQL)) // closing conn ends it, without reading the rest
-	for rows.Next() {
-		entry, err := scanEntry(rows)
-		if err == nil {
-			err = visit(entry)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return s.explain(rows.Err())
-}
-
-func scanEntry(rows pgx.Rows) (e saveload.Entry, err error) {
-	var (
-		bucket      *uint32
-		space       uint8
-		owner, name []byte
-		row         headRow
-	)
-	if err := rows.Scan(row.after(&bucket, &space, &owner, &name, &e.Records)...); err != nil {
-		return e, fmt.Errorf("%w: %w", saveload.ErrCorrupt, err)
-	}
-	if bucket != nil {
-		return saveload.Entry{Floor: &saveload.Floor{Bucket: *bucket, Level: uint64(row.serial)}}, nil
-	}
-	e.Key = saveload.Key{Space: saveload.Space(space), Slot: saveload.Slot{User: string(owner), Name: string(name)}}
-	e.Head, err = row.head()
-	if err != nil {
-		return e, fmt.Errorf("%s: %w", e.Key, err)
-	}
-	for i, info := range e.Head.Kept {
-		if i >= len(e.Records) || e.Records[i] == nil {
-			return e, fmt.Errorf("%s: %w", e.Key, lostRecord(info.Revision))
-		}
-	}
-	return e, nil
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -90,9 +88,6 @@ func (s *Store) run(ctx context.Context, jobs []job) {
 }
 
 func (s *Store) settle(jobs []job, sent bool, err error) {
-	if sent && connectionLost(err) {
-		s.pool.Reset()
-	}
 	for i := range jobs {
 		switch j := &jobs[i]; {
 		case err == nil && j.answered == len(j.Writes):
@@ -110,22 +105,13 @@ func (s *Store) settle(jobs []job, sent bool, err error) {
 // send returns nil only after the server has reported the commit, which follows the last row.
 func (s *Store) send(ctx context.Context, columns *writeColumns, sql string, arguments []any) (sent bool, err error) {
 	defer columns.release()
-	conn, err := s.pool.Acquire(ctx)
-	if err != nil {
-		return false, err
-	}
-	defer conn.Release()
-	rows, err := conn.Query(ctx, sql, arguments...)
-	if err != nil {
-		return true, err
-	}
 	var (
 		n       int32
 		applied bool
 		claimed []byte
 		row     headRow
 	)
-	_, err = pgx.ForEachRow(rows, row.after(&n, &applied, &claimed), func() error {
+	return s.pool.write(ctx, statement{sql: sql, arguments: arguments, into: row.after(&n, &applied, &claimed), eachRow: func() error {
 		at := columns.origins[n-1]
 		head, damage := row.head()
 		at.job.applied, at.job.heads[at.write], at.job.damage = applied, head, errors.Join(at.job.damage, damage)
@@ -134,8 +120,7 @@ func (s *Store) send(ctx context.Context, columns *writeColumns, sql string, arg
 			at.job.claimed[at.write] = claimed
 		}
 		return nil
-	})
-	return true, err
+	}})
 }
 
 var errDisagreement = errors.New("the database's answer does not fit the request")

@@ -1,25 +1,51 @@
 package pgstore
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// rolledBack reports whether the server answered with an error and went on, so that the statement surely had no
-// effect.
-func rolledBack(err error) bool {
-	var pgErr *pgconn.PgError
-	return errors.As(err, &pgErr) && pgErr.SeverityUnlocalized == "ERROR"
+// The server's error codes that the store acts on.
+const (
+	codeUniqueViolation = "23505"
+	codeReadOnly        = "25006"
+	codeNoPrivilege     = "42501"
+)
+
+var (
+	errReadOnly = errors.New("the server takes no writes, so it may lack the newest saves " +
+		"(to read from such a server on purpose, add target_session_attrs=read-only to the URL)")
+	errNotReplicated = errors.New("the wait for a synchronous standby was cancelled, so the write is on the primary alone, " +
+		"and a failover would lose it")
+)
+
+func hasCode(err error, code string) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == code
 }
 
-// connectionLost is false when the caller gave up, which says nothing about the other connections.
-func connectionLost(err error) bool {
-	return err != nil && !rolledBack(err) && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded)
+// rolledBack reports whether the server answered with an error and went on, so that the statement surely had no
+// effect. An error about the connection, of class 08, may come from a pooler, which cannot know that.
+func rolledBack(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.SeverityUnlocalized == "ERROR" && !strings.HasPrefix(pgErr.Code, "08")
+}
+
+// parameterRefused reports whether a server or PgBouncer turned a connection down for a parameter of the URL.
+func parameterRefused(err error) bool {
+	var pgErr *pgconn.PgError
+	if !errors.As(err, new(*pgconn.ConnectError)) || !errors.As(err, &pgErr) {
+		return false
+	}
+	const unknownSetting, badValue, fixedSetting, badSyntax = "42704", "22023", "55P02", "42601"
+	return slices.Contains([]string{unknownSetting, badValue, fixedSetting, badSyntax}, pgErr.Code) ||
+		strings.HasPrefix(pgErr.Message, "unsupported startup parameter")
 }
 
 // explain says what a failure of the server or of the connection means to a caller.
@@ -31,6 +57,9 @@ func (s *Store) explain(err error) error {
 		return saveload.ErrStoreClosed
 	}
 	meaning := saveload.ErrUnavailable
+	if parameterRefused(err) {
+		meaning = saveload.ErrInvalid
+	}
 	var pgErr *pgconn.PgError
 	if errors.As(err, &pgErr) {
 		switch pgErr.Code {
@@ -45,18 +74,4 @@ func (s *Store) explain(err error) error {
 		}
 	}
 	return fmt.Errorf("%w: %w", meaning, err)
-}
-
-// read runs a query, and once more on fresh connections if the first had died, as they all do in a restart.
-func (s *Store) read(query func() error) error {
-	if s.closed.Load() {
-		return saveload.ErrStoreClosed
-	}
-	err := query()
-	var unreachable *pgconn.ConnectError
-	if connectionLost(err) && !errors.As(err, &unreachable) {
-		s.pool.Reset()
-		err = query()
-	}
-	return s.explain(err)
 }

@@ -1,13 +1,12 @@
 package pgstore_test
 
 import (
+	"bytes"
+	"context"
 	"fmt"
-	"io"
-	"net"
-	"net/url"
 	"sync"
-	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,62 +16,9 @@ import (
 	"github.com/greenroom/greenroom/saveload/pgstore"
 )
 
-// relay passes connections on to the server, counts round trips, and can cut one off at its answer.
-type relay struct {
-	url        string
-	roundTrips atomic.Int32
-	asked      atomic.Bool
-	dropAnswer atomic.Bool
-}
-
-type writerFunc func([]byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
-func startRelay(t *testing.T, server *testservers.Postgres) *relay {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	target, err := url.Parse(server.URL)
-	require.NoError(t, err)
-	through := *target
-	through.Host = listener.Addr().String()
-	r := &relay{url: through.String() + "&pool_max_conns=1"}
-	var running sync.WaitGroup
-	t.Cleanup(func() {
-		assert.NoError(t, listener.Close())
-		running.Wait()
-	})
-	running.Go(func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			if upstream, err := net.Dial("tcp", target.Host); assert.NoError(t, err) {
-				running.Go(func() { pass(client, upstream, func() bool { r.asked.Store(true); return true }) })
-				running.Go(func() { pass(upstream, client, r.answer) })
-			}
-		}
-	})
-	return r
-}
-
-func (r *relay) answer() bool {
-	if r.asked.Swap(false) {
-		r.roundTrips.Add(1)
-	}
-	return !r.dropAnswer.Swap(false)
-}
-
-func pass(from, to net.Conn, allow func() bool) {
-	_, _ = io.Copy(writerFunc(func(p []byte) (int, error) {
-		if !allow() {
-			return 0, net.ErrClosed
-		}
-		return to.Write(p)
-	}), from)
-	_, _ = from.Close(), to.Close()
-}
-
 func commitIsOneRoundTrip(t *testing.T, server *testservers.Postgres) {
 	r := startRelay(t, server)
-	store := open(t, r.url+"&pool_health_check_period=1h", pgstore.Options{Scratch: true})
+	store := open(t, r.url+"&pool_max_conns=1&pool_health_check_period=1h", pgstore.Options{Scratch: true})
 	fewest := int32(99) // the first use prepares the statements, and the pool pings a connection after a pause
 	for round := range uint64(3) {
 		var txns, plain []saveload.Txn
@@ -94,7 +40,7 @@ func commitIsOneRoundTrip(t *testing.T, server *testservers.Postgres) {
 
 func lostAnswerIsUnknown(t *testing.T, server *testservers.Postgres) {
 	r := startRelay(t, server)
-	store := open(t, r.url, pgstore.Options{Scratch: true})
+	store := open(t, r.url+"&pool_max_conns=1", pgstore.Options{Scratch: true})
 	for serial := range uint64(2) { // so that each statement is prepared, and the lost answer is the commit's
 		require.NoError(t, commit(t.Context(), store, put(slot("a"), serial, "one")).Err)
 	}
@@ -131,4 +77,76 @@ func ridesOutRestarts(t *testing.T, server *testservers.Postgres) {
 	server.Restart()
 	_, err := store.Load(ctx, slot("a"), 4)
 	assert.NoError(t, err, "a read should not notice")
+}
+
+// fillPool has a store open so many connections, and leaves them unused.
+func fillPool(t *testing.T, store *pgstore.Store, connections int) {
+	for range connections {
+		conn, err := store.Pool().Acquire(t.Context())
+		require.NoError(t, err)
+		defer conn.Release()
+	}
+}
+
+func silentConnectionsFailTogether(t *testing.T, server *testservers.Postgres) {
+	const connections = 16
+	for name, callers := range map[string]int{"one is in use": 1, "all are in use": connections} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := startRelay(t, server)
+			store := open(t, r.url+"&pool_ping_timeout=200ms", pgstore.Options{Scratch: true})
+			require.NoError(t, commit(t.Context(), store, put(slot("a"), 0, "x")).Err)
+			fillPool(t, store, connections)
+			for _, conn := range store.Pool().AcquireAllIdle(t.Context()) {
+				pgstore.MarkUsed(conn.Conn())
+				conn.Release()
+			}
+			r.silenceOpenConnections()
+
+			impatient, cancel := context.WithTimeout(t.Context(), 1100*time.Millisecond)
+			defer cancel()
+			var calling sync.WaitGroup
+			for range callers {
+				calling.Go(func() { _, _ = store.Load(impatient, slot("a"), 0) })
+			}
+			calling.Wait()
+			<-impatient.Done()
+
+			// pgx takes 15 s to close a silent connection, and this call must not wait for that.
+			patient, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+			defer cancel()
+			require.NoError(t, commit(patient, store, put(slot("a"), 1, "y")).Err)
+			assert.EqualValues(t, 1, store.Pool().Stat().IdleConns(), "no silent connection is left")
+		})
+	}
+}
+
+// A message holds a gigabyte at most, which a key's records together may exceed.
+func noMessageHoldsAWholeHistory(t *testing.T, server *testservers.Postgres) {
+	const revisions, recordBytes = 5, 700 << 10
+	ctx, r := t.Context(), startRelay(t, server)
+	store := open(t, r.url, pgstore.Options{Scratch: true})
+	var newestFirst [][]byte
+	for i := range revisions {
+		data := bytes.Repeat([]byte{byte(i)}, recordBytes)
+		txn := put(slot("a"), uint64(i), string(data))
+		txn.Writes[0].History = revisions
+		require.NoError(t, commit(ctx, store, txn).Err)
+		newestFirst = append([][]byte{data}, newestFirst...)
+	}
+	require.NoError(t, commit(ctx, store, put(slot("b"), 0, "small")).Err)
+	dump := func(from *pgstore.Store) (entries []saveload.Entry) {
+		require.NoError(t, from.Dump(ctx, func(e saveload.Entry) error {
+			entries = append(entries, e)
+			return nil
+		}))
+		require.Len(t, entries, 2)
+		assert.True(t, assert.ObjectsAreEqual(newestFirst, entries[0].Records))
+		assert.Equal(t, [][]byte{[]byte("small")}, entries[1].Records)
+		return entries
+	}
+	copied := open(t, r.url, pgstore.Options{Scratch: true})
+	require.NoError(t, copied.Fill(ctx, dump(store)))
+	dump(copied)
+	assert.InDelta(t, recordBytes, r.largestMessage(), 4<<10)
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -32,7 +31,7 @@ type Options struct {
 
 // Store is a pool of connections to a store in PostgreSQL.
 type Store struct {
-	pool    *pgxpool.Pool
+	pool    *pool
 	schema  string // quoted for SQL
 	scratch bool
 	closed  atomic.Bool
@@ -44,7 +43,9 @@ var _ saveload.Store = (*Store)(nil)
 // Open connects to a postgres:// URL and creates the store's tables if need be, also when several processes start
 // at once. A store of a newer format is refused with [saveload.ErrTooNew] and left as it is.
 //
-// The URL takes libpq's parameters and environment variables, and pgxpool's, such as pool_max_conns (default 16).
+// The URL takes libpq's parameters and environment variables, and pgxpool's, such as pool_max_conns (default 16). One
+// that cannot be honoured is refused by name, with [saveload.ErrInvalid]. Of the hosts that the URL lists, the store uses
+// the one that takes writes, unless target_session_attrs asks for another. A host may be a pooler such as PgBouncer.
 func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 	config, schema, err := configure(url, opts)
 	if err != nil {
@@ -53,12 +54,12 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 	s := &Store{schema: pgx.Identifier{schema}.Sanitize(), scratch: opts.Scratch}
 	s.sql.commit, s.sql.puts = s.inSchema(commitSQL), s.inSchema(putsSQL)
 	s.sql.heads, s.sql.load = s.inSchema(headsSQL), s.inSchema(loadSQL)
-	s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	s.pool, err = newPool(ctx, config)
 	if err == nil {
 		if err = s.install(ctx, schema, opts.MustExist); err == nil {
 			return s, nil
 		}
-		s.pool.Close()
+		s.pool.close()
 	}
 	return nil, fmt.Errorf("opening the PostgreSQL store in schema %s: %w", s.schema, err)
 }
@@ -72,11 +73,11 @@ func (s *Store) Close() (err error) {
 	if s.closed.Swap(true) {
 		return nil
 	}
-	defer s.pool.Close()
+	defer s.pool.close()
 	if s.scratch {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
-		if _, err := s.pool.Exec(ctx, "DROP SCHEMA "+s.schema+" CASCADE"); err != nil {
+		if _, err := s.pool.write(ctx, statement{sql: "DROP SCHEMA " + s.schema + " CASCADE"}); err != nil {
 			return fmt.Errorf("dropping the scratch schema %s: %w", s.schema, err)
 		}
 	}

@@ -45,6 +45,13 @@ func commit(ctx context.Context, store saveload.Store, txn saveload.Txn) saveloa
 	return store.Commit(ctx, []saveload.Txn{txn})[0]
 }
 
+func load(t *testing.T, store saveload.Store, name string) string {
+	t.Helper()
+	record, err := store.Load(t.Context(), slot(name), 0)
+	require.NoError(t, err)
+	return string(record.Data)
+}
+
 func run(t testing.TB, store *pgstore.Store, sql string) {
 	_, err := store.Pool().Exec(t.Context(), sql)
 	require.NoError(t, err)
@@ -57,6 +64,7 @@ func count(t *testing.T, store *pgstore.Store, from string) (n int) {
 
 // The tests share a server, since making one is slow. Each has a schema of its own.
 func TestOnPostgres(t *testing.T) {
+	t.Parallel()
 	server := testservers.StartPostgres(t)
 	for _, test := range []struct {
 		name string
@@ -72,6 +80,12 @@ func TestOnPostgres(t *testing.T) {
 		{"a lost record is corrupt and dropped ones are gone", lostRecordIsCorrupt},
 		{"a commit is one round trip", commitIsOneRoundTrip},
 		{"a lost answer is unknown until it is sent again", lostAnswerIsUnknown},
+		{"silent connections fail together", silentConnectionsFailTogether},
+		{"no message holds a whole history", noMessageHoldsAWholeHistory},
+		{"a renamed schema keeps to itself", renamedSchemaKeepsToItself},
+		{"libpq's parameters are taken", libpqParametersAreTaken},
+		{"a wrong parameter is invalid, and named", wrongParameterIsInvalid},
+		{"it works behind PgBouncer", worksBehindPgBouncer},
 		{"it rides out a restart and a crash", ridesOutRestarts},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, server) })
@@ -186,6 +200,24 @@ func onlyTheChosenSchemaIsTouched(t *testing.T, server *testservers.Postgres) {
 	record, err := open(t, server.URL, pgstore.Options{Schema: odd, MustExist: true}).Load(t.Context(), slot("a"), 0)
 	require.NoError(t, err)
 	assert.Equal(t, "x", string(record.Data))
+}
+
+func renamedSchemaKeepsToItself(t *testing.T, server *testservers.Postgres) {
+	ctx, live := t.Context(), open(t, server.URL, pgstore.Options{Schema: "live"})
+	require.NoError(t, commit(ctx, live, put(slot("a"), 0, "old")).Err)
+	run(t, live, "ALTER SCHEMA live RENAME TO archive")
+	live = open(t, server.URL, pgstore.Options{Schema: "live"})
+	require.NoError(t, commit(ctx, live, put(slot("a"), 0, "live")).Err)
+
+	archive := open(t, server.URL, pgstore.Options{Schema: "archive"})
+	require.NoError(t, commit(ctx, archive, put(slot("a"), 1, "archived")).Err)
+	require.NoError(t, commit(ctx, archive, put(slot("b"), 0, "archived")).Err)
+	assert.Equal(t, "archived", load(t, archive, "a"))
+	assert.Equal(t, "archived", load(t, archive, "b"))
+	require.NoError(t, archive.Erase(ctx, "ana"))
+	assert.Zero(t, count(t, archive, "archive.heads"))
+	assert.Equal(t, "live", load(t, live, "a"))
+	assert.Equal(t, 1, count(t, live, "live.heads"))
 }
 
 func noErrorShowsThePassword(t *testing.T, server *testservers.Postgres) {

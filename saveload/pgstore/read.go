@@ -5,11 +5,17 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/saveload"
 )
+
+// read runs a query. If that must be done again, it first calls forget, to drop the rows that came.
+func (s *Store) read(ctx context.Context, query statement, forget func()) error {
+	if s.closed.Load() {
+		return saveload.ErrStoreClosed
+	}
+	return s.explain(s.pool.read(ctx, query, forget))
+}
 
 const headsSQL = `
 	SELECT coalesce(serial, level, 0), coalesce(revision, level, 0), coalesce(epoch, level, 0),
@@ -25,21 +31,21 @@ func (s *Store) Heads(ctx context.Context, keys []saveload.Key) (heads []saveloa
 	for _, key := range keys {
 		c.add(key)
 	}
-	var damage error
-	err := s.read(func() error {
-		heads = make([]saveload.Head, 0, len(keys))
-		var row headRow
-		rows, _ := s.pool.Query(ctx, s.sql.heads, c.spaces, c.owners, c.names, c.buckets) // rows carries the error
-		_, err := pgx.ForEachRow(rows, row.after(), func() error {
-			head, err := row.head()
-			if err != nil {
-				damage = fmt.Errorf("%s: %w", keys[len(heads)], err)
-			}
-			heads = append(heads, head)
-			return nil
-		})
-		return err
-	})
+	var (
+		row    headRow
+		damage error
+	)
+	heads = make([]saveload.Head, 0, len(keys))
+	query := statement{sql: s.sql.heads, arguments: []any{c.spaces, c.owners, c.names, c.buckets}, into: row.after()}
+	query.eachRow = func() error {
+		head, err := row.head()
+		if err != nil {
+			damage = fmt.Errorf("%s: %w", keys[len(heads)], err)
+		}
+		heads = append(heads, head)
+		return nil
+	}
+	err := s.read(ctx, query, func() { heads, damage = heads[:0], nil })
 	if err = errors.Join(err, damage); err != nil {
 		return nil, err
 	}
@@ -57,11 +63,11 @@ func (s *Store) Load(ctx context.Context, key saveload.Key, revision uint64) (sa
 		found      int64
 		info, data []byte
 	)
-	err := s.read(func() error {
-		rows, _ := s.pool.Query(ctx, s.sql.load, int16(key.Space), []byte(key.User), []byte(key.Name), int64(revision))
-		_, err := pgx.ForEachRow(rows, []any{&found, &info, &data}, func() error { return nil })
-		return err
-	})
+	err := s.read(ctx, statement{
+		sql:       s.sql.load,
+		arguments: []any{int16(key.Space), []byte(key.User), []byte(key.Name), int64(revision)},
+		into:      []any{&found, &info, &data},
+	}, func() { found = 0 })
 	switch {
 	case err != nil:
 		return saveload.Record{}, err
@@ -96,24 +102,22 @@ func (s *Store) List(ctx context.Context, space saveload.Space, q saveload.Query
 		}
 		scope, args = ofOneUser, append(args, pastPrefix(q.Prefix))
 	}
-	err := s.read(func() error {
-		list = nil
-		var owner, name []byte
-		var row headRow
-		rows, _ := s.pool.Query(ctx, s.inSchema(fmt.Sprintf(listSQL, scope)), args...)
-		_, err := pgx.ForEachRow(rows, row.after(&owner, &name), func() error {
-			listing := saveload.Listing{Slot: saveload.Slot{User: string(owner), Name: string(name)}}
-			var head saveload.Head
-			head, listing.Err = row.head()
-			if listing.Err == nil {
-				listing.Info, listing.Holder = head.Kept[0], head.Holder
-			}
-			list = append(list, listing)
-			return nil
-		})
-		return err
-	})
-	if err != nil {
+	var (
+		owner, name []byte
+		row         headRow
+	)
+	query := statement{sql: s.inSchema(fmt.Sprintf(listSQL, scope)), arguments: args, into: row.after(&owner, &name)}
+	query.eachRow = func() error {
+		listing := saveload.Listing{Slot: saveload.Slot{User: string(owner), Name: string(name)}}
+		var head saveload.Head
+		head, listing.Err = row.head()
+		if listing.Err == nil {
+			listing.Info, listing.Holder = head.Kept[0], head.Holder
+		}
+		list = append(list, listing)
+		return nil
+	}
+	if err := s.read(ctx, query, func() { list = nil }); err != nil {
 		return nil, err
 	}
 	return list, nil

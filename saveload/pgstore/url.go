@@ -1,14 +1,13 @@
 package pgstore
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -20,30 +19,36 @@ func configure(url string, opts Options) (config *pgxpool.Config, schema string,
 	if !wellDelimited(url) {
 		return nil, "", errURL
 	}
-	if config, err = pgxpool.ParseConfig(url); err != nil {
+	config, err = pgxpool.ParseConfig(withHostsFromAddresses(url))
+	if err != nil {
 		return nil, "", errURL
 	}
-	if schema, err = chooseSchema(config.ConnConfig.RuntimeParams["schema"], opts); err != nil {
+	schema, err = chooseSchema(config.ConnConfig.RuntimeParams["schema"], opts)
+	if err != nil {
 		return nil, "", err
 	}
 	delete(config.ConnConfig.RuntimeParams, "schema")
 	if !strings.Contains(url, "pool_max_conns=") {
 		config.MaxConns = 16
 	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = 10 * time.Second
+	if err := applyLibpqParameters(&config.ConnConfig.Config); err != nil {
+		return nil, "", err
 	}
-	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, sessionSQL)
-		return err
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = defaultConnectTimeout(&config.ConnConfig.Config)
 	}
 	return config, schema, nil
 }
 
-// Plans are made once, perhaps while the tables are empty, so they must not depend on the tables' size. The timeout
-// frees the locks of a client that has stopped reading.
-const sessionSQL = `SET default_transaction_isolation = 'read committed'; SET plan_cache_mode = force_generic_plan;
-	SET enable_seqscan = off; SET jit = off; SET tcp_user_timeout = '10s'`
+// defaultConnectTimeout is shorter if there is another host to try, so that a call gets past a silent one in time.
+func defaultConnectTimeout(config *pgconn.Config) time.Duration {
+	for _, other := range config.Fallbacks {
+		if other.Host != config.Host || other.Port != config.Port {
+			return 3 * time.Second
+		}
+	}
+	return 10 * time.Second
+}
 
 // wellDelimited refuses a URL in which an unescaped password would spill into the host or the database, which errors
 // do repeat.

@@ -1,4 +1,4 @@
-// Package testservers starts real PostgreSQL and etcd servers for tests, on free loopback ports and in temporary
+// Package testservers starts real PostgreSQL, PgBouncer and etcd servers for tests, on free loopback ports and in temporary
 // folders, and stops them when the test ends. A test is skipped if the program is not installed, unless
 // GREENROOM_REQUIRE_SERVERS=1 makes that a failure.
 package testservers

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxBatchBytes bounds a frame, which is held in memory, and keeps a batch under the size at which Pebble panics.
+	// maxBatchBytes bounds a commit's frame, which is held in memory, and keeps a batch under the size at which Pebble panics.
 	maxBatchBytes = 1 << 30
 	bytesPerWrite = 256 // about, apart from its record and its names
 )

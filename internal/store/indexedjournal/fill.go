@@ -7,7 +7,7 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// Fill implements saveload.Store.
+// Fill implements saveload.Store. Its records may exceed maxBatchBytes, since one key's history can, and must be stored whole.
 func (s *Store) Fill(ctx context.Context, entries []saveload.Entry) error {
 	d, err := s.enter(ctx, toWrite)
 	if err != nil {
@@ -23,9 +23,7 @@ func (s *Store) Fill(ctx context.Context, entries []saveload.Entry) error {
 			bytes += int64(bytesPerWrite + len(record))
 		}
 	}
-	if bytes > maxBatchBytes {
-		return errTooLarge
-	} else if bytes > 0 && bytes > s.folder.room(s.config.DiskReserve) {
+	if bytes > 0 && bytes > s.folder.room(s.config.DiskReserve) {
 		return errReserve
 	}
 	return s.writeAlone(d, int(bytes), func(v *view, f *flight, batch *indexBatch) error {
