@@ -34,6 +34,7 @@ type openWorld struct {
 	reachable *engine.Promise[*messages.World] // GameMode resolves it once it has its children
 	tentative bool                             // it was opened only to resume, which may fail where an Open that can create it would not
 	forMail   bool                             // only letters have opened it
+	forAlarm  bool                             // only its alarms have asked for it
 	closing   bool
 	flushing  bool             // it is closing, but delivers its letters first, and takes others' meanwhile
 	reopens   []*messages.Open // came while it was closing, and are served once it has ended
@@ -50,12 +51,17 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 		g.open(c, m)
 	case messages.Close:
 		g.close(m.World, m.Cause)
+	case messages.AlarmsOver:
+		if w := g.worlds[m.World.Name]; w != nil && w.forAlarm && !w.closing {
+			g.close(m.World, worlderr.ErrClosed)
+		}
 	case messages.Ending:
 		if w := g.worlds[m.World.Name]; w != nil && w.World == m.World {
 			w.closing = true
 		}
 	case *messages.Lookup:
 		if w := g.worlds[m.Name]; w != nil {
+			w.forAlarm = false
 			w.reachable.OnResolve(m.Reply.Resolve)
 		} else {
 			m.Reply.Resolve(nil, nil)
@@ -65,6 +71,12 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 	case *messages.Evict:
 		g.evict(m)
 	case *messages.Probe:
+		if w := g.worlds[m.World]; w != nil && w.reachable.Done() {
+			w.State.Tell(m)
+		} else {
+			m.Reply.Resolve(false, nil)
+		}
+	case *messages.CheckInbox:
 		if w := g.worlds[m.World]; w != nil && w.reachable.Done() {
 			w.State.Tell(m)
 		} else {
@@ -99,12 +111,17 @@ func (g *gameInstance) start(c *engine.Context) {
 	g.SaveWorker = c.Spawn("SaveWorker", newSaveWorker(cfg, loaders))
 	g.FeatureManager = c.Spawn("FeatureManager", newFeatureManager(g.Runtime))
 	g.Tree.Saves = g.NewSaves(g.SaveWorker)
+	g.PostOffice = c.Spawn("PostOffice", &postOffice{env: g.env})
+	g.AlarmClock = c.Spawn("AlarmClock", &alarmClock{env: g.env})
 	g.watchdog = c.NewTimer(watchdogRound{})
 	g.started.Resolve(g.Tree, nil)
 }
 
 func (g *gameInstance) open(c *engine.Context, m *messages.Open) {
 	w := g.worlds[m.Name]
+	if w != nil && !m.Options.ForAlarm {
+		w.forAlarm = false
+	}
 	switch {
 	case g.stopping:
 		m.Refuse(engine.ErrStopped)
@@ -149,6 +166,7 @@ func (g *gameInstance) spawn(c *engine.Context, m *messages.Open) *openWorld {
 		reachable: engine.NewPromise[*messages.World](c.Engine, "a world to start"),
 		tentative: m.Options.ResumeOnly,
 		forMail:   m.Options.ForMail,
+		forAlarm:  m.Options.ForAlarm,
 	}
 	w.Instance, w.IsCopy = c.Self(), m.Options.CopyOf != ""
 	g.list.add(w.World)
@@ -197,9 +215,7 @@ func (g *gameInstance) evict(m *messages.Evict) {
 
 // deliver opens the receiver if it has to, but never creates it or takes it from another runtime.
 func (g *gameInstance) deliver(c *engine.Context, m *messages.Deliver) {
-	open := &messages.Open{Name: m.To, Options: g.Worlds}
-	open.Options.TickRate, open.Options.MaxPlayers = 0, 0
-	open.Options.ResumeOnly, open.Options.Polite, open.Options.ForMail = true, true, true
+	open := &messages.Open{Name: m.To, Options: g.mailOptions()}
 	open.Reply = engine.NewPromise[*messages.World](c.Engine, "a letter's receiver")
 	open.Reply.OnResolve(func(world *messages.World, err error) {
 		if err != nil {

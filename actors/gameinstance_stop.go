@@ -52,6 +52,7 @@ func (g *gameInstance) beginShutdown(c *engine.Context) {
 	g.stopping = true
 	c.After(g.StopTimeout, messages.Stop{Now: true})
 	g.SaveWorker.Tell(messages.RefuseSaves{})
+	g.AlarmClock.Tell(messages.StopAlarms{})
 	for _, w := range g.inOrder() {
 		g.close(w.World, engine.ErrStopped)
 	}

@@ -59,6 +59,9 @@ func newGameMode(env *env, entry *openWorld, m *messages.Open) *gameMode {
 	if m.Options.CopyOf != "" {
 		g.stored.checkpoint, g.life.MaxRestarts = take(&m.State), 0 // there is no checkpoint to restart from
 	}
+	if m.Options.Ephemeral {
+		g.life.MaxRestarts = 0
+	}
 	g.jobs, g.endJobs = context.WithCancel(context.Background())
 	return g
 }
@@ -83,7 +86,7 @@ func (g *gameMode) Receive(c *engine.Context, message any) {
 		g.queueSwitch(m.(engine.Request))
 	case *messages.Admit:
 		k, ctx, state := g.claimant(), g.jobs, g.world.State
-		engine.Job("admit "+m.User, m.Reply, func() (messages.Admitted, error) { return k.admit(ctx, state, m.User, m.Private) })
+		askingJob("admit "+m.User, m.Reply, func() (messages.Admitted, error) { return k.admit(ctx, state, m.User, m.Private) })
 	case *messages.Inspect:
 		m.Reply.Resolve(g.world.Status(), nil)
 	case messages.Broken:
@@ -118,7 +121,13 @@ func (g *gameMode) carryOut(effects []life.Effect) {
 		switch e.Kind {
 		case life.Reread:
 			k, ctx, epoch := g.claimant(), g.jobs, g.stored.epoch
-			g.startReading(func() (storedWorld, error) { return k.reread(ctx, epoch) })
+			read := func() (storedWorld, error) { return k.reread(ctx, epoch) }
+			if cause := g.phase.Err; g.chooser.options.Ephemeral {
+				read = func() (storedWorld, error) {
+					return storedWorld{epoch: epoch}, fmt.Errorf("an ephemeral world cannot go back to a checkpoint after: %v", cause) //nolint:errorlint // a cause that passes must not count as one
+				}
+			}
+			g.startReading(read)
 		case life.AwaitAssignment:
 			g.phase.Waiting = "a matchmaking assignment"
 			g.timer = g.c.After(g.chooser.options.AwaitAssignment, assignmentOverdue{})
@@ -147,6 +156,9 @@ func (g *gameMode) carryOut(effects []life.Effect) {
 		case life.ReportGivenUp:
 			g.phase.State = loading.Failed
 			g.announce(messages.NoticeState, g.phase.Ended)
+			if options := &g.chooser.options; options.Ephemeral || options.IdleRule == messages.CloseWhenEmpty {
+				g.GameInstance.Tell(messages.Close{World: g.world, Cause: g.phase.Ended})
+			}
 		case life.RestartAfter:
 			g.phase.Waiting = "its restart"
 			g.phase.Restarts++
@@ -209,11 +221,15 @@ func (g *gameMode) begin() {
 		g.fail(err)
 		return
 	}
+	inherited := take(&g.stored.remains)
+	if inherited != nil {
+		checkpoint.Mail = *inherited
+	}
 	g.describe()
 	g.world.State.Tell(&messages.Begin{
 		Ask:        askThen(g.c, func(_ struct{}, err error) any { return lifeBegun{err} }),
 		Checkpoint: checkpoint, Position: take(&g.stored.position), Choice: choice,
-		Epoch: g.stored.epoch, Revision: g.stored.revision, SavedAt: g.stored.savedAt,
+		Epoch: g.stored.epoch, Revision: g.stored.revision, SavedAt: g.stored.savedAt, HasRemains: inherited != nil,
 	})
 }
 

@@ -32,10 +32,11 @@ type storedWorld struct {
 	savedAt         time.Time
 	checkpoint      *driver.Checkpoint // nil if it was never saved
 	position        chain.Position
+	remains         *driver.Mail // of an ephemeral world that had this name
 }
 
 func (k claimant) claimWorld(ctx context.Context, options messages.WorldOptions) (storedWorld, error) {
-	claim := messages.Change{Key: driver.WorldKey(k.world), IfPresent: options.ResumeOnly}
+	claim := messages.Change{Key: driver.WorldKey(k.world), IfPresent: options.ResumeOnly && !options.ForAlarm}
 	state, err := k.claim(ctx, claim, func(ctx context.Context, node, _ string) (bool, error) {
 		switch peers := k.Peers.Get(); {
 		case node == k.Node:
@@ -51,7 +52,18 @@ func (k claimant) claimWorld(ctx context.Context, options messages.WorldOptions)
 		return storedWorld{}, err
 	}
 	stored, err := k.readWorld(ctx, state, savecall.RootHead(state), true)
-	if err == nil && state.Unreleased && stored.checkpoint != nil {
+	switch {
+	case err != nil:
+	case stored.checkpoint == nil && options.ForAlarm:
+		if stored.remains != nil {
+			err = k.windUp(ctx, stored)
+		}
+		err = cmp.Or(err, errNoWorld)
+	case stored.checkpoint == nil && options.ResumeOnly:
+		err = &saveload.Error{Key: claim.Key, Err: saveload.ErrNotFound}
+	case stored.checkpoint != nil && options.Ephemeral:
+		err = fmt.Errorf("%w, and is not ephemeral; delete it, or use another name", worlderr.ErrExists)
+	case stored.checkpoint != nil && state.Unreleased:
 		k.engine.Log().Warn("a world that was not closed resumes from its last checkpoint; what it did after that is lost",
 			"world", k.world, "tick", stored.checkpoint.Tick, "age", k.engine.Now().Sub(stored.savedAt).Round(time.Millisecond))
 	}
@@ -84,6 +96,13 @@ func (k claimant) readWorld(ctx context.Context, root messages.SlotState, head c
 	}
 	store := savecall.Worlds{Worker: k.stored()}
 	var newest *chain.Snapshot
+	if root.Info.Schema == driver.RemainsSchema {
+		mail, err := driver.DecodeRemains(root.Info, root.Payload)
+		if err != nil {
+			return stored, err
+		}
+		stored.revision, stored.remains = 0, &mail
+	}
 	if stored.revision != 0 {
 		if newest, err = chain.NewSnapshot(store, k.world, root.Info, root.Payload); err != nil {
 			return stored, err
@@ -136,7 +155,20 @@ func (k claimant) admit(ctx context.Context, gameState *engine.Ref, user string,
 		return admitted, &saveload.Error{Key: key, Err: err}
 	}
 	admitted.Stored, err = profile.Encode()
+	if err == nil && !private {
+		admitted.Inbox, err = k.readInbox(ctx, user)
+	}
 	return admitted, err
+}
+
+// readInbox passes over an inbox that can never be read, which must not keep its player out of the game.
+func (k claimant) readInbox(ctx context.Context, user string) (driver.Inbox, error) {
+	inbox, err := k.stored().ReadInbox(ctx, user)
+	if errors.Is(err, saveload.ErrCorrupt) || errors.Is(err, saveload.ErrTooNew) || errors.Is(err, saveload.ErrWrongSchema) {
+		k.engine.Log().Error("a player's inbox cannot be read, so its commands do not run", "user", user, "error", err)
+		return driver.Inbox{}, nil
+	}
+	return inbox, err
 }
 
 // checkNewest makes sure that this world's opening on a node came before this one, and so has its checkpoints fenced.

@@ -8,7 +8,6 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/life"
-	"github.com/greenroom/greenroom/internal/world/roster"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
@@ -45,12 +44,14 @@ type gameState struct {
 	releases releaser
 	mail     mailer
 	audience audience
+	travel   travelDesk
+	alarms   alarmKeeper
 }
 
 func newGameState(env *env, link *messages.World, options messages.WorldOptions) *gameState {
 	s := &gameState{env: env, link: link, options: options, activity: messages.Activity{Pace: options.Pace, Paused: options.Paused, ForMail: options.ForMail}}
 	s.clock.state, s.commands.state, s.players.state, s.saver.state, s.mail.state = s, s, s, s, s
-	s.releases.state, s.lives.state = s, s
+	s.releases.state, s.lives.state, s.travel.state, s.alarms.state = s, s, s, s
 	s.audience.holdIf(options.ShowOnlyDurable)
 	s.publish()
 	return s
@@ -110,6 +111,12 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 		s.mail.due()
 	case lettersAnswered:
 		s.mail.answered(m)
+	case alarmDue:
+		s.alarms.due()
+	case leaveDue:
+		s.alarms.leaveIfDone()
+	case inboxDue:
+		inboxReader{s}.start(m)
 	case engine.Stopping:
 		s.lives.abandon(m.Cause)
 	case engine.Request:
@@ -132,6 +139,9 @@ func (s *gameState) endTurn() {
 	turn := take(&s.turn)
 	s.players.carryOut()
 	s.audience.endTurn(s, turn)
+	if s.phase.Serves() {
+		s.alarms.endTurn()
+	}
 	s.saver.startIfDue()
 	s.mail.endFlushIfDone()
 	if s.lives.halt != nil {
@@ -142,7 +152,10 @@ func (s *gameState) endTurn() {
 func (s *gameState) start(c *engine.Context) {
 	s.c = c
 	c.Attach(&s.clock.ticker, tickDue{})
-	s.host = driver.Host{Name: cmp.Or(s.options.CopyOf, s.link.Name), Game: s.Game, Limits: s.Limits, Log: c.Log(), Saves: s.Tree.Saves}
+	s.host = driver.Host{Name: cmp.Or(s.options.CopyOf, s.link.Name), Game: s.Game, Limits: s.Limits, Log: c.Log(), Saves: s.Tree.Saves, Now: c.Now}
+	if s.options.Ephemeral {
+		s.host.Ephemeral, s.host.Limits = true, s.Limits.ForEphemeral()
+	}
 	if c.Observed() && s.options.CopyOf == "" { // a test would take a copy for its original
 		s.host.Observe = c.Observe
 	}
@@ -167,6 +180,12 @@ func (s *gameState) request(request engine.Request) {
 	case *messages.CloseView:
 		s.closeView(m)
 		return
+	case *messages.AwaitJourney:
+		s.travel.await(m)
+		return
+	case *messages.CheckInbox:
+		inboxReader{s}.start(inboxDue{CheckInbox: m})
+		return
 	case *messages.Peek:
 		s.players.peek(m)
 		return
@@ -186,7 +205,9 @@ func (s *gameState) request(request engine.Request) {
 		request.Refuse(worlderr.NotRun(s.refusal))
 	case s.phase.Serves():
 		s.clock.markUsed()
-		s.serve(request)
+		if !s.travel.turnsAway(request) {
+			s.serve(request)
+		}
 	default:
 		s.held = append(s.held, request)
 		if len(s.held) == 1 {
@@ -215,7 +236,17 @@ func (s *gameState) serve(request engine.Request) {
 	case *messages.Drop:
 		s.players.drop(m)
 	case *messages.Evict:
-		s.players.showOut(m.User, roster.ErrMovedOn, m)
+		s.players.evict(m)
+	case *messages.Depart:
+		s.travel.depart(m)
+	case *messages.TurnBack:
+		s.travel.turnBack(m)
+	case *messages.CatchUp:
+		s.travel.catchUp(m)
+	case *inboxRead:
+		inboxReader{s}.serve(m)
+	case *messages.Ring:
+		s.alarms.ring(m)
 	case *messages.Forget:
 		s.saver.writer.AskForRebase() // so that the user's rows leave the store
 		s.players.bars.Forget(m.User)
@@ -313,6 +344,9 @@ func (s *gameState) carryOut(effects *driver.Effects, durable bool) {
 		s.commands.startWork(work)
 	}
 	s.players.moved(effects.Departures, effects.Arrivals)
+	for _, user := range effects.Travelers {
+		s.travel.begin(user)
+	}
 	for _, answer := range effects.Answers {
 		s.commands.answer(answer.Request.Origin.(*messages.Command), driver.Outcome{Reply: answer.Reply, Err: answer.Err, Durable: durable})
 	}
@@ -364,8 +398,8 @@ func (s *gameState) reopen(m *messages.Reopen) {
 	if s.activity.ForMail {
 		s.activity.Pace, s.activity.Paused, s.activity.ForMail = m.Options.Pace, m.Options.Paused, false
 	}
-	s.options.Autosave, s.options.SleepAfter = m.Options.Autosave, m.Options.SleepAfter
 	s.audience.holdIf(m.Options.ShowOnlyDurable)
+	s.options.Autosave, s.options.SleepAfter, s.options.IdleRule = m.Options.Autosave, m.Options.SleepAfter, m.Options.IdleRule
 	s.publish()
 	if serves {
 		s.clock.start()

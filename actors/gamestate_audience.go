@@ -14,6 +14,7 @@ type eventStream = engine.Stream[messages.Event]
 type audience struct {
 	all    []*eventStream
 	byUser map[string][]*eventStream
+	backlogs backlogs
 	views  *viewDesk   // nil until a player opens a view
 	held   *heldEvents // nil unless the world shows only what is durable
 }
@@ -56,6 +57,7 @@ func (a *audience) add(user string, stream *eventStream, limit int) error {
 
 // tell gives an event to one user's subscriptions, or with no user to all.
 func (a *audience) tell(user string, event messages.Event) {
+	a.backlogs.note(user, event)
 	if a.held != nil {
 		to := a.all
 		if user != "" {
@@ -72,6 +74,22 @@ func (a *audience) tell(user string, event messages.Event) {
 	}
 }
 
+// catchUp gives a traveler's new subscription the events since their arrival.
+func (a *audience) catchUp(user string, stream *eventStream) {
+	b := a.backlogs[user]
+	if b == nil {
+		return
+	}
+	stream.Skip(b.missed)
+	for _, event := range b.events {
+		if a.held != nil {
+			a.held.add(delivery{to: []*eventStream{stream}, event: event})
+		} else {
+			stream.Push(event)
+		}
+	}
+}
+
 func (a *audience) dismiss(user string, cause error) {
 	if a.views != nil {
 		a.views.dismiss(user, cause)
@@ -83,6 +101,7 @@ func (a *audience) dismiss(user string, cause error) {
 	} else {
 		ending.carryOut()
 	}
+	delete(a.backlogs, user)
 	delete(a.byUser, user)
 }
 

@@ -25,6 +25,7 @@ type checkpointer struct {
 	job      *checkpointJob // in flight
 	epoch    uint64         // of the world's claim, or 0 once that is given up
 	oversize bool           // at the last checkpoint
+	remains  remains        // of an ephemeral world
 
 	autosaveTimer, retryTimer, overdueTimer *engine.Timer
 }
@@ -106,7 +107,7 @@ func (k *checkpointer) startIfDue() {
 	} else if k.chores.running() {
 		return // the last checkpoint deletes what the chore leaves behind
 	}
-	if state == checkpointing.Due || state == checkpointing.Idle && s.phase.Serves() && (s.mail.waitsForCheckpoint() || s.options.CopyOf == "" && k.writer.WantsCheckpoint()) {
+	if state == checkpointing.Due || state == checkpointing.Idle && s.phase.Serves() && (s.mail.waitsForCheckpoint() || s.options.CopyOf == "" && !s.options.Ephemeral && k.writer.WantsCheckpoint()) {
 		k.start()
 		s.players.carryOut()
 	}
@@ -137,13 +138,7 @@ func (k *checkpointer) start() {
 		return
 	}
 	began := s.c.Now()
-	var write *chain.Write
-	// This needs no isolate: the turn is ending, and Interrupted ends it after a runtime.Goexit.
-	capture, outcome := s.world.Capture(func(estimate chain.Estimate) chain.Want {
-		estimate.Last = s.refusal != nil
-		write = k.writer.Begin(estimate)
-		return write.Want
-	})
+	capture, write, outcome := k.capture()
 	if outcome.Panic != nil {
 		s.lives.panicked(outcome.Panic)
 		return
@@ -152,13 +147,36 @@ func (k *checkpointer) start() {
 	k.retryTimer.Stop()
 	k.schedule.Start()
 	k.overdueTimer = s.c.After(s.Runtime.Saves.ResolveTimeout, checkpointOverdue{})
-	k.job = &checkpointJob{world: s.link.Name, epoch: k.epoch, last: s.refusal != nil, capture: capture, write: write}
+	k.job = &checkpointJob{world: s.link.Name, epoch: k.epoch, last: s.refusal != nil, capture: capture, write: write, wakeBy: driver.Never}
 	if outcome.Err != nil {
 		k.ended(checkpointEnded{err: outcome.Err})
 		return
 	}
 	k.job.profiles = s.players.roster.Checkpoint(capture.Profiles)
+	k.job.wakeBy = capture.NextAlarm
+	if s.options.Ephemeral {
+		k.job.remains = new(k.remains)
+		if needsRemains(&capture.Checkpoint.Mail, k.job.last) {
+			k.job.wakeBy = driver.InstantOf(s.c.Now().Add(remainsLease))
+		}
+	}
+	k.job.indexed = s.alarms.advance(k.job.wakeBy)
 	k.job.start(s.c, s.SaveWorker)
+}
+
+// capture needs no isolate: the turn is ending, and Interrupted ends it after a runtime.Goexit.
+func (k *checkpointer) capture() (capture *driver.Capture, write *chain.Write, outcome driver.Outcome) {
+	s := k.state
+	if s.options.Ephemeral {
+		capture, outcome = s.world.CaptureEphemeral()
+		return capture, nil, outcome
+	}
+	capture, outcome = s.world.Capture(func(estimate chain.Estimate) chain.Want {
+		estimate.Last = s.refusal != nil
+		write = k.writer.Begin(estimate)
+		return write.Want
+	})
+	return capture, write, outcome
 }
 
 // skip takes the place of a checkpoint in a copy, which is never stored.
@@ -178,7 +196,12 @@ func (k *checkpointer) ended(m checkpointEnded) {
 	var waiters []durableWaiter
 	if m.err == nil {
 		waiters = k.schedule.Saved()
-		k.writer.Saved(job.write, m.head)
+		if job.remains != nil {
+			k.remains, m.head = *job.remains, chain.Head{}
+		} else {
+			k.writer.Saved(job.write, m.head)
+		}
+		s.alarms.saved(job.wakeBy)
 		k.saved(job, m.head.Revision)
 	} else {
 		var delay time.Duration

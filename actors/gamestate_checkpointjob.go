@@ -21,6 +21,9 @@ type checkpointJob struct {
 	capture  *driver.Capture
 	write    *chain.Write
 	profiles []roster.Profile
+	remains  *remains                  // takes the place of write in an ephemeral world
+	wakeBy   driver.Instant            // when the world must be looked at, should this checkpoint be its last
+	indexed  *engine.Promise[struct{}] // unless nil, the index of alarms has yet to say so
 
 	exchanged bool // it has changed a profile
 }
@@ -42,7 +45,13 @@ func (j *checkpointJob) start(c *engine.Context, saveWorker *engine.Ref) {
 		}
 		saveWorker.Tell(&messages.Commit{Changes: changes, Checkpoint: true, Reply: reply})
 	})
-	engine.Job("checkpoint of "+j.world, encoded, func() ([]messages.Change, error) { return j.encode(store) })
+	engine.Job("checkpoint of "+j.world, encoded, func() ([]messages.Change, error) {
+		changes, err := j.encode(store)
+		if err == nil && j.indexed != nil {
+			_, err = j.indexed.Wait(context.Background())
+		}
+		return changes, err
+	})
 }
 
 // encode returns the world's root and its profiles as one transaction. Pieces that do not fit in it are committed first.
@@ -53,6 +62,11 @@ func (j *checkpointJob) encode(store savecall.Worlds) ([]messages.Change, error)
 	profiles, err := j.encodeProfiles()
 	if err != nil {
 		return nil, err
+	}
+	if j.remains != nil {
+		root, err := j.remains.change(&j.capture.Checkpoint.Mail, j.last)
+		root.Key, root.Epoch, root.Release = driver.WorldKey(j.world), j.epoch, j.last
+		return append([]messages.Change{root}, profiles...), err
 	}
 	if j.exchanged {
 		j.capture.Checkpoint.Exchanges++
@@ -66,7 +80,7 @@ func (j *checkpointJob) encode(store savecall.Worlds) ([]messages.Change, error)
 		return nil, err
 	}
 	j.capture.Release()
-	root := messages.Change{Key: driver.WorldKey(j.world), Epoch: j.epoch, Release: j.last}
+	root := messages.Change{Key: driver.WorldKey(j.world), Epoch: j.epoch, Release: j.last, Replace: true} // it may replace remains
 	return append(savecall.WorldChanges(root, txn), profiles...), nil
 }
 
@@ -85,7 +99,8 @@ func (j *checkpointJob) encodeProfiles() ([]messages.Change, error) {
 		}
 		if !bytes.Equal(encoded, p.Stored) {
 			change.Kind, change.Schema, change.Version, change.Payload = saveload.WritePut, driver.ProfileSchema, driver.ProfileVersion, encoded
-			p.Stored, j.exchanged = encoded, true
+			j.exchanged = j.exchanged || !p.First || !p.Value.OnlyMovedSince(p.Stored)
+			p.Stored = encoded
 		}
 		changes = append(changes, change)
 	}

@@ -38,7 +38,8 @@ type worldClock struct {
 
 	idleTimer *engine.Timer
 	idleRound int
-	used      bool // since the last idleCheck
+	used      bool   // since the last idleCheck
+	visits    uint64 // as of the last idleCheck
 }
 
 type (
@@ -248,19 +249,34 @@ func (k *worldClock) tickOnce(late time.Duration) bool {
 
 func (k *worldClock) markUsed() { k.used = true }
 
-// inUse reports whether the world has had a request since the last idleCheck, or has something under way.
+// inUse reports whether the world has had a request since the last idleCheck, or has something under way. Its IdleRule may
+// count players too, and may leave requests and mail out.
 func (k *worldClock) inUse() bool {
-	return k.used || k.state.world.Busy() || len(k.steps) > 0 || !k.state.players.roster.Settled()
+	s := k.state
+	if len(k.steps) > 0 || !s.players.roster.Settled() {
+		return true
+	}
+	if s.options.IdleRule != messages.SleepWhenUnused && (s.world.Occupied() || s.world.Visits() != k.visits) {
+		return true
+	}
+	if s.options.IdleRule == messages.CloseWhenEmpty {
+		return s.world.Working()
+	}
+	return k.used || s.world.Busy()
 }
 
 func (k *worldClock) checkIdle() {
 	k.idleRound++
 	if k.inUse() {
-		k.used, k.idleRound = false, 0
+		k.used, k.visits, k.idleRound = false, k.state.world.Visits(), 0
 	}
-	if k.idleRound >= idleRounds {
+	switch s := k.state; {
+	case k.idleRound < idleRounds:
+	case s.options.IdleRule == messages.CloseWhenEmpty:
+		s.GameInstance.Tell(messages.Close{World: s.link, Cause: worlderr.ErrClosed})
+	case !s.options.Ephemeral: // it could not wake
 		k.idleRound = 0
-		k.state.link.Mode.Tell(messages.Idle{})
+		s.link.Mode.Tell(messages.Idle{})
 	}
 	k.idleTimer.Reset(k.state.options.SleepAfter / idleRounds)
 }

@@ -54,6 +54,7 @@ func (k *lifeKeeper) on(event life.Event) {
 			s.clock.endLife(unknown)
 			s.saver.endLife(unknown)
 			s.mail.endLife()
+			s.alarms.endLife()
 			s.players.roster.LifeEnded(unknown)
 			s.activity.Players = 0
 			s.publish()
@@ -73,6 +74,8 @@ func (k *lifeKeeper) begin(m *messages.Begin) {
 	s.publish()
 	s.link.Clock.SetTick(m.Checkpoint.Tick, 0)
 	s.saver.epoch = m.Epoch
+	s.saver.remains = remains{stored: m.HasRemains}
+	s.alarms.begin(m.Checkpoint)
 	s.mail.begin(m.Checkpoint)
 	s.clock.begin(m.Checkpoint.Clock)
 	// Waiting commands are decoded here, perhaps by the game's own unmarshalers.
@@ -195,7 +198,9 @@ func (k *lifeKeeper) continueHalt() {
 		k.on(life.AllSaved)
 	}
 	if s.refusal != nil {
+		s.serveHeld()
 		s.audience.dismissAll(s.refusal)
+		s.travel.dismissAll(s.refusal)
 		s.saver.releaseWorld()
 		s.players.roster.Close(s.refusal)
 	}
@@ -213,6 +218,7 @@ func (k *lifeKeeper) abandon(panicked error) {
 	s.saver.abandon(s.unknown())
 	s.serveHeld()
 	s.audience.dismissAll(s.refusal)
+	s.travel.dismissAll(s.refusal)
 	s.players.roster.Abandon(s.unknown())
 	if k.halt != nil {
 		take(&k.halt).Refuse(s.refusal)

@@ -3,6 +3,7 @@ package actors
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -51,13 +52,10 @@ func (m *mailer) send() {
 	}
 	for _, batch := range m.outbox.Send(s.world.Outbox()) {
 		world, delivered := s.world, driver.Delivered{To: batch.To, UpTo: batch.UpTo()}
-		deliver := &messages.Deliver{From: s.link.Name, To: batch.To, Letters: batch.Letters}
-		deliver.Ask = askThen(s.c, func(_ struct{}, err error) any { return lettersAnswered{world: world, Delivered: delivered, err: err} })
-		if peers := s.Peers.Get(); peers != nil {
-			peers.Deliver(deliver)
-		} else {
-			s.GameInstance.Tell(deliver)
-		}
+		s.deliver(s.link.Name, batch, engine.Answer(s.c, func(refused []uint64, err error) any {
+			delivered.Refused = refused
+			return lettersAnswered{world: world, Delivered: delivered, err: err}
+		}))
 	}
 }
 
@@ -139,11 +137,11 @@ func (m *mailer) confirmed(delivered driver.Delivered) {
 func (m *mailer) failed(to string, err error) {
 	s := m.state
 	if len(s.world.Outbox()) > 0 {
-		s.activity.OutboxErr = fmt.Errorf("commands to world %q wait: %w", to, err)
+		s.activity.OutboxErr = fmt.Errorf("commands to %s wait: %w", driver.ShowAddress(to), err)
 		s.publish()
 	}
 	if delay := m.outbox.Failed(to); delay > 0 {
-		s.c.Log().Warn("commands to another world wait in the outbox", "world", s.link.Name, "to", to, "error", err)
+		s.c.Log().Warn("commands to another world wait in the outbox", "world", s.link.Name, "to", strings.ToValidUTF8(to, "player "), "error", err)
 		m.timer = s.c.After(delay, mailDue{})
 	}
 }
@@ -175,7 +173,7 @@ func (m *mailer) dropDoubted(to string) {
 	dropped := driver.Delivered{To: to}
 	var commands []string
 	for _, letter := range s.world.Outbox() {
-		if letter.To == to && letter.Parked == 0 {
+		if letter.Address() == to && letter.Parked == 0 {
 			dropped.UpTo, commands = letter.Number, append(commands, letter.Command.Name)
 		}
 	}

@@ -3,6 +3,7 @@ package actors
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
@@ -133,6 +134,14 @@ func (d *playerDesk) showOut(user string, cause error, request engine.Request) {
 	}
 }
 
+func (d *playerDesk) evict(m *messages.Evict) {
+	cause := roster.ErrMovedOn
+	if d.state.world.Traveling(m.User) {
+		cause = fmt.Errorf("%w: %w", cause, worlderr.ErrTraveling)
+	}
+	d.showOut(m.User, cause, m)
+}
+
 // evictWithoutWorld takes an eviction that needs no game code, and reports whether it did.
 func (d *playerDesk) evictWithoutWorld(m *messages.Evict) bool {
 	if !d.roster.Holds(m.User) {
@@ -165,19 +174,27 @@ func (d *playerDesk) carryOut() {
 			fetched := func(admitted messages.Admitted, err error) any { return profileFetched{user, admitted, err} }
 			s.link.Mode.Tell(&messages.Admit{Ask: askThen(s.c, fetched), User: user, Private: private})
 		case roster.Seat:
+			entrant := d.roster.Entrant(user)
+			if entrant.Ticket != 0 {
+				s.audience.backlogs.start(user)
+			}
 			if s.phase.Serves() {
-				s.apply(driver.Enter{Entrant: d.roster.Entrant(user)})
+				s.apply(driver.Enter{Entrant: entrant})
 			}
 		case roster.Reconnect:
 			s.apply(driver.Connection{User: user, Connected: true})
 		case roster.Welcome:
 			e.Request.(*messages.Join).Reply.Resolve(e.Session, nil)
 		case roster.Answer:
+			if join, refused := e.Request.(*messages.Join); refused && !d.roster.Seated(join.User) {
+				delete(s.audience.backlogs, join.User)
+			}
 			e.Request.Refuse(e.Err) // a Leave and an Evict have nothing but the error to say
 		case roster.Resubmit:
 			s.request(e.Request)
 		case roster.Dismiss:
 			s.audience.dismiss(user, e.Err)
+			s.travel.dismiss(user, e.Err)
 		case roster.Release:
 			s.releases.start(driver.ProfileKey(user), e.Epoch)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/greenroom/greenroom/internal/save/rules"
 	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/internal/world/chain"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -45,6 +46,7 @@ func (s *saveStop) note(cm *commit, err error) {
 		switch c := &cm.Changes[i]; {
 		case !rules.ChangesData(c):
 		case chain.IsPiece(c.Key): // it counts only with its root
+		case driver.IsInbox(c.Key): // its sender is told, and a world sends again
 		case cm.Checkpoint && c.Key.Space == saveload.SpaceProfiles: // it is durable exactly when its world is
 		case err != nil:
 			s.unsaved[c.Key] = true

@@ -72,3 +72,11 @@ func (j *slowJob) end() {
 	j.timer.Stop()
 	j.cancel()
 }
+
+// askingJob is engine.Job for work that asks a world. Its error may hold that world's panic, which has been logged already.
+func askingJob[T any](name string, reply *engine.Promise[T], work func() (T, error)) {
+	engine.Job(name, reply, func() (none T, _ error) {
+		reply.Resolve(work())
+		return none, nil
+	})
+}

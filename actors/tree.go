@@ -5,6 +5,8 @@
 //	├── SaveWorker
 //	├── LoadWorker × n
 //	├── FeatureManager
+//	├── PostOffice
+//	├── AlarmClock
 //	└── GameMode, for each world
 //	    ├── GameState
 //	    └── ExperienceManager
@@ -19,6 +21,7 @@ import (
 // Tree holds the addresses of a started tree.
 type Tree struct {
 	GameInstance, SaveWorker, FeatureManager *engine.Ref
+	PostOffice, AlarmClock                   *engine.Ref
 	Saves                                    saveload.Saves
 }
 

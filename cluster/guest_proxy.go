@@ -163,6 +163,10 @@ func (g *guest) settle(p *proxy, m received) {
 	}
 	delete(p.calls, m.ID)
 	err := g.codec.Revive(m.Failure)
+	if errors.Is(err, worlderr.ErrNotRun) && errors.Is(err, worlderr.ErrTraveling) {
+		messages.TurnAway(r.Request)
+		return
+	}
 	if err == nil && r.Subscriber != nil {
 		p.subscriptions[m.ID] = r
 		g.post(p.node, p.message(wire.More, m.ID))

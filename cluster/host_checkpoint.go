@@ -47,9 +47,10 @@ func (h *host) answerAssignments(o *opening, unsaved error) {
 	o.assignments = nil
 }
 
-// resumeIfSaved has the next owner resume the world, once it can. Until then, that must create it again.
+// resumeIfSaved has the next owner resume the world, once it can. Until then, that must create it again. An ephemeral world is
+// not created again once it has loaded.
 func (h *host) resumeIfSaved(o *opening) bool {
-	if o.loaded && !o.saved && o.world.Activity.Get().Revision != 0 {
+	if o.loaded && !o.saved && (o.spec.Options.Ephemeral || o.world.Activity.Get().Revision != 0) {
 		o.saved, o.spec = true, o.spec.Resuming()
 		h.announce(o)
 	}

@@ -163,6 +163,11 @@ func (n *node) Evicted(reason string) {
 // Open implements settings.Peers.
 func (n *node) Open(m *messages.Open) { n.guestOf(m.Name).Tell(m) }
 
+// Owns implements settings.Peers.
+func (n *node) Owns(world string) bool {
+	return n.mesh.Owner(world) == n.local.Node && n.mesh.Confirmed()
+}
+
 // Drain implements settings.Peers.
 func (n *node) Drain() { n.mesh.Leave() }
 

@@ -98,6 +98,11 @@ func (n *node) Probe(node, world, user string) *engine.Promise[bool] {
 	return n.askPeer(node, &wire.Message{Kind: wire.Probe, World: world, Name: user})
 }
 
+// CheckInbox implements settings.Peers.
+func (n *node) CheckInbox(node, world, user string) *engine.Promise[bool] {
+	return n.askPeer(node, &wire.Message{Kind: wire.CheckInbox, World: world, Name: user})
+}
+
 // askHolder waits past the claimant's deadline, up to Timeouts.Stop, for a holder that is handing over. To take over would
 // lose what that has acknowledged. A holder that falls silent ends the wait.
 func (n *node) askHolder(ctx context.Context, node string, m *wire.Message) (abandoned bool) {
@@ -146,6 +151,8 @@ func (h *host) servePeer(c *engine.Context, m received) {
 		n.local.GameInstance.Tell(&messages.Evict{Ask: messages.Ask[bool]{Reply: done}, World: m.World, User: m.Name})
 	case wire.Probe:
 		n.local.GameInstance.Tell(&messages.Probe{Ask: messages.Ask[bool]{Reply: done}, World: m.World, User: m.Name})
+	case wire.CheckInbox:
+		n.local.GameInstance.Tell(&messages.CheckInbox{Ask: messages.Ask[bool]{Reply: done}, World: m.World, User: m.Name})
 	case wire.Forget:
 		engine.Job("forget", done, func() (bool, error) { return false, n.local.Forget(m.Name) })
 	case wire.Release:

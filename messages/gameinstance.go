@@ -22,6 +22,9 @@ type Close struct {
 	Cause error // what its handles are told from then on
 }
 
+// AlarmsOver asks GameInstance to close a world, unless anything but its alarms has asked for it.
+type AlarmsOver struct{ World *World }
+
 // Ending tells GameInstance that a world is closing by itself.
 type Ending struct{ World *World }
 

@@ -2,6 +2,7 @@ package messages
 
 import (
 	"github.com/greenroom/greenroom/internal/content/loading"
+	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 // Switching tells GameState that a switch has begun to load, or has ended.
@@ -18,6 +19,7 @@ type Admit struct {
 type Admitted struct {
 	Epoch  uint64
 	Stored []byte
+	Inbox  driver.Inbox
 }
 
 // Progress tells GameMode that its experience has entered a state, or what it waits for in one.

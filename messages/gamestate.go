@@ -36,6 +36,17 @@ type Probe struct {
 	World, User string
 }
 
+// CheckInbox tells a world, through GameInstance, that a user has new commands. It is answered once those that could run are
+// durable, and says whether the world has the user.
+type CheckInbox struct {
+	Ask[bool]
+	World, User string
+}
+
+// Ring tells GameState that its entry in the index of alarms is due. It is answered once the alarms have run, that is durable,
+// and the entry has been postponed.
+type Ring struct{ Ask[struct{}] }
+
 // Deliver brings a world letters, through GameInstance. It is answered once they are durable there. With no letters, it
 // only asks whether the world is there.
 type Deliver struct {
@@ -64,6 +75,8 @@ type Begin struct {
 	Choice          experience.Choice
 	Epoch, Revision uint64
 	SavedAt         time.Time
+	// HasRemains says that the checkpoint's mail comes from an ephemeral world of the same name, and is stored.
+	HasRemains bool
 }
 
 // Apply asks GameState to make a setup active. Once the world has been halted, only an Undo works.

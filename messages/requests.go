@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/greenroom/greenroom/experience"
@@ -19,6 +20,10 @@ var Routes = []*Route{
 	route[Join](ToGameState, Limited, "a seat"),
 	route[Leave](ToGameState, Urgent, "a player to leave"),
 	route[Drop](ToGameState, Urgent, "a player to drop"),
+	route[AwaitJourney](ToGameState, Urgent, "a player to travel"),
+	route[Depart](ToGameState, Urgent, "a journey to be durable"),
+	route[TurnBack](ToGameState, Urgent, "a traveler to turn back"),
+	route[CatchUp](ToGameState, Urgent, "a traveler's subscription"),
 	route[Press](ToGameState, Limited, "a key's commands"),
 	route[Remap](ToGameState, Limited, "a player's keys"),
 	route[Forget](ToGameState, Urgent, "a world to forget a user"),
@@ -88,6 +93,9 @@ type Join struct {
 	User     string
 	Bot      bool
 	PawnData string
+	// Ticket, unless 0, makes this the end of the journey that has it. With a Refusal, the player comes back from that.
+	Ticket  uint64
+	Refusal *driver.Failure
 }
 
 // Check implements Checked.
@@ -110,6 +118,50 @@ type Drop struct {
 
 // Check implements Checked.
 func (m *Drop) Check() error { return driver.CheckName("user", m.User) }
+
+// AwaitJourney is answered once game code has made a player travel, or with an error once the handle is stale. Each handle keeps
+// one of them waiting.
+type AwaitJourney struct {
+	Ask[struct{}]
+	Sender
+}
+
+// Check implements Checked.
+func (m *AwaitJourney) Check() error { return driver.CheckName("user", m.User) }
+
+// Depart gives a player's journey a ticket, and is answered once that is durable. The answer names no world if a restart has
+// undone the journey.
+type Depart struct {
+	Ask[driver.Destination]
+	Sender
+	Ticket uint64
+}
+
+// Check implements Checked.
+func (m *Depart) Check() error { return driver.CheckName("user", m.User) }
+
+// TurnBack ends the journey that has a ticket, and tells the game why. With no Refusal, it only checks that the player is there.
+type TurnBack struct {
+	Ask[struct{}]
+	Sender
+	Ticket  uint64
+	Refusal *driver.Failure
+}
+
+// Check implements Checked.
+func (m *TurnBack) Check() error { return driver.CheckName("user", m.User) }
+
+// CatchUp is Subscribe for a player who has just arrived. It begins with the events since then, until the next AwaitJourney.
+type CatchUp struct {
+	Ask[struct{}]
+	Sender
+	Subscription
+}
+
+// Check implements Checked.
+func (m *CatchUp) Check() error {
+	return cmp.Or(driver.CheckName("user", m.User), (&Subscribe{Subscription: m.Subscription}).Check())
+}
 
 // Press gives GameState a player's key. The answer names the commands that ran.
 type Press struct {

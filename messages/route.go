@@ -140,6 +140,7 @@ type Checked interface{ Check() error }
 type Sender struct {
 	User    string `cbor:"-"`
 	Session uint64 `cbor:"-"`
+	Escort  Escort `cbor:"-"` // nil unless the request should follow its player to another world
 }
 
 // SenderPart gives access to the Sender of any request that embeds one.

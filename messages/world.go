@@ -94,6 +94,8 @@ type Activity struct {
 	Outbox    int
 	OutboxErr error // why some of its letters wait
 
+	AlarmErr error // of an alarm that keeps failing
+
 	Revision, SavedTick uint64
 	SavedAt             time.Time
 	StoredBytes         int64
@@ -112,12 +114,24 @@ const (
 	Stepped
 )
 
+// IdleRule says when a world counts as idle, and what it does then.
+type IdleRule uint8
+
+// The idle rules.
+const (
+	SleepWhenUnused IdleRule = iota // it has had no request
+	SleepWhenEmpty                  // it has had neither a request nor a player
+	CloseWhenEmpty                  // it has had no player
+)
+
 // WorldOptions are how a world is opened. A zero TickRate or MaxPlayers leaves it to the checkpoint, then the default.
 type WorldOptions struct {
 	TickRate, MaxPlayers int
 	Pace                 Pace
 	Paused               bool
 	Autosave, SleepAfter time.Duration // 0 for never
+	IdleRule             IdleRule      // says what SleepAfter stands for
+	Ephemeral            bool
 	Seed                 uint64
 	Seeded               bool
 	ShowOnlyDurable      bool
@@ -125,6 +139,8 @@ type WorldOptions struct {
 	ResumeOnly, Rechoose bool
 	// ForMail opens a world for its letters. A clock that was stopped stays so, and the next other Open sets the options.
 	ForMail bool
+	// ForAlarm, with ForMail, opens a world for its alarms. It closes again unless something else asks for it.
+	ForAlarm bool
 	// Polite gives up on a world that another runtime holds.
 	Polite          bool
 	Assigned        string
@@ -155,6 +171,7 @@ const (
 	NoticeStuck
 	NoticeAsleep
 	NoticeClosed
+	NoticeAlarmFailed
 )
 
 // Notice tells the host's watchers about a world.

@@ -48,8 +48,7 @@ func (rt *Runtime) CheckStored(ctx context.Context) ([]*saveload.Error, error) {
 
 func (rt *Runtime) checkStored(ctx context.Context, key saveload.Key) ([]error, error) {
 	if key.Space == saveload.SpaceProfiles {
-		profile, err := rt.readProfile(ctx, key.User)
-		return rt.cfg.Game.CheckSaved(driver.ScopePlayer, profile.Components), err
+		return rt.checkUser(ctx, key)
 	}
 	var c *driver.Checkpoint
 	err := chain.Read(ctx, rt.worlds(), key.Name, 0, func(s *chain.Snapshot) (err error) {
@@ -66,4 +65,15 @@ func (rt *Runtime) checkStored(ctx context.Context, key saveload.Key) ([]error, 
 		}
 	}
 	return rt.cfg.Game.CheckCheckpoint(c), err
+}
+
+// checkUser checks a profile, or an inbox.
+func (rt *Runtime) checkUser(ctx context.Context, key saveload.Key) ([]error, error) {
+	game := rt.cfg.Game
+	profile, err := rt.stored().ReadProfile(ctx, key.User)
+	if !driver.IsInbox(key) {
+		return append(game.CheckSaved(driver.ScopePlayer, profile.Components), game.CheckWaiting(profile.Books, driver.Inbox{})...), err
+	}
+	inbox, err := rt.stored().ReadInbox(ctx, key.User)
+	return game.CheckWaiting(driver.Books{Inbox: profile.Books.Inbox}, inbox), err
 }

@@ -16,13 +16,16 @@ type Sender interface {
 	from() (*World, messages.Sender)
 }
 
-func (w *World) from() (*World, messages.Sender)  { return w, messages.Sender{} }
-func (p *Player) from() (*World, messages.Sender) { return p.world, p.sender }
+func (w *World) from() (*World, messages.Sender) { return w, messages.Sender{} }
+func (p *Player) from() (*World, messages.Sender) {
+	seat := p.seat.Get()
+	return seat.world, seat.sender
+}
 
 // AskOption adjusts one command.
 type AskOption struct {
-	durable bool
-	key     string
+	durable      bool
+	key, receipt string
 }
 
 // Durable holds the reply back until the command's effect is in a checkpoint. Commands that wait together share one.
@@ -30,7 +33,13 @@ func Durable() AskOption { return AskOption{durable: true} }
 
 // IdempotencyKey makes a command idempotent. If the same sender has already succeeded with that key, the command is not run again,
 // and the first reply is returned. Keys are saved with the effects of their commands. An empty key is no key.
+//
+// The world keeps the key, so use it for the host's commands. A player who has changed worlds is a stranger there: use [Receipt].
 func IdempotencyKey(key string) AskOption { return AskOption{key: key} }
+
+// Receipt is [IdempotencyKey] for a player's command. The key and the reply are kept in the player's profile, so a retry is safe in
+// whichever world they are by then. A profile keeps its newest Limits.Receipts keys, and 32 KiB of their replies.
+func Receipt(key string) AskOption { return AskOption{receipt: key} }
 
 // Ask gives a command or a query to a world, and returns its reply, which must be an R. With R as any, it takes a command
 // from world.Registry.DecodeCommand. One goroutine's commands run in the order in which it gave them.
@@ -75,7 +84,7 @@ func send[R any](ctx context.Context, from Sender, command any, subscriber *engi
 	m := &messages.Command{Sender: sender, Subscription: messages.Subscription{Subscriber: subscriber}}
 	for _, option := range options {
 		m.Durable = m.Durable || option.durable
-		m.Request.Key = cmp.Or(option.key, m.Request.Key)
+		m.Request.Key, m.Request.Receipt = cmp.Or(option.key, m.Request.Key), cmp.Or(option.receipt, m.Request.Receipt)
 	}
 	var answer *engine.Promise[any]
 	err := w.checkCommand(m, command, reflect.TypeFor[R]())
@@ -93,8 +102,9 @@ func (w *World) checkCommand(m *messages.Command, command any, reply reflect.Typ
 	if err == nil {
 		err = t.CheckReply(reply)
 	}
-	if size := len(m.Request.Key); err == nil && size > driver.MaxNameBytes {
-		err = invalidUnless(false, "the idempotency key has %d bytes, and the limit is %d", size, driver.MaxNameBytes)
+	if err == nil && (m.Request.Key != "" || m.Request.Receipt != "") {
+		err = cmp.Or(checkIdempotencyKey(m.Request.Key), checkIdempotencyKey(m.Request.Receipt),
+			invalidUnless(m.Request.Receipt == "" || m.User != "", "a Receipt is kept in a profile, and the host has none; use IdempotencyKey"))
 	}
 	if err == nil {
 		command, err = t.Clone(command)
@@ -105,4 +115,11 @@ func (w *World) checkCommand(m *messages.Command, command any, reply reflect.Typ
 	m.Request.Type, m.Request.Command = t, command
 	m.Durable = m.Durable || t.AlwaysDurable
 	return nil
+}
+
+func checkIdempotencyKey(key string) error {
+	if len(key) <= driver.MaxNameBytes {
+		return nil
+	}
+	return invalidUnless(false, "the idempotency key has %d bytes, and the limit is %d", len(key), driver.MaxNameBytes)
 }

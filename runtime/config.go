@@ -42,6 +42,10 @@ type Config struct {
 	// RefuseWorldsInOverload makes opening a world that is not open fail with [ErrOverloaded] while [Runtime.Overloaded].
 	RefuseWorldsInOverload bool
 
+	// LeaveClosedWorlds keeps the runtime from opening worlds for their alarms. Set it in a tool that runs beside a backend, or on
+	// a backup.
+	LeaveClosedWorlds bool
+
 	// Bundles are the asset bundles to load besides Equipped. Nil means Server, as on a dedicated server.
 	Bundles []experience.Bundle
 	// Chaos delays every load, to flush out code that counts on its speed.
@@ -101,6 +105,10 @@ type Limits struct {
 	// IdempotencyKeys is how many keys a world remembers. When it has no room, it forgets the oldest. If one sender holds
 	// half of the keys, that sender's own oldest goes first, so that it cannot push out everyone else's. Default: 4,096.
 	IdempotencyKeys int
+	// Receipts is how many receipts a profile keeps. When it has no room, it forgets the oldest. Default: 256.
+	Receipts int
+	// Inbox bounds the commands that wait for one user. They may also take at most 1 MiB together. Default: 1,024.
+	Inbox int
 	// ReplyBytes bounds the replies that are remembered with those keys. The oldest replies are dropped, and their keys are kept:
 	// a retry then gets [ErrReplyLost]. Default: 64 MiB.
 	ReplyBytes int64
@@ -108,7 +116,7 @@ type Limits struct {
 	// Past it, new players are refused, and so is every type of command that has made the world grow since, with
 	// saveload.ErrTooLarge, until the world has shrunk. What the world holds is always saved. Default: 2 GiB.
 	WorldBytes int64
-	// Timers bounds one world's timers in the same way. Default: 2,000,000.
+	// Timers bounds one world's timers and alarms in the same way. Default: 2,000,000.
 	Timers int
 	// CatchUp is the most ticks that a late world runs at once; it skips the rest. In an overloaded runtime it runs
 	// one. Default: 5.
@@ -149,7 +157,7 @@ func (c *Config) check() error {
 		mistakes = append(mistakes, errors.New("a cluster needs a Store that all its nodes share, not DataDir"))
 	}
 	l, t := c.Limits, c.Timeouts
-	if min(l.Worlds, l.Commands, l.Subscribers, l.Events, l.Background, l.Outbox, l.IdempotencyKeys, l.CatchUp, l.Timers) < 0 || min(l.OutboxBytes, l.ReplyBytes, l.WorldBytes) < 0 {
+	if min(l.Worlds, l.Commands, l.Subscribers, l.Events, l.Background, l.Outbox, l.IdempotencyKeys, l.CatchUp, l.Timers, l.Receipts, l.Inbox) < 0 || min(l.OutboxBytes, l.ReplyBytes, l.WorldBytes) < 0 {
 		mistakes = append(mistakes, fmt.Errorf("a limit is negative: %+v", l))
 	}
 	if min(t.Load, t.Teardown, t.Stop, t.Stuck, t.Grace, t.Mail, t.Flush, c.Chaos.Min, c.Chaos.Range) < 0 {
@@ -177,6 +185,7 @@ func (c *Config) settle() (s *settings.Runtime, err error) {
 		Limits: driver.Limits{
 			Grace: cmp.Or(t.Grace, 30*time.Second), Outbox: cmp.Or(l.Outbox, 4096),
 			Background: cmp.Or(l.Background, 256), IdempotencyKeys: cmp.Or(l.IdempotencyKeys, 4096),
+			Receipts: cmp.Or(l.Receipts, 256), Inbox: cmp.Or(l.Inbox, 1024),
 			Timers: cmp.Or(l.Timers, 2_000_000), WorldBytes: cmp.Or(l.WorldBytes, 2<<30),
 			OutboxBytes: cmp.Or(l.OutboxBytes, 64<<20), ReplyBytes: cmp.Or(l.ReplyBytes, 64<<20),
 		},

@@ -55,6 +55,9 @@ func (rt *Runtime) deleteIfSettled(ctx context.Context, name string) error {
 		}
 		return rt.remove(ctx, name, 0)
 	}
+	if isRemains(head.Kept[0]) {
+		return about(name, saveload.ErrNotFound)
+	}
 	var outbox []driver.Letter
 	err = chain.Read(ctx, rt.worlds(), name, 0, func(s *chain.Snapshot) error {
 		outline, err := driver.ReadOutline(ctx, s)
@@ -75,7 +78,9 @@ func (rt *Runtime) deleteIfSettled(ctx context.Context, name string) error {
 // deliverAndClose opens a world as a letter would, and closes it unless the host has it open. That also frees a claim which
 // an earlier opening in this runtime could not release.
 func (rt *Runtime) deliverAndClose(ctx context.Context, name string) error {
-	forMail := setting(func(o *messages.WorldOptions) { o.ResumeOnly, o.Polite, o.ForMail = true, true, true }, nil)
+	forMail := setting(func(o *messages.WorldOptions) {
+		o.ResumeOnly, o.Polite, o.ForMail, o.Ephemeral = true, true, true, false
+	}, nil)
 	w, err := rt.OpenAsync(ctx, name, "", forMail)
 	if err != nil {
 		return err

@@ -52,7 +52,7 @@ var (
 
 	// ErrOpen means that a runtime holds the world, and the call needs it closed.
 	ErrOpen = worlderr.ErrOpen
-	// ErrExists means that a fork's name is taken.
+	// ErrExists means that the name of a fork, or of an ephemeral world, is taken.
 	ErrExists = worlderr.ErrExists
 	// ErrEntangled means that a rollback would take back only one side of a trade.
 	ErrEntangled = worlderr.ErrEntangled

@@ -11,7 +11,7 @@ import (
 // ErrUnsubscribed is what Next returns after Close.
 var ErrUnsubscribed = errors.New("unsubscribed")
 
-// Event is something that a world's game code emitted, or else a reset.
+// Event is something that a world's game code emitted, or else a reset, or the news of a journey.
 type Event struct {
 	// Name is as registered, and Value is the reader's own copy, of the registered type.
 	Name  string
@@ -23,17 +23,28 @@ type Event struct {
 	// Reset, if set, says why the world has gone back to its checkpoint of Tick. Whatever the reader built from earlier
 	// events is out of date. Such an event has no name and no value.
 	Reset error
+	// Traveled, if set, names the world that the subscription's player has traveled to. Later events are that world's. Such an
+	// event has no name, no value and no tick.
+	Traveled string
 }
 
-// Subscription is a stream of a world's events, in order. It never slows the world.
+// Subscription is a stream of a world's events, in order. It never slows the world. A player's follows them when they travel.
 type Subscription struct {
-	world  *World
-	stream *engine.Stream[messages.Event]
+	stream   *engine.Stream[messages.Event] // from the world in which it began
+	follower *follower                      // nil for the host's
 }
 
 func newSubscription(from Sender) *Subscription {
 	w, _ := from.from()
-	return &Subscription{world: w, stream: engine.NewStream[messages.Event](w.rt.engine, "an event", w.rt.maxEvents)}
+	s := &Subscription{stream: w.rt.newEventStream()}
+	if p, isPlayer := from.(*Player); isPlayer {
+		s.follower = p.newFollower(s.stream)
+	}
+	return s
+}
+
+func (rt *Runtime) newEventStream() *engine.Stream[messages.Event] {
+	return engine.NewStream[messages.Event](rt.engine, "an event", rt.maxEvents)
 }
 
 // Subscribe returns the events from now on: those for everyone, and for a player also those for that player.
@@ -62,7 +73,15 @@ func SubscribeFrom[R, Q any](ctx context.Context, from Sender, query Q) (R, *Sub
 // Next waits for an event. Once the world has ended or the player's handle is stale, it returns the events that are left,
 // and then the reason.
 func (s *Subscription) Next(ctx context.Context) (Event, error) {
-	e, missed, err := s.stream.Next(ctx)
+	stream := s.stream
+	if s.follower != nil {
+		stream = s.follower.current()
+	}
+	e, missed, err := stream.Next(ctx)
+	if err != nil && s.follower != nil && err != ctx.Err() { //nolint:errorlint // Next returns it bare
+		world, err := s.follower.advance(ctx, err)
+		return Event{Traveled: world}, err
+	}
 	if err != nil {
 		return Event{}, err
 	}
@@ -75,4 +94,9 @@ func (s *Subscription) Next(ctx context.Context) (Event, error) {
 }
 
 // Close ends the subscription. It may be called more than once.
-func (s *Subscription) Close() { s.stream.End(ErrUnsubscribed) }
+func (s *Subscription) Close() {
+	s.stream.End(ErrUnsubscribed)
+	if s.follower != nil {
+		s.follower.close()
+	}
+}

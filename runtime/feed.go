@@ -24,9 +24,9 @@ const busyPause = time.Millisecond
 //
 // A Feed is for one goroutine at a time. Replies are dropped. With C as any, it takes commands of several types.
 type Feed[C any] struct {
-	world  *World
-	sender messages.Sender
-	id     uint64
+	from Sender
+	rt   *Runtime
+	id   uint64
 
 	durable uint64
 	waiting []messages.Command // all that are not known to be durable, oldest first; those that were sent have a Reply
@@ -36,18 +36,18 @@ type Feed[C any] struct {
 
 // NewFeed starts a feed from the host or from a player.
 func NewFeed[C any](from Sender) *Feed[C] {
-	w, sender := from.from()
-	return &Feed[C]{world: w, sender: sender, id: w.rt.engine.Random() | 1}
+	w, _ := from.from()
+	return &Feed[C]{from: from, rt: w.rt, id: w.rt.engine.Random() | 1}
 }
 
 // Send copies a command and sends it. It waits only while the feed has half of Limits.Commands under way, or the world is full.
 // If ctx ends first, the command is not part of the feed, and the error matches [ErrNotRun].
 func (f *Feed[C]) Send(ctx context.Context, command C) error {
-	if err := f.settle(ctx, max(1, f.world.rt.cfg.MaxCommands/2)-1); err != nil {
+	if err := f.settle(ctx, max(1, f.rt.cfg.MaxCommands/2)-1); err != nil {
 		return err
 	}
-	m := messages.Command{Sender: f.sender, Durable: true}
-	if err := f.world.checkCommand(&m, command, reflect.TypeFor[any]()); err != nil {
+	m := messages.Command{Durable: true}
+	if err := f.world().checkCommand(&m, command, reflect.TypeFor[any]()); err != nil {
 		f.err = f.failure(len(f.waiting), err)
 		return f.err
 	}
@@ -98,7 +98,9 @@ func (f *Feed[C]) sendWaiting(ctx context.Context) error {
 	for f.sent < len(f.waiting) {
 		m := new(f.waiting[f.sent])
 		m.Feed = feed.Place{Feed: f.id, Number: f.durable + uint64(f.sent) + 1, First: f.sent == 0}
-		reply, err := post(ctx, f.world, commandRoute, m)
+		var w *World
+		w, m.Sender = f.from.from()
+		reply, err := post(ctx, w, commandRoute, m)
 		switch {
 		case err == nil:
 			f.waiting[f.sent].Reply = reply
@@ -128,12 +130,18 @@ func (f *Feed[C]) takeAnswer(ctx context.Context) error {
 		f.confirm()
 	case errors.Is(err, ErrNotRun) && errors.Is(err, ErrOverloaded):
 		// A new id keeps a later command that is still on its way from following the new copy of this one.
-		f.sent, f.id = 0, f.world.rt.engine.Random()|1
+		f.sent, f.id = 0, f.rt.engine.Random()|1
 		return f.pause(ctx)
 	default:
-		f.sent, f.err = 0, f.failure(0, f.world.explain(err))
+		f.sent, f.err = 0, f.failure(0, f.world().explain(err))
 	}
 	return f.err
+}
+
+// world returns the sender's world, which changes when a player travels.
+func (f *Feed[C]) world() *World {
+	w, _ := f.from.from()
+	return w
 }
 
 func (f *Feed[C]) confirm() {
@@ -142,12 +150,12 @@ func (f *Feed[C]) confirm() {
 }
 
 func (f *Feed[C]) pause(ctx context.Context) error {
-	if err := f.world.rt.engine.Sleep(ctx, busyPause); err != nil {
+	if err := f.rt.engine.Sleep(ctx, busyPause); err != nil {
 		return worlderr.NotRun(err)
 	}
 	return nil
 }
 
 func (f *Feed[C]) failure(index int, err error) error {
-	return about(f.world.Name(), fmt.Errorf("command %d of the feed: %w", f.durable+uint64(index)+1, err))
+	return about(f.world().Name(), fmt.Errorf("command %d of the feed: %w", f.durable+uint64(index)+1, err))
 }

@@ -103,10 +103,11 @@ func (f *forking) readOnce(ctx context.Context, s *chain.Snapshot, use func(*cha
 func (f *forking) readProfiles(ctx context.Context, s *chain.Snapshot) (map[string]driver.Profile, error) {
 	profiles := map[string]driver.Profile{}
 	for _, user := range f.users {
-		profile, err := f.rt.readProfile(ctx, user)
+		profile, err := f.rt.stored().ReadProfile(ctx, user)
 		if err != nil && !errors.Is(err, saveload.ErrNotFound) {
 			return nil, err
 		}
+		profile.Books = driver.Books{}
 		profiles[user] = profile
 	}
 	if len(profiles) == 0 || f.options.Revision != 0 {

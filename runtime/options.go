@@ -94,9 +94,34 @@ func Autosave(interval time.Duration) WorldOption {
 
 // SleepAfter puts a world to sleep once it has had no request, background work or unsent command for about this long. It is
 // saved and unloaded, its time stands still, and its next request wakes it. Zero, the default, means never.
+// Players do not keep it awake: for that, use [SleepWhenEmpty].
 func SleepAfter(idle time.Duration) WorldOption {
-	return setting(func(o *messages.WorldOptions) { o.SleepAfter = idle },
+	return setting(func(o *messages.WorldOptions) { o.SleepAfter, o.IdleRule = idle, messages.SleepWhenUnused },
 		invalidUnless(idle == 0 || idle >= time.Millisecond, "SleepAfter is %v, and must be 0 or at least 1ms", idle))
+}
+
+// SleepWhenEmpty is [SleepAfter] for a world that also stays awake while it has a player, or holds the seat of one who has
+// dropped. Bots do not count. Of SleepAfter, SleepWhenEmpty and [CloseWhenEmpty], the last that is given holds.
+func SleepWhenEmpty(after time.Duration) WorldOption {
+	return whenEmpty(messages.SleepWhenEmpty, after)
+}
+
+// CloseWhenEmpty closes a world once it has had no player, no held seat and no background work for about this long, whatever
+// other requests it gets. Bots do not count. The time also runs before the first player comes.
+func CloseWhenEmpty(after time.Duration) WorldOption {
+	return whenEmpty(messages.CloseWhenEmpty, after)
+}
+
+func whenEmpty(rule messages.IdleRule, after time.Duration) WorldOption {
+	return setting(func(o *messages.WorldOptions) { o.SleepAfter, o.IdleRule = after, rule },
+		invalidUnless(after >= time.Millisecond, "the time for which a world stays empty is %v, and must be at least 1ms", after))
+}
+
+// Ephemeral makes a world whose state is never stored, such as a dungeon or a match. Its players' profiles are saved as in any
+// world, and its commands to others are delivered. It never sleeps, restarts or resumes: a panic, a crash or a move to another
+// node ends it. Open fails with [ErrExists] if a stored world has the name.
+func Ephemeral() WorldOption {
+	return setting(func(o *messages.WorldOptions) { o.Ephemeral = true }, nil)
 }
 
 // Paused opens a world with its clock stopped, until [World.Unpause].

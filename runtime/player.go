@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
@@ -12,11 +13,11 @@ import (
 
 const maxKeyBytes = 64
 
-// Player is a handle to one Join of a player. It stays valid while the world sleeps or restarts. Once the player leaves,
-// drops, is kicked, or joins again here or elsewhere, it is stale.
+// Player is a handle to one Join of a player. It stays valid while the world sleeps or restarts, and follows the player
+// through world.Travel. Once the player leaves, drops, is kicked, or joins again here or elsewhere, it is stale.
 type Player struct {
-	world  *World
-	sender messages.Sender
+	seat   engine.Cell[*seat]
+	escort escort
 }
 
 // JoinOption adjusts a Join.
@@ -44,13 +45,27 @@ func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*
 	for _, option := range options {
 		option.adjust(join)
 	}
+	p := new(Player)
+	seat, err := p.takeSeat(ctx, w, join)
+	if err != nil {
+		return nil, err
+	}
+	p.seat.Set(seat)
+	seat.awaitJourney()
+	return p, nil
+}
+
+func (p *Player) takeSeat(ctx context.Context, w *World, join *messages.Join) (*seat, error) {
+	user, pawnData := join.User, join.PawnData
 	reply, err := post(ctx, w, messages.RouteOf(join), join)
 	if err != nil {
 		return nil, err
 	}
 	session, err := reply.Await(ctx)
 	if err == nil {
-		return &Player{world: w, sender: messages.Sender{User: user, Session: session}}, nil
+		s := &seat{player: p, world: w, pawnData: pawnData}
+		s.sender = messages.Sender{User: user, Session: session, Escort: s}
+		return s, nil
 	}
 	// A join that lands after its caller has gone would hold a seat for ever.
 	reply.OnResolve(func(session uint64, err error) {
@@ -65,17 +80,18 @@ func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*
 }
 
 // User returns the player's name.
-func (p *Player) User() string { return p.sender.User }
+func (p *Player) User() string { return p.seat.Get().sender.User }
 
-// World returns the player's world.
-func (p *Player) World() *World { return p.world }
+// World returns the player's world. That changes when they have traveled.
+func (p *Player) World() *World { return p.seat.Get().world }
 
 // Leave takes the player out, and returns once the profile is durable and free. On a stale handle, or in a world that has
 // closed, it does nothing.
 func (p *Player) Leave(ctx context.Context) error {
-	err := tellWorld(ctx, p.world, &messages.Leave{Sender: p.sender})
+	w, sender := p.from()
+	err := tellWorld(ctx, w, &messages.Leave{Sender: sender})
 	if errors.Is(err, ErrNotRun) && errors.Is(err, ErrClosed) {
-		return p.world.Close(ctx) // its final checkpoint is what frees the profile
+		return p.World().Close(ctx) // its final checkpoint is what frees the profile
 	}
 	return err
 }
@@ -84,7 +100,8 @@ func (p *Player) Leave(ctx context.Context) error {
 // unless there is a new Join. That is world time, which stands still in a paused or sleeping world. On a stale handle, or
 // in a world that has ended, it does nothing.
 func (p *Player) Drop(ctx context.Context) error {
-	err := tellWorld(ctx, p.world, &messages.Drop{Sender: p.sender})
+	w, sender := p.from()
+	err := tellWorld(ctx, w, &messages.Drop{Sender: sender})
 	if errors.Is(err, ErrNotRun) && ctx.Err() == nil {
 		return nil
 	}
@@ -98,7 +115,8 @@ func (p *Player) Press(ctx context.Context, key string) ([]string, error) {
 	if err := checkKey(key); err != nil {
 		return nil, err
 	}
-	return askWorld(ctx, p.world, &messages.Press{Sender: p.sender, Key: key})
+	w, sender := p.from()
+	return askWorld(ctx, w, &messages.Press{Sender: sender, Key: key})
 }
 
 // Keys returns the player's key for each mapping that can be remapped, by the mapping's name.
@@ -115,7 +133,8 @@ func (p *Player) Remap(ctx context.Context, mapping, key string) error {
 }
 
 func (p *Player) remap(ctx context.Context, mapping, key string) (map[string]string, error) {
-	return askWorld(ctx, p.world, &messages.Remap{Sender: p.sender, Mapping: mapping, Key: key})
+	w, sender := p.from()
+	return askWorld(ctx, w, &messages.Remap{Sender: sender, Mapping: mapping, Key: key})
 }
 
 func checkKey(key string) error {

@@ -60,7 +60,11 @@ func post[T any](ctx context.Context, w *World, route *messages.Route, m worldRe
 	if err != nil {
 		return nil, about(w.Name(), worlderr.NotRun(err))
 	}
-	route.Tell(w.link, m)
+	if escort := messages.EscortOf(m); escort != nil {
+		escort.Send(route, m)
+	} else {
+		route.Tell(w.link, m)
+	}
 	return reply, nil
 }
 

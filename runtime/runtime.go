@@ -33,6 +33,8 @@ type Runtime struct {
 	bundles   []experience.Bundle
 	maxEvents int
 	ownsStore bool
+	// leavesClosedWorlds says that no world is opened for its alarms.
+	leavesClosedWorlds bool
 
 	started *engine.Promise[actors.Tree]
 	tree    actors.Tree
@@ -47,7 +49,7 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	rt := &Runtime{cfg: s, bundles: slices.Clone(cfg.Bundles), maxEvents: cmp.Or(cfg.Limits.Events, 1024)}
+	rt := &Runtime{cfg: s, bundles: slices.Clone(cfg.Bundles), maxEvents: cmp.Or(cfg.Limits.Events, 1024), leavesClosedWorlds: cfg.LeaveClosedWorlds}
 	var edition *loading.Edition
 	if cfg.Content != nil {
 		if edition, err = readContent(cfg.Content, rt.bundles, s); err != nil {
@@ -81,7 +83,15 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 		}
 		return nil, err
 	}
+	rt.startAlarms()
 	return rt, nil
+}
+
+// startAlarms has closed worlds opened for their alarms, once there is content to open them with.
+func (rt *Runtime) startAlarms() {
+	if !rt.leavesClosedWorlds && rt.cfg.Edition.Get() != nil {
+		rt.tree.AlarmClock.Tell(messages.StartAlarms{})
+	}
 }
 
 // copiesRecords looks at the exact type, since a store that wraps the default one might keep what it is given.
@@ -175,7 +185,9 @@ func (rt *Runtime) Reload(ctx context.Context, content fs.FS) error {
 	if err != nil {
 		return err
 	}
-	return rt.adopt(ctx, edition)
+	err = rt.adopt(ctx, edition)
+	rt.startAlarms()
+	return err
 }
 
 func (rt *Runtime) adopt(ctx context.Context, edition *loading.Edition) error {

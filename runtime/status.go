@@ -73,6 +73,8 @@ type Status struct {
 	// Outbox counts the commands to other worlds that have not been confirmed. OutboxErr says why some of them wait, if they do.
 	Outbox    int
 	OutboxErr error
+	// AlarmErr is the error of an alarm that keeps failing, until that has succeeded or is cancelled.
+	AlarmErr error
 
 	Pace     Pace
 	Paused   bool
@@ -101,7 +103,7 @@ func statusOf(s messages.Status) Status {
 	status := Status{
 		Name: s.Name, Progress: progressOf(&s.Phase), Asleep: s.Asleep, Stuck: s.Stuck, Restarts: s.Restarts, Err: s.Err,
 		Experience: s.Choice.Experience, Source: s.Choice.Source, URL: s.Choice.URL.String(), ContentVersion: s.Content,
-		Features: slices.Clone(s.Features), Players: s.Players, CommandsWaiting: s.Commands, Outbox: s.Outbox, OutboxErr: s.OutboxErr,
+		Features: slices.Clone(s.Features), Players: s.Players, CommandsWaiting: s.Commands, Outbox: s.Outbox, OutboxErr: s.OutboxErr, AlarmErr: s.AlarmErr,
 		Pace: Pace(s.Pace), Paused: s.Paused, TickRate: s.TickRate, Tick: s.Tick,
 		Lateness: time.Duration(s.Lateness), LateTicks: s.Late, SkippedTicks: s.Skipped,
 		Revision: s.Revision, SavedTick: s.SavedTick, SavedAt: s.SavedAt, StoredBytes: s.StoredBytes, SaveErr: s.SaveErr,

@@ -25,23 +25,14 @@ func (rt *Runtime) StoredWorlds(ctx context.Context, prefix string) iter.Seq2[sa
 // Revisions returns a world's kept checkpoints, newest first. Config.Saves.History says how many are kept.
 func (rt *Runtime) Revisions(ctx context.Context, name string) ([]saveload.Info, error) {
 	head, err := rt.stored().Stat(ctx, driver.WorldKey(name))
-	if err == nil && len(head.Kept) == 0 {
-		err = about(name, saveload.ErrNotFound)
+	if err == nil && (len(head.Kept) == 0 || isRemains(head.Kept[0])) {
+		return nil, about(name, saveload.ErrNotFound)
 	}
 	return slices.Clone(head.Kept), err
 }
 
-func (rt *Runtime) readProfile(ctx context.Context, user string) (profile driver.Profile, err error) {
-	key := driver.ProfileKey(user)
-	loaded, err := rt.stored().Load(ctx, key, 0)
-	if err != nil {
-		return profile, err
-	}
-	if profile, err = driver.DecodeProfile(loaded.Info, loaded.Value); err != nil {
-		err = &saveload.Error{Key: key, Err: err}
-	}
-	return profile, err
-}
+// isRemains reports whether a world's key holds only the mail of an ephemeral world, which is no stored world.
+func isRemains(info saveload.Info) bool { return info.Schema == driver.RemainsSchema }
 
 func (rt *Runtime) worlds() savecall.Worlds { return savecall.Worlds{Worker: rt.stored()} }
 
@@ -61,7 +52,7 @@ func (rt *Runtime) list(ctx context.Context, space saveload.Space, prefix string
 				return
 			}
 			for _, listing := range page {
-				if chain.IsPiece(saveload.Key{Space: space, Slot: listing.Slot}) || !yield(listing, nil) {
+				if chain.IsPiece(saveload.Key{Space: space, Slot: listing.Slot}) || !isRemains(listing.Info) && !yield(listing, nil) {
 					return
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/save/savecall"
+	"github.com/greenroom/greenroom/internal/world/alarmindex"
 	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
@@ -46,10 +47,32 @@ func (rt *Runtime) replace(ctx context.Context, w closedWorld, from *driver.Outl
 		return 0, err
 	}
 	serial := w.head.Serial
-	return chain.Replace(w.name, position, chain.Limits{MaxPayloadBytes: rt.cfg.Saves.MaxPayloadBytes}, content, func(txn chain.Txn) (chain.Head, error) {
+	revision, err = chain.Replace(w.name, position, chain.Limits{MaxPayloadBytes: rt.cfg.Saves.MaxPayloadBytes}, content, func(txn chain.Txn) (chain.Head, error) {
 		serial++
 		return rt.commit(ctx, savecall.WorldChanges(messages.Change{Key: driver.WorldKey(w.name), MakesSerial: serial, Replace: true}, txn))
 	})
+	if err != nil {
+		return 0, err
+	}
+	if err := rt.indexAlarms(ctx, w.name, from.NextAlarm()); err != nil {
+		return revision, fmt.Errorf("it is stored, but its alarms wait until it is next opened: %w", err)
+	}
+	return revision, nil
+}
+
+// indexAlarms has a closed world opened no later than a time.
+func (rt *Runtime) indexAlarms(ctx context.Context, name string, due driver.Instant) error {
+	if due == driver.Never {
+		return nil
+	}
+	head, err := rt.stored().Stat(ctx, driver.WorldKey(name))
+	if err != nil {
+		return err
+	}
+	_, err = call(ctx, rt, rt.tree.AlarmClock, "the index of alarms", func(ask messages.Ask[struct{}]) any {
+		return &messages.IndexAlarm{Ask: ask, Change: alarmindex.ForClosedWorld(name, due, &head)}
+	})
+	return err
 }
 
 // commit changes a world under no claim, so the store itself refuses it while the world is open anywhere. The root comes first.

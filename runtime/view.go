@@ -20,7 +20,7 @@ type Patch struct {
 	// Tick is the world's last tick at that instant.
 	Tick uint64
 	// Reset says that the patch replaces the whole mirror. A stream's first patch does, and so does the first after its world has
-	// slept or restarted, or its player has travelled.
+	// slept or restarted, or its player has traveled.
 	Reset bool
 
 	parts [][]byte
@@ -45,14 +45,13 @@ type ViewStream struct {
 
 // viewSource is a stream as one world knows it.
 type viewSource struct {
-	world  *World
-	sender messages.Sender
+	seat *seat
 	id     uint64
 }
 
 func (s viewSource) close() {
-	m := &messages.CloseView{Sender: s.sender, Stream: s.id}
-	messages.RouteOf(m).Tell(s.world.link, m)
+	m := &messages.CloseView{Sender: s.seat.ownSender(), Stream: s.id}
+	messages.RouteOf(m).Tell(s.seat.world.link, m)
 }
 
 // OpenView returns a stream of all that the game's views show to a player. The caller must close it.
@@ -64,8 +63,46 @@ func OpenView(ctx context.Context, player *Player) (*ViewStream, error) {
 	return s, nil
 }
 
+// open waits for any journey to end, since a stream belongs to one world.
 func (s *ViewStream) open(ctx context.Context) error {
-	w, sender := s.player.from()
+	for {
+		if err := s.player.awaitArrival(ctx); err != nil {
+			return err
+		}
+		seat := s.player.seat.Get()
+		err := s.openAt(ctx, seat)
+		if err == nil || !errors.Is(err, worlderr.ErrTraveling) && !s.hasLeft(ctx, seat) {
+			return err
+		}
+	}
+}
+
+// hasLeft waits for any journey to end, and reports whether the player has traveled on from a seat.
+func (s *ViewStream) hasLeft(ctx context.Context, seat *seat) bool {
+	return s.player.awaitArrival(ctx) == nil && s.player.seat.Get() != seat
+}
+
+// awaitAnywhere is await that follows the player from world to world.
+func (s *ViewStream) awaitAnywhere(ctx context.Context) (Patch, error) {
+	p, err := s.await(ctx)
+	for err != nil && !s.closed.Get() && s.hasLeft(ctx, s.source.Get().seat) {
+		if err = s.open(ctx); err != nil {
+			break
+		}
+		s.pending, s.parts = nil, nil
+		if s.closed.Get() {
+			s.source.Get().close()
+		}
+		p, err = s.await(ctx)
+	}
+	if err != nil && ctx.Err() != nil {
+		return p, ctx.Err() // the next call meets any other error again
+	}
+	return p, err
+}
+
+func (s *ViewStream) openAt(ctx context.Context, seat *seat) error {
+	w, sender := seat.world, seat.ownSender()
 	m := &messages.OpenView{Sender: sender}
 	reply, err := post(ctx, w, messages.RouteOf(m), m)
 	if err != nil {
@@ -75,12 +112,12 @@ func (s *ViewStream) open(ctx context.Context) error {
 	if err != nil {
 		reply.OnResolve(func(id uint64, err error) {
 			if err == nil { // it has opened after its caller has gone
-				viewSource{w, sender, id}.close()
+				viewSource{seat, id}.close()
 			}
 		})
 		return about(w.Name(), w.explain(err))
 	}
-	s.source.Set(viewSource{w, sender, id})
+	s.source.Set(viewSource{seat, id})
 	return nil
 }
 
@@ -91,7 +128,7 @@ func (s *ViewStream) open(ctx context.Context) error {
 // code has panicked, or the stream is closed, which is [ErrUnsubscribed].
 func (s *ViewStream) Next(ctx context.Context) (Patch, error) {
 	if s.end == nil && !s.closed.Get() {
-		p, err := s.await(ctx)
+		p, err := s.awaitAnywhere(ctx)
 		if err == nil {
 			return p, nil
 		}
@@ -113,7 +150,7 @@ func (s *ViewStream) await(ctx context.Context) (Patch, error) {
 	source := s.source.Get()
 	for {
 		if s.pending == nil {
-			reply, err := post(ctx, source.world, nextPatchRoute, &messages.NextPatch{Sender: source.sender, Stream: source.id})
+			reply, err := post(ctx, source.seat.world, nextPatchRoute, &messages.NextPatch{Sender: source.seat.ownSender(), Stream: source.id})
 			if err != nil {
 				return Patch{}, err
 			}
@@ -121,7 +158,7 @@ func (s *ViewStream) await(ctx context.Context) (Patch, error) {
 		}
 		piece, err := s.pending.Wait(ctx)
 		if err != nil {
-			return Patch{}, about(source.world.Name(), source.world.explain(err))
+			return Patch{}, about(source.seat.world.Name(), source.seat.world.explain(err))
 		}
 		if s.parts != nil {
 			piece.Parts = append(s.parts, piece.Parts...)

@@ -34,11 +34,13 @@ const (
 	NoticeAsleep = NoticeKind(messages.NoticeAsleep)
 	// NoticeClosed is the last notice of an opening. Its Err is set if the world is not durable.
 	NoticeClosed = NoticeKind(messages.NoticeClosed)
+	// NoticeAlarmFailed reports an alarm that has failed three times or more in a row. It is tried again.
+	NoticeAlarmFailed = NoticeKind(messages.NoticeAlarmFailed)
 )
 
 // String returns the kind in lower case, such as "saved".
 func (k NoticeKind) String() string {
-	names := [...]string{"progress", "loaded", "switched", "saved", "save failed", "failed", "stuck", "asleep", "closed"}
+	names := [...]string{"progress", "loaded", "switched", "saved", "save failed", "failed", "stuck", "asleep", "closed", "alarm failed"}
 	if k == 0 || int(k) > len(names) {
 		return fmt.Sprintf("NoticeKind(%d)", k)
 	}

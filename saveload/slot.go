@@ -21,6 +21,9 @@ func (k Key) String() string {
 	case SpaceWorlds:
 		return "world " + quoteIfOdd(k.Name)
 	case SpaceProfiles:
+		if k.Name != "" { // the runtime keeps a user's inbox beside the profile
+			return quoteIfOdd(k.Name) + " of " + quoteIfOdd(k.User)
+		}
 		return "profile " + quoteIfOdd(k.User)
 	default:
 		return "slot " + k.Slot.String()

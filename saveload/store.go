@@ -53,7 +53,7 @@ type Space uint8
 const (
 	SpaceSaves    Space = iota // a user and a name
 	SpaceWorlds                // a name, with no user
-	SpaceProfiles              // a user, with no name
+	SpaceProfiles              // a user, with no name but for what the runtime keeps beside a profile
 )
 
 // Key names a slot in one of a store's key spaces.

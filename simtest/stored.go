@@ -29,11 +29,37 @@ func StoredProfile[T any](s *Sim, user string) (component T) {
 // StoredMail returns the commands of type C that are durably on their way from a world: its checkpoint has sent or
 // returned them, and the receiver's has not taken them. An invariant that counts items must count these too.
 func StoredMail[C any](s *Sim, from string) (commands []C) {
+	var waiting []driver.Packed
+	for _, letter := range s.checkpoint(from).Mail.Outbox {
+		if !s.hasTaken(letter) {
+			waiting = append(waiting, letter.Command)
+		}
+	}
+	return unpackAll[C](s, waiting)
+}
+
+// StoredForPlayer returns the commands of type C that durably wait for a user: in their inbox, or as the arrival of a journey that
+// is under way or has been turned back. An invariant that counts items must count these too.
+func StoredForPlayer[C any](s *Sim, user string) []C {
+	books := decoded(s, driver.ProfileKey(user), driver.DecodeProfile).Books
+	return unpackAll[C](s, books.Waiting(decoded(s, driver.InboxKey(user), driver.DecodeInbox)))
+}
+
+// hasTaken reports whether the store holds a letter at its receiver.
+func (s *Sim) hasTaken(letter driver.Letter) bool {
+	if letter.ToPlayer {
+		inbox := decoded(s, driver.InboxKey(letter.To), driver.DecodeInbox)
+		return inbox.HasTaken(letter)
+	}
+	return letter.Number <= s.checkpoint(letter.To).Mail.Received[letter.Origin]
+}
+
+func unpackAll[C any](s *Sim, packed []driver.Packed) (commands []C) {
 	kind, err := s.game().Command(*new(C))
 	s.must(err)
-	for _, letter := range s.checkpoint(from).Mail.Outbox {
-		if letter.Command.Name == kind.Name && letter.Number > s.checkpoint(letter.To).Mail.Received[letter.Origin] {
-			command, err := driver.Unpack(kind.GoType, letter.Command.Data)
+	for _, p := range packed {
+		if p.Name == kind.Name {
+			command, err := driver.Unpack(kind.GoType, p.Data)
 			s.must(err)
 			commands = append(commands, command.(C))
 		}
@@ -74,7 +100,11 @@ func (s *Sim) game() *driver.Game {
 
 func (s *Sim) checkpoint(world string) *driver.Checkpoint {
 	ctx, store := context.Background(), chain.Direct{Store: s.store.Store}
-	read := func(saveload.Info, []byte) (c *driver.Checkpoint, err error) {
+	read := func(info saveload.Info, payload []byte) (c *driver.Checkpoint, err error) {
+		if info.Schema == driver.RemainsSchema {
+			mail, err := driver.DecodeRemains(info, payload)
+			return &driver.Checkpoint{Mail: mail}, err
+		}
 		err = chain.Read(ctx, store, world, 0, func(snapshot *chain.Snapshot) (err error) {
 			c, err = driver.ReadCheckpoint(ctx, snapshot)
 			return err

@@ -71,7 +71,7 @@ func AlwaysDurable() CommandOption {
 	return commandOption(func(c *driver.CommandType) { c.AlwaysDurable = true })
 }
 
-// OnReturn takes a command back in the world that gave it to [Send], when the receiver's handler returned an error or
+// OnReturn takes a command back in the world that gave it to [Send] or [SendToPlayer], when the receiver's handler returned an error or
 // was not there, or when the receiver stayed away for too long. Put
 // back here whatever the command carried. It runs exactly once for each refused command.
 func OnReturn[T, C any](takeBack func(component *T, w *World, command C, cause error)) CommandOption {
@@ -119,6 +119,14 @@ func Send[C any](w *World, to string, command C) error { return w.core().Send(to
 // autosave it is the same as Send.
 func SendWithAutosave[C any](w *World, to string, command C) error {
 	return w.core().Send(to, command, false)
+}
+
+// SendToPlayer gives a user a player's command, exactly once and in order: now if they are in any world, and otherwise when they
+// next join one. It has the host's authority, so the player needs no ability for it. Like [Send], it waits in this world's
+// checkpoint, and goes once that is durable. If the handler returns an error, or the user's inbox is full, the command goes back to
+// [OnReturn] in this world. An error means that it is not sent, as for Send.
+func SendToPlayer[C any](w *World, user string, command C) error {
+	return w.core().SendToPlayer(user, command)
 }
 
 // Go runs work in the background, and then runs then inside the world. Work must not touch the world.

@@ -34,6 +34,10 @@ func (w *World) Tick() uint64 { return w.core().Ticks() }
 // Time returns the world time: the sum of the steps of all ticks so far.
 func (w *World) Time() time.Duration { return w.core().Time() }
 
+// Now returns the wall-clock time, in UTC. It is the same throughout one tick or one command, and never goes back within a world,
+// even if the machine's clock does. In a simulation it is virtual.
+func (w *World) Now() time.Time { return w.core().Now().Time() }
+
 // TickLength returns the world time that one tick stands for, rounded down to a nanosecond.
 func (w *World) TickLength() time.Duration { return w.core().Step() }
 
@@ -70,7 +74,7 @@ func (w *World) OnLoaded(priority Priority, fn func()) {
 	w.core().OnLoaded(driver.Priority(priority), fn)
 }
 
-// Timer names a timer. A component may save it.
+// Timer names a timer or an alarm. A component may save it.
 type Timer uint64
 
 // After gives the world a host's command after a span of world time, at the start of the tick that reaches it. Timers
@@ -84,7 +88,13 @@ func Every[C any](w *World, period time.Duration, command C) Timer {
 	return Timer(w.core().After(period, max(period, 1), command))
 }
 
-// Cancel removes a timer, and reports whether it was still set.
+// At sets an alarm, which gives the world a host's command at a wall-clock time, or just after the present call if that has
+// passed. The alarm is saved with the world, and its effect happens exactly once. It rings in a paused world, wakes a sleeping one,
+// and opens a closed one, also after downtime. If its handler returns an error, it rings again after a second, and then after
+// pauses that double up to an hour. At panics on any other kind of command.
+func At[C any](w *World, when time.Time, command C) Timer { return Timer(w.core().At(when, command)) }
+
+// Cancel removes a timer or an alarm, and reports whether it was still set.
 func (w *World) Cancel(t Timer) bool { return w.core().Cancel(uint64(t)) }
 
 // Emit sends a copy of an event to every subscriber, when the present call into game code ends. It panics if E is not

@@ -32,6 +32,10 @@ type Peers interface {
 	AskToClose(ctx context.Context, node, world string) (abandoned bool)
 	// Probe sends a messages.Probe to a world on another node. It does not block.
 	Probe(node, world, user string) *engine.Promise[bool]
+	// CheckInbox sends a messages.CheckInbox to a world on another node. It does not block.
+	CheckInbox(node, world, user string) *engine.Promise[bool]
+	// Owns reports whether a world belongs on this node, and this node may claim it now.
+	Owns(world string) bool
 	// Forget makes the open worlds of the other nodes forget a user.
 	Forget(ctx context.Context, user string) error
 	// Drain is called before the runtime stops its worlds. It does not block, and may be called more than once.

@@ -22,11 +22,12 @@ const (
 	Request                 // answered by Reply, or else by Ended
 	More                    // asks for a subscription's next Events
 	Unsubscribe
-	Deliver // this and the next four come from a runtime and not from a handle, and are answered by Done
+	Deliver // this and the next five come from a runtime and not from a handle, and are answered by Done
 	Evict
 	Release // asks for the world to be closed, so that the sender can claim it
 	Forget
 	Probe
+	CheckInbox
 )
 
 // The kinds that go to a node with handles.
@@ -56,7 +57,7 @@ type Message struct {
 	Unsaved *Failure        `cbor:"9,keyasint,omitempty"`
 	Events  []Event         `cbor:"10,keyasint,omitempty"`
 	Letters []driver.Letter `cbor:"11,keyasint,omitempty"`
-	// Name is the user of Evict, Probe and Forget, and the world that a Deliver comes from.
+	// Name is the user of Evict, Probe, CheckInbox and Forget, and the world that a Deliver comes from.
 	Name string `cbor:"12,keyasint,omitempty"`
 	// Moved says that an ended world should go on elsewhere, and Abandoned that a claim is not worth waiting for. In
 	// the answer to a Probe, it is that answer.
@@ -70,7 +71,7 @@ type Message struct {
 
 var kindNames = map[Kind]string{
 	Open: "Open", Request: "Request", More: "More", Unsubscribe: "Unsubscribe", Deliver: "Deliver", Evict: "Evict",
-	Release: "Release", Forget: "Forget", Probe: "Probe", Attach: "Attach", Elsewhere: "Elsewhere", Refused: "Refused", Loaded: "Loaded",
+	Release: "Release", Forget: "Forget", Probe: "Probe", CheckInbox: "CheckInbox", Attach: "Attach", Elsewhere: "Elsewhere", Refused: "Refused", Loaded: "Loaded",
 	Reply: "Reply", Events: "Events", Ended: "Ended", Done: "Done", CutOff: "CutOff", Dismiss: "Dismiss",
 }
 
@@ -103,7 +104,7 @@ type Spec struct {
 func (s Spec) Resuming() Spec {
 	o := s.Options
 	return Spec{Options: messages.WorldOptions{
-		Pace: o.Pace, Paused: o.Paused, Autosave: o.Autosave, SleepAfter: o.SleepAfter, ResumeOnly: true, ForMail: o.ForMail,
+		Pace: o.Pace, Paused: o.Paused, Autosave: o.Autosave, SleepAfter: o.SleepAfter, IdleRule: o.IdleRule, ResumeOnly: true, ForMail: o.ForMail,
 	}}
 }
 
@@ -132,7 +133,7 @@ func Decode(data []byte) (*Message, error) {
 		return nil, err
 	}
 	switch k := m.Kind; {
-	case k < Open || k > Probe && k < Attach || k > Dismiss:
+	case k < Open || k > CheckInbox && k < Attach || k > Dismiss:
 		return nil, fmt.Errorf("unknown kind of message %d", k)
 	case m.Spec == nil && (k == Open || k == Attach || k == Loaded),
 		m.Call == nil && k == Request,

@@ -63,9 +63,9 @@ func (c Codec) UnpackEvent(packed Event) (e messages.Event, err error) {
 
 // status holds the parts of a messages.Status that do not encode by themselves.
 type status struct {
-	Rest                                       messages.Status
-	URL                                        string
-	Err, Ended, SaveErr, ReleaseErr, OutboxErr *Failure
+	Rest                                                 messages.Status
+	URL                                                  string
+	Err, Ended, SaveErr, ReleaseErr, OutboxErr, AlarmErr *Failure
 }
 
 func (c Codec) packStatus(s messages.Status) ([]byte, error) {
@@ -73,6 +73,7 @@ func (c Codec) packStatus(s messages.Status) ([]byte, error) {
 	s.Err, s.Ended, s.SaveErr = nil, nil, nil
 	packed.ReleaseErr, s.ReleaseErr = c.Describe(s.ReleaseErr), nil
 	packed.OutboxErr, s.OutboxErr = c.Describe(s.OutboxErr), nil
+	packed.AlarmErr, s.AlarmErr = c.Describe(s.AlarmErr), nil
 	packed.Rest = s
 	return encoding.Marshal(packed)
 }
@@ -82,7 +83,7 @@ func (c Codec) unpackStatus(data []byte) (messages.Status, error) {
 	err := decoding.Unmarshal(data, &packed)
 	s := packed.Rest
 	s.Err, s.Ended, s.SaveErr = c.Revive(packed.Err), c.Revive(packed.Ended), c.Revive(packed.SaveErr)
-	s.ReleaseErr, s.OutboxErr = c.Revive(packed.ReleaseErr), c.Revive(packed.OutboxErr)
+	s.ReleaseErr, s.OutboxErr, s.AlarmErr = c.Revive(packed.ReleaseErr), c.Revive(packed.OutboxErr), c.Revive(packed.AlarmErr)
 	if err == nil {
 		s.Choice.URL, err = experience.ParseURL(packed.URL)
 	}

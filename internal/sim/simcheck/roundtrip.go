@@ -70,7 +70,7 @@ func (m *Memo) saveAndLoad(t reflect.Type, value any) (differs string, err error
 		return "", err
 	}
 	if again, err := codec.Marshal(loaded); err != nil || !bytes.Equal(again, data) {
-		return codec.Diff(value, loaded), nil
+		return codec.Diff(value, loaded), nil //nolint:nilerr // a value that cannot be saved again is a difference
 	}
 	if len(data) <= maxMemoBytes && len(m.faithful) < maxMemoValues {
 		m.faithful[savedValue{t, string(data)}] = true

@@ -80,6 +80,9 @@ func (w *world) stateGets(message any) {
 
 // repeats reports whether a command's key has been seen, so that it may be answered from memory.
 func (w *world) repeats(m *messages.Command) bool {
+	if m.Request.Receipt != "" {
+		return true // it may have been seen in any world, on any server
+	}
 	if m.Request.Key == "" {
 		return false
 	}
@@ -99,7 +102,7 @@ func (w *world) watchCommand(m *messages.Command) {
 	sentAt := w.step
 	m.Reply.OnResolve(func(_ any, err error) {
 		switch {
-		case err != nil:
+		case err != nil || w.life != nil && w.life.Ephemeral():
 		case !m.Durable:
 			if !w.doomed {
 				w.changedAt = w.step

@@ -133,7 +133,7 @@ func (r *journalReader) statesIn(frame journal.Surveyed) (map[saveload.Key]*stat
 	}
 	states := map[saveload.Key]*state{}
 	if decodeSummary(summary, r.d.session, states) != nil {
-		return nil, unreadable, nil
+		return nil, unreadable, nil //nolint:nilerr // damage is what a repair expects, and no failure of it
 	}
 	if isWhole {
 		return states, whole, nil

@@ -14,6 +14,7 @@ type Capture struct {
 	// Checkpoint has only the fields of the header.
 	Checkpoint Checkpoint
 	Profiles   map[string]Profile // of the present players, private ones apart
+	NextAlarm  Instant
 
 	components   []capturedComponent
 	profileParts []placement
@@ -44,7 +45,7 @@ type Captured struct {
 // changed, and takes what plan wants. If the checkpoint fails before its rows are encoded, the next must want everything.
 func (w *World) Capture(plan func(chain.Estimate) chain.Want) (c *Capture, outcome Outcome) {
 	defer catchPanic(&outcome)
-	c = &Capture{Checkpoint: w.header()}
+	c = &Capture{Checkpoint: w.header(), NextAlarm: w.NextAlarm()}
 	if w.clockMoved && !w.dirty {
 		outcome.Err = c.takeClock(w, plan(chain.Estimate{Total: w.size()}))
 	} else {
@@ -155,7 +156,7 @@ func (c *Capture) takeProfile(p *Player) error {
 		}
 		c.profileParts = append(c.profileParts, placement{part: encoded, into: components})
 	}
-	setIn(&c.Profiles, p.User(), Profile{Components: components, Remaps: p.remaps})
+	setIn(&c.Profiles, p.User(), p.profileWith(components))
 	return nil
 }
 

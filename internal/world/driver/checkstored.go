@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/world/worlderr"
+	"github.com/greenroom/greenroom/saveload"
 )
 
 // CheckCheckpoint loads every part of a checkpoint that this game knows, and returns what fails.
@@ -40,6 +41,32 @@ func (g *Game) CheckSaved(scope Scope, stored map[string]Saved) (problems []erro
 	}
 	for _, name := range slices.Sorted(maps.Keys(unclaimed)) {
 		problems = append(problems, fmt.Errorf("%w: no %v component is named %q, now or formerly", worlderr.ErrOrphaned, scope, name))
+	}
+	return problems
+}
+
+// ReadComponent loads one stored component, through its migrations, into a pointer to its type.
+func (g *Game) ReadComponent(scope Scope, stored map[string]Saved, into any) error {
+	wanted := reflect.TypeOf(into).Elem()
+	for _, t := range g.components {
+		if t.GoType != wanted || t.Scope != scope {
+			continue
+		}
+		_, saved, found := t.savedIn(stored)
+		if !found {
+			return fmt.Errorf("component %s: %w", t.Name, saveload.ErrNotFound)
+		}
+		return t.decode(saved, into)
+	}
+	return fmt.Errorf("%w: %v is not a registered %v component", saveload.ErrInvalid, wanted, scope)
+}
+
+// CheckWaiting returns why the commands that wait for a user would not load.
+func (g *Game) CheckWaiting(books Books, inbox Inbox) (problems []error) {
+	for _, packed := range books.Waiting(inbox) {
+		if _, _, err := g.unpack(packed); err != nil {
+			problems = append(problems, err)
+		}
 	}
 	return problems
 }

@@ -14,6 +14,7 @@ type Request struct {
 	Command any
 	User    string // empty for the host
 	Key     string // for idempotency, or empty
+	Receipt string // the same, but kept in the sender's profile
 	// Origin is GameState's own; it comes back with the Answer.
 	Origin any
 
@@ -29,7 +30,7 @@ type Answer struct {
 }
 
 func (r *Request) applyTo(w *World) Outcome {
-	if r.Key != "" {
+	if r.Key != "" || r.Receipt != "" {
 		if outcome, seen := w.recall(r); seen {
 			return outcome
 		}
@@ -70,8 +71,8 @@ func (w *World) answer(reply any, err error) Answer {
 	answer := Answer{Request: r, Err: err}
 	if err == nil {
 		answer.Reply = r.Type.CopyOfReply(reply)
-		if r.Key != "" && !r.Type.ReadOnly && !r.forgotten {
-			w.replies.remember(r, reply, &w.host.Limits)
+		if (r.Key != "" || r.Receipt != "") && !r.Type.ReadOnly && !r.forgotten {
+			w.remember(r, reply)
 		}
 	}
 	w.request = nil
@@ -92,6 +93,11 @@ func (w *World) receiver(t *CommandType, o Owner) (*instance, error) {
 	case p.state != GameplayReady:
 		return nil, fmt.Errorf("%w: it is at %v", worlderr.ErrNotReady, p.state)
 	}
+	return w.handlerOf(t, o)
+}
+
+// handlerOf is receiver for a command that has the host's authority.
+func (w *World) handlerOf(t *CommandType, o Owner) (*instance, error) {
 	c := o.setOf(t.receiver.Scope).find(t.Receiver)
 	if c == nil || c.started == 0 {
 		return nil, fmt.Errorf("%w: %s needs the component %s, which %s does not add", worlderr.ErrUnknownCommand, t.Name, t.receiver.Name, w.Experience())
@@ -112,6 +118,12 @@ func (o Owner) Do(t *CommandType, command any) (any, error) {
 	if err != nil {
 		return nil, worlderr.NotRun(err)
 	}
+	return o.run(t, component, command)
+}
+
+// run runs a command that nobody outside the world waits for.
+func (o Owner) run(t *CommandType, component *instance, command any) (any, error) {
+	w := o.World
 	outer, readOnly, caller := w.request, w.readOnly, w.running
 	w.request, w.readOnly, w.running = &Request{Type: t, immediate: true}, t.ReadOnly, running{component, o.Player}
 	// On a panic too, so that End finds the caller's request.

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
@@ -14,7 +15,7 @@ const (
 	CheckpointSchema  = chain.RootSchema
 	CheckpointVersion = chain.Version
 	ProfileSchema     = "greenroom.profile"
-	ProfileVersion    = 1
+	ProfileVersion    = 2
 )
 
 // Checkpoint is a stored world, in memory. Format 1 is this very value; format 2 is a header and collections of rows.
@@ -28,6 +29,7 @@ type Checkpoint struct {
 
 	Tick   uint64
 	Time   time.Duration
+	Now    int64 // the latest wall-clock time that game code has seen, in Unix nanoseconds
 	Random []byte
 
 	Components map[string]Saved
@@ -72,6 +74,17 @@ type Saved struct {
 type Profile struct {
 	Components map[string]Saved
 	Remaps     map[string]string
+	Books      Books // empty in format 1, and in a private profile
+}
+
+// Books is what the runtime itself keeps in a profile. Its slices are replaced or appended to and never changed, since a
+// capture may share them.
+type Books struct {
+	World      string // the last that the player was in, ephemeral ones apart
+	Receipts   []Receipt
+	Inbox      InboxPlace
+	Journey    Journey
+	TurnedBack []TurnedBack
 }
 
 // Seat is a player's place in a world.
@@ -91,12 +104,14 @@ type Packed struct {
 	Data    []byte
 }
 
-// Timer is a command that waits for a world time.
+// Timer is a command that waits for a world time, or as an alarm for a wall-clock time.
 type Timer struct {
-	ID      uint64
-	Due     time.Duration
-	Every   time.Duration
-	Command Packed
+	ID       uint64
+	Due      time.Duration // for an alarm, since the Unix epoch
+	Every    time.Duration
+	Command  Packed
+	IsAlarm  bool
+	Failures int // of an alarm, in a row
 }
 
 // Remembered is the reply to a command that carried an idempotency key.
@@ -116,10 +131,11 @@ type Mail struct {
 	Received map[uint64]uint64 // the last number applied from each origin
 }
 
-// Letter is a command on its way to another world.
+// Letter is a command on its way to another world, or to a player's inbox.
 type Letter struct {
 	Origin, Number uint64
 	To             string
+	ToPlayer       bool
 	Command        Packed
 	Returned       *Failure // set on its way back
 	Parked         int64    // since when, in Unix nanoseconds; 0 if it is not
@@ -133,16 +149,21 @@ type Failure struct {
 
 // DecodeProfile reads a stored profile. With no revision, it is a new one.
 func DecodeProfile(info saveload.Info, payload []byte) (p Profile, err error) {
+	err = decodeVersioned(info, ProfileSchema, ProfileVersion, payload, &p)
+	return p, err
+}
+
+// decodeVersioned reads one of the runtime's own records. With no revision, it leaves the value as it is.
+func decodeVersioned(info saveload.Info, schema string, version int, payload []byte, into any) error {
 	switch {
 	case info.Revision == 0:
-		return p, nil
-	case info.Schema != ProfileSchema:
-		return p, fmt.Errorf("%w: %q, not %q", saveload.ErrWrongSchema, info.Schema, ProfileSchema)
-	case info.Version > ProfileVersion:
-		return p, fmt.Errorf("%w: format %d, and this program knows %d", saveload.ErrTooNew, info.Version, ProfileVersion)
+		return nil
+	case info.Schema != schema:
+		return fmt.Errorf("%w: %q, not %q", saveload.ErrWrongSchema, info.Schema, schema)
+	case info.Version > version:
+		return fmt.Errorf("%w: format %d, and this program knows %d", saveload.ErrTooNew, info.Version, version)
 	}
-	err = decodeStored(payload, &p)
-	return p, err
+	return decodeStored(payload, into)
 }
 
 func decodeStored(data []byte, into any) error {
@@ -166,7 +187,7 @@ func (p Profile) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var stored Profile
+	stored := Profile{Books: p.Books}
 	if len(components) > 0 {
 		stored.Components = components
 	}
@@ -174,4 +195,15 @@ func (p Profile) Encode() ([]byte, error) {
 		stored.Remaps = p.Remaps
 	}
 	return codec.Marshal(&stored)
+}
+
+// OnlyMovedSince reports whether a profile differs from a stored one in nothing but the world that its player was last in.
+func (p Profile) OnlyMovedSince(stored []byte) bool {
+	before, err := ProfileFrom(stored)
+	if err != nil {
+		return false
+	}
+	p.Books.World = before.Books.World
+	encoded, err := p.Encode()
+	return err == nil && bytes.Equal(encoded, stored)
 }

@@ -18,6 +18,7 @@ type header struct {
 	Clock      Clock
 	Tick       uint64
 	Time       time.Duration
+	Now        int64
 	Random     []byte
 	LastTimer  uint64
 	Origin     uint64
@@ -31,7 +32,7 @@ type header struct {
 func (c *Checkpoint) Header() ([]byte, error) {
 	return codec.Marshal(&header{
 		Experience: c.Experience, URL: c.URL, Features: c.Features, TickRate: c.TickRate, MaxPlayers: c.MaxPlayers,
-		Clock: c.Clock, Tick: c.Tick, Time: c.Time, Random: c.Random, LastTimer: c.LastTimer,
+		Clock: c.Clock, Tick: c.Tick, Time: c.Time, Now: c.Now, Random: c.Random, LastTimer: c.LastTimer,
 		Origin: c.Mail.Origin, LastLetter: c.Mail.Last, Fork: c.Fork, Exchanges: c.Exchanges, Visitors: c.Visitors,
 	})
 }
@@ -43,7 +44,7 @@ func decodeHeader(data []byte) (*Checkpoint, error) {
 	}
 	return &Checkpoint{
 		Experience: h.Experience, URL: h.URL, Features: h.Features, TickRate: h.TickRate, MaxPlayers: h.MaxPlayers,
-		Clock: h.Clock, Tick: h.Tick, Time: h.Time, Random: h.Random, LastTimer: h.LastTimer,
+		Clock: h.Clock, Tick: h.Tick, Time: h.Time, Now: h.Now, Random: h.Random, LastTimer: h.LastTimer,
 		Mail: Mail{Origin: h.Origin, Last: h.LastLetter}, Fork: h.Fork, Exchanges: h.Exchanges, Visitors: h.Visitors,
 	}, nil
 }

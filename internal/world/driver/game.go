@@ -77,6 +77,10 @@ func (c *CommandType) link(components []*ComponentType) error {
 		return fmt.Errorf("its handler takes a *%v, which is not a registered component", c.Receiver)
 	case c.receiver.Scope != ScopeWorld && !c.ForPlayers:
 		return fmt.Errorf("%s is a %v component, so the handler must take a *world.Player", c.receiver.Name, c.receiver.Scope)
+	case c.TurnedBack != nil && c.TurnedBack.Command != c.GoType:
+		return fmt.Errorf("OnTurnedBack takes a %v, not a %v", c.TurnedBack.Command, c.GoType)
+	case c.TurnedBack != nil && find(c.TurnedBack.Receiver) == nil:
+		return fmt.Errorf("OnTurnedBack takes a *%v, which is not a registered component", c.TurnedBack.Receiver)
 	case c.Returned == nil:
 		return nil
 	case c.Returned.Command != c.GoType:

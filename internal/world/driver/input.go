@@ -4,9 +4,8 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 )
 
-// Input is something that changes a world. The types in this file, [Request], [Park], [Unpark] and [Clock]
-// are all that there are, and
-// [World.Apply] is the only way to give one.
+// Input is something that changes a world. The types in this file, [Request], [Park], [Unpark], [Clock], [Ring],
+// [ReadInbox], [Depart] and [TurnBack] are all that there are, and [World.Apply] is the only way to give one.
 type Input interface{ applyTo(w *World) Outcome }
 
 // Outcome is what came of an input.
@@ -30,6 +29,7 @@ type Effects struct {
 	Work       []*Work
 	Arrivals   []Arrival
 	Departures []Departure
+	Travelers  []string             // users whose journeys can begin
 	Panics     []*engine.PanicError // in a teardown, which went on past them
 }
 
@@ -49,7 +49,7 @@ func (w *World) Apply(input Input) (outcome Outcome) {
 	if w.host.Observe != nil && RunsGameCode(input) {
 		w.host.Observe(Played{World: w})
 	}
-	if e := &w.effects; len(e.Events)+len(e.Answers)+len(e.Work)+len(e.Arrivals)+len(e.Departures)+len(e.Panics) > 0 {
+	if e := &w.effects; len(e.Events)+len(e.Answers)+len(e.Work)+len(e.Arrivals)+len(e.Departures)+len(e.Travelers)+len(e.Panics) > 0 {
 		outcome.Effects, w.effects = new(*e), Effects{}
 	}
 	return outcome
@@ -64,7 +64,7 @@ func catchPanic(outcome *Outcome) {
 // RunsGameCode is false for the inputs that only keep the books.
 func RunsGameCode(input Input) bool {
 	switch input.(type) {
-	case Pass, Remap, Connection, Delivered, Vanished, Checkpointed, Park, Unpark, Clock:
+	case Pass, Remap, Connection, Delivered, Vanished, Checkpointed, Park, Unpark, Clock, Depart:
 		return false
 	}
 	return true
@@ -115,10 +115,11 @@ type (
 		From    string
 		Letters []Letter
 	}
-	// Delivered says that a receiver has made the letters up to a number durable.
+	// Delivered says that a receiver has made the letters up to a number durable. An inbox may have refused some.
 	Delivered struct {
-		To   string
-		UpTo uint64
+		To      string // as Letter.Address gives it
+		UpTo    uint64
+		Refused []uint64
 	}
 	// Vanished says that a receiver does not exist.
 	Vanished struct{ To string }
@@ -140,7 +141,7 @@ func (in Remap) applyTo(w *World) Outcome {
 	return Outcome{Err: w.Player(in.User).remap(in.Mapping, in.Key)}
 }
 func (in Receive) applyTo(w *World) Outcome   { return Outcome{Err: w.receive(in.From, in.Letters)} }
-func (in Delivered) applyTo(w *World) Outcome { w.delivered(in.To, in.UpTo); return Outcome{} }
+func (in Delivered) applyTo(w *World) Outcome { w.delivered(in); return Outcome{} }
 func (in Vanished) applyTo(w *World) Outcome  { w.vanished(in.To); return Outcome{} }
 
 func (in Leave) applyTo(w *World) Outcome {

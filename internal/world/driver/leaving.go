@@ -27,7 +27,7 @@ func (w *World) connect(user string, connected bool) {
 func (p *Player) Kick(cause error) {
 	p.world.mutate("kick a player")
 	if p.kick == nil {
-		p.kick = cause
+		p.kick, p.books.Journey.Ticket = cause, 0 // so that the journey does not bring the handle back to life
 		p.world.kicked = append(p.world.kicked, p)
 	}
 }
@@ -40,8 +40,13 @@ func (w *World) expireSeats() {
 	}
 }
 
-// settle ends an input: the players whom game code has kicked leave.
+// settle ends an input: the commands that wait for players run, and the players whom game code has kicked leave.
 func (w *World) settle() {
+	for len(w.awaited) > 0 {
+		p := w.awaited[0]
+		w.awaited = w.awaited[1:]
+		p.runWaiting()
+	}
 	for len(w.kicked) > 0 {
 		p := w.kicked[0]
 		w.kicked = w.kicked[1:]
@@ -49,7 +54,7 @@ func (w *World) settle() {
 			w.leave(p.User(), p.kick)
 		}
 	}
-	w.scratch, w.running, w.deed = nil, running{}, Deed{}
+	w.scratch, w.running, w.deed, w.clockRead = nil, running{}, Deed{}, false
 }
 
 func (w *World) leave(user string, cause error) {
@@ -81,7 +86,7 @@ func (w *World) withdraw(p *Player, cause error) {
 	if p.seat.Expires == 0 {
 		p.seat.Expires = w.stored.Time + w.host.Limits.Grace
 	}
-	departure := Departure{User: p.User(), Bot: p.Bot(), Cause: cause, Profile: &Profile{Components: p.profile.dormant, Remaps: p.remaps}}
+	departure := Departure{User: p.User(), Bot: p.Bot(), Cause: cause, Profile: new(p.profileWith(p.profile.dormant))}
 	if p.private {
 		if w.stored.Private == nil {
 			w.stored.Private = map[string]Profile{}
@@ -96,6 +101,8 @@ func (w *World) unseat(p *Player) {
 	delete(w.byUser, p.User())
 	if p.Bot() {
 		delete(w.stored.Private, p.User())
+	} else {
+		w.visits++
 	}
 }
 
@@ -105,6 +112,7 @@ func (w *World) forget(user string) {
 	w.settle()
 	delete(w.stored.Private, user)
 	w.replies.forget(user)
+	w.dropLetters(func(l Letter) bool { return l.ToPlayer && l.To == user })
 	for _, work := range w.work {
 		if work.request != nil && work.request.User == user {
 			work.request.forgotten = true

@@ -3,6 +3,7 @@ package driver
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
@@ -16,19 +17,35 @@ func (w *World) Send(to string, command any, urgent bool) error {
 	if err := CheckName("world", to); err != nil {
 		return err
 	}
-	if w.stored.Fork {
-		return fmt.Errorf("%w: a fork cannot send to other worlds, since what it holds is a copy", saveload.ErrInvalid)
-	}
-	if waiting := len(w.stored.Mail.Outbox); waiting >= w.host.Limits.Outbox && !w.hasSpareRoom(to) {
-		return fmt.Errorf("%w: %d commands wait in the outbox", engine.ErrOverloaded, waiting)
-	}
 	packed, err := w.pack(command)
 	if err != nil {
 		return err
 	}
-	letter := Letter{To: to, Command: packed}
+	return w.send(Letter{To: to, Command: packed}, urgent)
+}
+
+// SendToPlayer puts a command to a user's inbox in the outbox.
+func (w *World) SendToPlayer(user string, command any) error {
+	w.mutate("send a command")
+	if err := CheckName("user", user); err != nil {
+		return err
+	}
+	packed, err := w.game.PackForPlayer(command, &w.host.Limits)
+	if err != nil {
+		return err
+	}
+	return w.send(Letter{To: user, ToPlayer: true, Command: packed}, true)
+}
+
+func (w *World) send(letter Letter, urgent bool) error {
+	if w.stored.Fork {
+		return fmt.Errorf("%w: a fork cannot send to other worlds or to players, since what it holds is a copy", saveload.ErrInvalid)
+	}
+	if waiting := len(w.stored.Mail.Outbox); waiting >= w.host.Limits.Outbox && !w.hasSpareRoom(letter.Address()) {
+		return fmt.Errorf("%w: %d commands wait in the outbox", engine.ErrOverloaded, waiting)
+	}
 	if limit := w.host.Limits.OutboxBytes; w.outboxBytes+letter.bytes() > limit {
-		return fmt.Errorf("%w: %d bytes wait in the outbox, %s takes %d, and Limits.OutboxBytes is %d", engine.ErrOverloaded, w.outboxBytes, packed.Name, letter.bytes(), limit)
+		return fmt.Errorf("%w: %d bytes wait in the outbox, %s takes %d, and Limits.OutboxBytes is %d", engine.ErrOverloaded, w.outboxBytes, letter.Command.Name, letter.bytes(), limit)
 	}
 	lastUrgent := w.urgentLetter
 	w.post(letter)
@@ -36,6 +53,25 @@ func (w *World) Send(to string, command any, urgent bool) error {
 		w.urgentLetter = lastUrgent
 	}
 	return nil
+}
+
+// playerMark begins the address of a player. It does not occur in UTF-8, so no world's name has it.
+const playerMark = "\xff"
+
+// Address tells a letter's receiver from all others. That of a world is its name.
+func (l Letter) Address() string {
+	if l.ToPlayer {
+		return playerMark + l.To
+	}
+	return l.To
+}
+
+// ShowAddress names a receiver for people.
+func ShowAddress(address string) string {
+	if user, isPlayer := strings.CutPrefix(address, playerMark); isPlayer {
+		return fmt.Sprintf("player %q", user)
+	}
+	return fmt.Sprintf("world %q", address)
 }
 
 func (l Letter) bytes() int64 { return rowOverhead + int64(len(l.To)) + l.Command.bytes() }
@@ -82,14 +118,18 @@ func (w *World) LastLetter() uint64 { return w.stored.Mail.Last }
 // Outbox returns the letters that no receiver has confirmed, oldest first.
 func (w *World) Outbox() []Letter { return w.stored.Mail.Outbox }
 
-func (w *World) delivered(to string, upTo uint64) {
-	w.dropLetters(func(l Letter) bool { return l.To == to && l.Number <= upTo })
+func (w *World) delivered(in Delivered) {
+	for _, l := range w.takeLetters(func(l Letter) bool { return l.Number <= in.UpTo && l.Address() == in.To }) {
+		if slices.Contains(in.Refused, l.Number) {
+			w.post(Letter{To: w.host.Name, Command: l.Command, Returned: new(w.game.Describe(InboxFull(l.To)))})
+		}
+	}
 }
 
 // vanished drops the letters that were on their way back to a world that has been deleted since.
 func (w *World) vanished(to string) {
 	w.dropLetters(func(l Letter) bool {
-		gone := l.To == to && l.Returned != nil
+		gone := l.Address() == to && l.Returned != nil
 		if gone {
 			w.Log().Warn("a refused command has no world to return to", "to", to, "command", l.Command.Name)
 		}
@@ -121,14 +161,19 @@ const fatalTries = 2
 var errFatalLetter = fmt.Errorf("%w over this command %d times", worlderr.ErrFailed, fatalTries)
 
 func (w *World) openGuarded(from string, letter Letter) error {
-	id := [2]uint64{letter.Origin, letter.Number}
+	return w.guarded([2]uint64{letter.Origin, letter.Number}, func(refused bool) error { return w.open(from, letter, refused) })
+}
+
+// guarded runs a stored command, which would come again in the next life if it ended this one. It tells run to refuse one that
+// has done so too often.
+func (w *World) guarded(id [2]uint64, run func(refused bool) error) error {
 	if w.host.fatal == nil {
 		w.host.fatal = map[[2]uint64]int{}
 	}
 	w.host.fatal[id]++
 	refused := w.host.fatal[id] > fatalTries
 	w.openingLetter = !refused
-	err := w.open(from, letter, refused)
+	err := run(refused)
 	w.openingLetter = false
 	if !refused {
 		delete(w.host.fatal, id)
@@ -136,7 +181,7 @@ func (w *World) openGuarded(from string, letter Letter) error {
 	return err
 }
 
-// OpeningLetter reports whether the world failed over a letter that it will soon refuse.
+// OpeningLetter reports whether the world failed over a letter, an alarm or a command of an inbox, which it will soon refuse.
 func (w *World) OpeningLetter() bool { return w.openingLetter }
 
 func (w *World) open(from string, letter Letter, refused bool) error {

@@ -12,9 +12,6 @@ import (
 // checkpoints. Once the receiver is there, the letter is posted anew, and goes only when that is durable. A stored letter never
 // changes, so parking posts it anew too.
 
-// undeliveredName stands for worlderr.ErrUndelivered in a Failure.
-const undeliveredName = "greenroom.undelivered"
-
 type (
 	// Park parks the letters to a receiver whose numbers are above After, and takes back those that were parked by Overdue.
 	Park struct {
@@ -30,14 +27,14 @@ type (
 func (in Park) applyTo(w *World) Outcome {
 	var behindParked bool
 	parked := w.takeLetters(func(l Letter) bool {
-		behindParked = behindParked || l.To == in.To && l.Parked != 0
-		return l.To == in.To && l.Returned == nil && l.Parked == 0 && (behindParked || l.Number > in.After)
+		behindParked = behindParked || l.Address() == in.To && l.Parked != 0
+		return l.Address() == in.To && l.Returned == nil && l.Parked == 0 && (behindParked || l.Number > in.After)
 	})
 	for _, l := range parked {
 		l.Parked = max(1, in.Now.UnixNano())
 		w.post(l)
 	}
-	overdue := w.takeLetters(func(l Letter) bool { return l.To == in.To && l.Parked != 0 && l.Parked <= in.Overdue.UnixNano() })
+	overdue := w.takeLetters(func(l Letter) bool { return l.Address() == in.To && l.Parked != 0 && l.Parked <= in.Overdue.UnixNano() })
 	for _, l := range overdue {
 		text := fmt.Sprintf("%v: world %q %s", worlderr.ErrUndelivered, in.To, in.Reason)
 		w.post(Letter{To: w.host.Name, Command: l.Command, Returned: &Failure{Name: undeliveredName, Text: text}})
@@ -48,8 +45,8 @@ func (in Park) applyTo(w *World) Outcome {
 func (in Unpark) applyTo(w *World) Outcome {
 	var behindParked bool
 	letters := w.takeLetters(func(l Letter) bool {
-		behindParked = behindParked || l.To == in.To && l.Parked != 0
-		return behindParked && l.To == in.To
+		behindParked = behindParked || l.Address() == in.To && l.Parked != 0
+		return behindParked && l.Address() == in.To
 	})
 	for _, l := range letters {
 		l.Parked = 0
@@ -74,7 +71,7 @@ func (w *World) takeLetters(wanted func(Letter) bool) (taken []Letter) {
 func (w *World) hasSpareRoom(to string) bool {
 	outbox, counted := w.stored.Mail.Outbox, 0
 	for _, l := range outbox {
-		if l.Parked == 0 || l.To == to {
+		if l.Parked == 0 || l.Address() == to {
 			counted++
 		}
 	}

@@ -29,9 +29,29 @@ func (w *World) pack(command any) (Packed, error) {
 	if t.ForPlayers || t.ReadOnly {
 		return Packed{}, fmt.Errorf("%w: %s must be a command whose handler takes a *world.World", worlderr.ErrNotGranted, t.Name)
 	}
+	return t.pack(command, &w.host.Limits)
+}
+
+// PackForPlayer encodes a player's command for an inbox.
+func (g *Game) PackForPlayer(command any, limits *Limits) (Packed, error) {
+	t, err := g.Command(command)
+	if err != nil {
+		return Packed{}, err
+	}
+	if !t.ForPlayers || t.ReadOnly {
+		return Packed{}, fmt.Errorf("%w: %s must be a command whose handler takes a *world.Player", worlderr.ErrNotGranted, t.Name)
+	}
+	packed, err := t.pack(command, limits)
+	if room := limits.inboxBytes(); err == nil && packed.bytes() > room {
+		err = fmt.Errorf("%w: %s takes %d bytes, and an inbox holds %d", saveload.ErrTooLarge, t.Name, packed.bytes(), room)
+	}
+	return packed, err
+}
+
+func (t *CommandType) pack(command any, limits *Limits) (Packed, error) {
 	data, err := codec.Marshal(command)
 	packed := Packed{Name: t.Name, Version: t.Version, Data: data}
-	if limits := &w.host.Limits; packed.bytes() > limits.entryBytes() {
+	if packed.bytes() > limits.entryBytes() {
 		err = fmt.Errorf("%w: %s takes %d bytes, and must fit in Saves.MaxPayloadBytes, which is %d, with room to spare",
 			saveload.ErrTooLarge, t.Name, packed.bytes(), limits.PayloadBytes)
 	}

@@ -36,6 +36,8 @@ type Player struct {
 	profile set
 	pawn    set
 	remaps  map[string]string
+	books   Books
+	inbox   Inbox // as last read; books says how much of it has run
 	state   InitState
 	present bool
 	private bool  // the profile lives in the world's checkpoint
@@ -43,6 +45,11 @@ type Player struct {
 }
 
 func (p *Player) owner() Owner { return Owner{World: p.world, Player: p} }
+
+// profileWith returns the player's profile, given the state of its components.
+func (p *Player) profileWith(components map[string]Saved) Profile {
+	return Profile{Components: components, Remaps: p.remaps, Books: p.books}
+}
 
 // World returns the player's world.
 func (p *Player) World() *World { return p.world }

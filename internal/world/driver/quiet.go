@@ -39,7 +39,7 @@ func (p *Player) fullyAdvanced() bool {
 }
 
 func (t *timers) nextDue() time.Duration {
-	if len(t.due) == 0 {
+	if t.queue == nil || t.queue.Len() == 0 {
 		return math.MaxInt64
 	}
 	first, _ := t.queue.Min()

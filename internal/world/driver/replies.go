@@ -75,12 +75,7 @@ func (rs *replies) forget(user string) {
 // keys, its own oldest goes first, so that it cannot push out everyone else's.
 //
 // A key is never forgotten for its bytes, since its command could then run twice. The oldest replies are dropped instead.
-func (rs *replies) remember(r *Request, reply any, limits *Limits) {
-	data, err := codec.Marshal(reply)
-	if err != nil {
-		// Forgetting the key would let the command run twice.
-		panic(fmt.Errorf("the reply to %s cannot be saved: %w", r.Type.Name, err))
-	}
+func (rs *replies) remember(r *Request, key string, data []byte, limits *Limits) {
 	for len(rs.list) >= limits.IdempotencyKeys {
 		oldest := 0
 		if 2*len(rs.byKey[r.User]) >= limits.IdempotencyKeys {
@@ -88,7 +83,7 @@ func (rs *replies) remember(r *Request, reply any, limits *Limits) {
 		}
 		rs.remove(oldest)
 	}
-	memory := Remembered{Number: rs.last + 1, User: r.User, Key: r.Key, Command: r.Type.Name, Version: r.Type.Replies.Version, Reply: data}
+	memory := Remembered{Number: rs.last + 1, User: r.User, Key: key, Command: r.Type.Name, Version: r.Type.Replies.Version, Reply: data}
 	if memory.bytes() > min(limits.ReplyBytes, limits.entryBytes()) {
 		memory.Reply = nil
 	}
@@ -101,27 +96,65 @@ func (rs *replies) remember(r *Request, reply any, limits *Limits) {
 	}
 }
 
-// recall answers a request whose key the world has seen.
+// receiptMark sets a receipt apart from the keys among which the world keeps it. That is for a sender who has no profile of
+// their own, or who has left while the command waited for background work.
+const receiptMark = "\x00receipt "
+
+// remember keeps the reply to a request that has a key or a receipt.
+func (w *World) remember(r *Request, reply any) {
+	data, err := codec.Marshal(reply)
+	if err != nil {
+		// Forgetting the key would let the command run twice.
+		panic(fmt.Errorf("the reply to %s cannot be saved: %w", r.Type.Name, err))
+	}
+	if r.Key != "" {
+		w.replies.remember(r, r.Key, data, &w.host.Limits)
+	}
+	switch p := w.Player(r.User); {
+	case r.Receipt == "":
+	case p != nil && !p.private:
+		p.books.Receipts = withReceipt(p.books.Receipts, Receipt{r.Receipt, r.Type.Name, r.Type.Replies.Version, data}, &w.host.Limits)
+	default:
+		w.replies.remember(r, receiptMark+r.Receipt, data, &w.host.Limits)
+	}
+}
+
+func (w *World) remembered(r *Request) (memory Remembered, seen bool) {
+	keys := w.replies.byKey[r.User]
+	number, seen := keys[r.Key]
+	if !seen && r.Receipt != "" {
+		if receipt, kept := findReceipt(w.Player(r.User).books.Receipts, r.Receipt); kept {
+			return Remembered{Command: receipt.Command, Version: receipt.Version, Reply: receipt.Reply}, true
+		}
+		number, seen = keys[receiptMark+r.Receipt]
+	}
+	if !seen {
+		return memory, false
+	}
+	return w.replies.find(number)
+}
+
+// recall answers a request whose key or receipt has been seen.
 func (w *World) recall(r *Request) (outcome Outcome, seen bool) {
-	number, seen := w.replies.byKey[r.User][r.Key]
+	memory, seen := w.remembered(r)
 	if !seen {
 		return outcome, false
 	}
-	memory, _ := w.replies.find(number)
+	key := cmp.Or(r.Key, r.Receipt)
 	if w.game.storedCommand(memory.Command) != r.Type {
-		return Outcome{Err: worlderr.NotRun(fmt.Errorf("%w: the key %q was used for %s", saveload.ErrInvalid, r.Key, memory.Command))}, true
+		return Outcome{Err: worlderr.NotRun(fmt.Errorf("%w: the key %q was used for %s", saveload.ErrInvalid, key, memory.Command))}, true
 	}
 	reply, err := r.Type.recallReply(memory)
 	if err != nil {
 		// The cause is only told, since an error that matched it would look like a failure of the command.
-		return Outcome{Err: fmt.Errorf("%w (key %q): %s", worlderr.ErrReplyLost, r.Key, err.Error())}, true
+		return Outcome{Err: fmt.Errorf("%w (key %q): %s", worlderr.ErrReplyLost, key, err.Error())}, true
 	}
 	return Outcome{Reply: reply}, true
 }
 
 func (t *CommandType) recallReply(memory Remembered) (any, error) {
 	if len(memory.Reply) == 0 {
-		return nil, fmt.Errorf("the reply to %s was dropped to keep within Limits.ReplyBytes and Saves.MaxPayloadBytes", t.Name)
+		return nil, fmt.Errorf("the reply to %s was dropped to keep within Limits.ReplyBytes, Saves.MaxPayloadBytes and the room for receipts", t.Name)
 	}
 	reply := reflect.New(t.Reply)
 	if err := t.Replies.upgrade(Saved{Version: max(memory.Version, 1), Data: memory.Reply}, reply.Interface()); err != nil {
@@ -132,7 +165,8 @@ func (t *CommandType) recallReply(memory Remembered) (any, error) {
 
 // Pending reports whether a request with the same key waits for background work. A retry of it must wait too.
 func (w *World) Pending(r *Request) bool {
-	return r.Key != "" && slices.ContainsFunc(w.work, func(work *Work) bool {
-		return work.request != nil && work.request.Key == r.Key && work.request.User == r.User
+	return (r.Key != "" || r.Receipt != "") && slices.ContainsFunc(w.work, func(work *Work) bool {
+		first := work.request
+		return first != nil && first.User == r.User && (r.Key != "" && first.Key == r.Key || r.Receipt != "" && first.Receipt == r.Receipt)
 	})
 }

@@ -20,7 +20,7 @@ func (w *World) screen(e Entrant) error {
 			return err
 		}
 	}
-	return nil
+	return p.checkArrival()
 }
 
 // EncodeProfile returns a present player's profile as it is at this instant, in its stored form.
@@ -34,7 +34,7 @@ func (p *Player) EncodeProfile() ([]byte, error) {
 		}
 		components[c.kind.Name] = Saved{Version: c.kind.Version, Data: data}
 	}
-	return Profile{Components: components, Remaps: p.remaps}.Encode()
+	return p.profileWith(components).Encode()
 }
 
 // aboutProfile names the profile in an error that comes from its stored state, which is no part of the world's.

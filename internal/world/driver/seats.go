@@ -20,6 +20,10 @@ type Entrant struct {
 	PawnData string
 	Profile  []byte // as it is stored; passed over if the world has a private one
 	Dropped  bool   // as after a restart, for a player whose connection had gone before it
+	Inbox    Inbox
+	// Ticket, unless 0, must be that of the journey in the profile. With a Refusal, the player comes back from that journey.
+	Ticket  uint64
+	Refusal *Failure
 }
 
 // Arrival says how an Enter ended. A player who was refused has an unchanged profile, unless a Departure follows.
@@ -165,6 +169,7 @@ func (w *World) spawn(e Entrant) error {
 		}
 	}
 	p.advance()
+	p.settleIn(e)
 	return nil
 }
 
@@ -179,8 +184,13 @@ func (w *World) prepare(e Entrant) (p *Player, seated bool, err error) {
 	}
 	p.profile.inProfile = !p.private
 	p.profile.dormant, p.remaps = maps.Clone(profile.Components), profile.Remaps
+	if !p.private {
+		p.books = profile.Books
+	}
 	held := w.seatOf(e.User)
 	switch {
+	case e.Ticket != 0 && e.Ticket != p.books.Journey.Ticket:
+		err = errJourneyOver
 	case held == nil:
 		err = w.HasRoom(e.User, nil)
 	case held.present || held.Bot() != e.Bot:
@@ -201,7 +211,7 @@ func (w *World) prepare(e Entrant) (p *Player, seated bool, err error) {
 	if err == nil {
 		err = p.build()
 	}
-	if err == nil && held == nil {
+	if err == nil && held == nil && e.Refusal == nil {
 		err = w.admit(p)
 	}
 	return p, held != nil, err

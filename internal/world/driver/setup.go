@@ -81,6 +81,7 @@ func (w *World) load(next Setup, waiting []Entrant) error {
 	}
 	if w.setup.Experience != nil {
 		w.finishLoading(waiting)
+		w.awaited = append(w.awaited, w.players...) // the components that their commands wait for may have come
 	}
 	returned = true
 	return err

@@ -14,12 +14,12 @@ import (
 
 func byDue(a, b Timer) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.ID, b.ID)) }
 
-// timers holds a world's timers. It takes no memory until there is one.
+// timers holds a world's timers and alarms. It takes no memory until there is one.
 type timers struct {
-	queue   *btree.BTreeG[Timer]
-	due     map[uint64]time.Duration // of those in the queue
-	parked  []Timer                  // due, but for a command that nothing handles now
-	changes changeSet
+	queue, alarms *btree.BTreeG[Timer]
+	due           map[uint64]time.Duration // of those in either queue
+	parked        []Timer                  // due, but for a command that nothing handles now
+	changes       changeSet
 }
 
 func (t Timer) bytes() int64 { return rowOverhead + t.Command.bytes() }
@@ -45,15 +45,36 @@ func (t *timers) park(timer Timer) {
 }
 
 func (t *timers) enqueue(timer Timer) {
-	if t.queue == nil {
-		t.queue, t.due = btree.NewG(16, func(a, b Timer) bool { return byDue(a, b) < 0 }), map[uint64]time.Duration{}
+	queue := t.queueOf(timer)
+	if *queue == nil {
+		*queue = btree.NewG(16, func(a, b Timer) bool { return byDue(a, b) < 0 })
 	}
-	t.queue.ReplaceOrInsert(timer)
-	t.due[timer.ID] = timer.Due
+	(*queue).ReplaceOrInsert(timer)
+	setIn(&t.due, timer.ID, timer.Due)
+}
+
+func (t *timers) queueOf(timer Timer) **btree.BTreeG[Timer] {
+	if timer.IsAlarm {
+		return &t.alarms
+	}
+	return &t.queue
+}
+
+// earliest returns the first timer of a queue, which may be nil.
+func earliest(queue *btree.BTreeG[Timer]) (Timer, bool) {
+	if queue == nil {
+		return Timer{}, false
+	}
+	return queue.Min()
 }
 
 func (t *timers) find(id uint64) (Timer, bool) {
 	if due, queued := t.due[id]; queued {
+		if t.alarms != nil {
+			if alarm, found := t.alarms.Get(Timer{ID: id, Due: due}); found {
+				return alarm, true
+			}
+		}
 		return t.queue.Get(Timer{ID: id, Due: due})
 	}
 	if i := slices.IndexFunc(t.parked, func(timer Timer) bool { return timer.ID == id }); i >= 0 {
@@ -68,7 +89,7 @@ func (t *timers) remove(id uint64) bool {
 		return false
 	}
 	if _, queued := t.due[id]; queued {
-		t.queue.Delete(timer)
+		(*t.queueOf(timer)).Delete(timer)
 		delete(t.due, id)
 	} else {
 		t.parked = slices.DeleteFunc(t.parked, func(timer Timer) bool { return timer.ID == id })
@@ -81,17 +102,19 @@ func (t *timers) takeDue(now time.Duration) (Timer, bool) {
 	if len(t.due) == 0 {
 		return Timer{}, false
 	}
-	first, _ := t.queue.Min()
-	return first, first.Due <= now && t.remove(first.ID)
+	first, found := earliest(t.queue)
+	return first, found && first.Due <= now && t.remove(first.ID)
 }
 
 func (t *timers) list() []Timer {
 	all := slices.Clone(t.parked)
-	if t.queue != nil {
-		t.queue.Ascend(func(timer Timer) bool {
-			all = append(all, timer)
-			return true
-		})
+	for _, queue := range []*btree.BTreeG[Timer]{t.queue, t.alarms} {
+		if queue != nil {
+			queue.Ascend(func(timer Timer) bool {
+				all = append(all, timer)
+				return true
+			})
+		}
 	}
 	return all
 }
@@ -113,6 +136,7 @@ func (w *World) After(delay, every time.Duration, command any) uint64 {
 // Cancel removes a timer, and reports whether it was still there.
 func (w *World) Cancel(id uint64) bool {
 	w.mutate("cancel a timer")
+	delete(w.failingAlarms, id)
 	return w.timers.remove(id)
 }
 

@@ -77,6 +77,8 @@ type CommandType struct {
 	CloneReply func(reply any) (any, error)
 	// Returned, if set, gets a letter of this command that its receiver refused.
 	Returned *ReturnHandler
+	// TurnedBack, if set, gets this command when it was to be the arrival of a journey that failed.
+	TurnedBack *TurnBackHandler
 
 	receiver *ComponentType
 }
@@ -85,6 +87,12 @@ type CommandType struct {
 type ReturnHandler struct {
 	Receiver, Command reflect.Type
 	Run               func(component any, w *World, command any, cause error)
+}
+
+// TurnBackHandler takes back the arrival of a journey.
+type TurnBackHandler struct {
+	Receiver, Command reflect.Type
+	Run               func(component any, p *Player, command any, cause error)
 }
 
 // EventType is a registered event.

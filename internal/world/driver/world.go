@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
@@ -18,6 +19,8 @@ type Limits struct {
 	Background      int
 	IdempotencyKeys int
 	Timers          int
+	Receipts        int
+	Inbox           int
 
 	WorldBytes, OutboxBytes, ReplyBytes, PayloadBytes int64
 }
@@ -32,10 +35,13 @@ type Host struct {
 	Limits Limits
 	Log    *slog.Logger
 	Saves  saveload.Saves
+	Now    func() time.Time
+	// Ephemeral says that nothing of the world is stored but its mail.
+	Ephemeral bool
 	// Observe, if set, sees each Trace and each Captured.
 	Observe func(event any)
 
-	// fatal counts, across lives, how often each letter has ended one.
+	// fatal counts, across lives, how often each letter, alarm or command of an inbox has ended one.
 	fatal map[[2]uint64]int
 }
 
@@ -56,9 +62,12 @@ type World struct {
 	inputs                    uint64     // applied in this life
 	urgentLetter              uint64
 	kicked                    []*Player // to leave at the end of the turn
+	awaited                   []*Player // may have commands waiting for them, which run at the end of the turn
 	loaded, restoring, ending bool
 	mustSave                  bool // a command that is always durable has run inside this input
 	dirty, readOnly           bool
+	clockRead                 bool // game code has asked for the wall-clock time in this turn
+	hasTravelers              bool // has had, in this life
 	clockMoved                bool // by quiet ticks, which leave dirty as it is
 	timers                    timers
 	effects                   Effects
@@ -75,12 +84,13 @@ type World struct {
 	savedSource rand.PCG
 	random      *rand.Rand
 
-	lastSeat        uint64
-	outboxBytes     int64
-	openingLetter   bool
-	receivedChanges changeSet
-	records         records
-	guard           growthGuard
+	lastSeat, visits uint64
+	outboxBytes      int64
+	openingLetter    bool
+	failingAlarms    map[uint64]error
+	receivedChanges  changeSet
+	records          records
+	guard            growthGuard
 
 	setup     Setup
 	actions   actionSet
@@ -203,6 +213,17 @@ func (w *World) Dirty() bool { return w.dirty || w.clockMoved }
 
 // Busy reports whether background work or mail is under way.
 func (w *World) Busy() bool { return len(w.work) > 0 || len(w.stored.Mail.Outbox) > 0 }
+
+// Working reports whether background work is under way.
+func (w *World) Working() bool { return len(w.work) > 0 }
+
+// Occupied reports whether a seat is taken by, or held for, anyone but a bot.
+func (w *World) Occupied() bool {
+	return slices.ContainsFunc(w.seats, func(p *Player) bool { return !p.Bot() })
+}
+
+// Visits counts the seats that players other than bots have given up in this life.
+func (w *World) Visits() uint64 { return w.visits }
 
 // Name returns the world's name.
 func (w *World) Name() string { return w.host.Name }

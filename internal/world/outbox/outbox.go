@@ -41,7 +41,7 @@ type Outbox struct {
 
 // Batch is the letters that go to one receiver together. With none, it only asks whether the receiver is there.
 type Batch struct {
-	To      string
+	To      string // as driver.Letter.Address gives it
 	Letters []driver.Letter
 }
 
@@ -58,16 +58,17 @@ func (b Batch) UpTo() uint64 {
 func (o *Outbox) Send(unconfirmed []driver.Letter) (batches []Batch) {
 	places, ended := map[string]int{}, map[string]bool{}
 	for _, letter := range unconfirmed {
-		if letter.Number > o.Durable || o.receivers[letter.To] != ready || ended[letter.To] {
+		to := letter.Address()
+		if letter.Number > o.Durable || o.receivers[to] != ready || ended[to] {
 			continue
 		}
-		place, begun := places[letter.To]
+		place, begun := places[to]
 		if !begun {
 			place = len(batches)
-			places[letter.To], batches = place, append(batches, Batch{To: letter.To})
+			places[to], batches = place, append(batches, Batch{To: to})
 		}
 		if letter.Parked != 0 || len(batches[place].Letters) == maxBatch {
-			ended[letter.To] = true
+			ended[to] = true
 		} else {
 			batches[place].Letters = append(batches[place].Letters, letter)
 		}

@@ -40,6 +40,8 @@ type member struct {
 	session uint64 // 0 while no handle is valid
 	epoch   uint64 // of the claim; 0 for a private profile
 	stored  []byte // the profile as it is durable
+	saved   bool   // a checkpoint of this world has covered it
+	inbox   driver.Inbox
 	final   *driver.Profile
 	joins   []*messages.Join // wait for the seat, or for the member to have gone
 	waiting []engine.Request // for the member to have gone
@@ -99,6 +101,9 @@ func (r *Roster) in(states ...state) []*member {
 // Has reports whether a user is on the roster.
 func (r *Roster) Has(user string) bool { return r.members[user] != nil }
 
+// Seated reports whether a user is in the world.
+func (r *Roster) Seated(user string) bool { return r.Has(user) && r.members[user].state == present }
+
 // Empty reports whether everyone has gone.
 func (r *Roster) Empty() bool { return len(r.members) == 0 }
 
@@ -129,7 +134,26 @@ func (r *Roster) Waiting() (entrants []driver.Entrant) {
 // Entrant describes a member to the world.
 func (r *Roster) Entrant(user string) driver.Entrant {
 	m := r.members[user]
-	return driver.Entrant{User: user, Bot: m.first.Bot, PawnData: m.first.PawnData, Profile: m.stored, Dropped: m.session == 0 && len(m.joins) == 0}
+	e := driver.Entrant{User: user, Bot: m.first.Bot, PawnData: m.first.PawnData, Profile: m.stored, Inbox: m.inbox, Dropped: m.session == 0 && len(m.joins) == 0}
+	if slices.Contains(m.joins, m.first) { // otherwise the player comes back after a restart
+		e.Ticket, e.Refusal = m.first.Ticket, m.first.Refusal
+	}
+	return e
+}
+
+// NoteInbox takes a new reading of a user's inbox, and returns the newest one. Readings may overtake each other.
+func (r *Roster) NoteInbox(user string, inbox driver.Inbox) driver.Inbox {
+	m := r.members[user]
+	if inbox.Last != 0 && (inbox.Origin != m.inbox.Origin || inbox.Last > m.inbox.Last) {
+		m.inbox = inbox
+	}
+	return m.inbox
+}
+
+// Current reports whether a player's handle is valid, also while the world is between two lives.
+func (r *Roster) Current(sender messages.Sender) bool {
+	m := r.members[sender.User]
+	return m != nil && m.session != 0 && m.session == sender.Session
 }
 
 // Check refuses a request from a handle that is stale.
@@ -159,6 +183,8 @@ func (r *Roster) Join(join *messages.Join, fetch bool) {
 		} else {
 			r.Fetched(join.User, messages.Admitted{}, nil)
 		}
+	case m.state < leaving && join.Ticket != 0:
+		r.emit(Effect{Kind: Answer, Request: join, Err: worlderr.NotRun(fmt.Errorf("%w: the player has joined under another handle", worlderr.ErrStale))})
 	case m.state < leaving && m.first.Bot != join.Bot:
 		r.emit(Effect{Kind: Answer, Request: join, Err: fmt.Errorf("%w: the name %q is taken", worlderr.ErrRefused, join.User)})
 	default:
@@ -176,6 +202,7 @@ func (r *Roster) Join(join *messages.Join, fetch bool) {
 func (r *Roster) Fetched(user string, admitted messages.Admitted, err error) {
 	m := r.members[user]
 	m.state, m.epoch, m.stored = entering, admitted.Epoch, admitted.Stored
+	r.NoteInbox(user, admitted.Inbox)
 	if err != nil {
 		r.refuseJoins(m, err)
 		r.release(m, nil)
@@ -320,6 +347,7 @@ type Profile struct {
 	User    string
 	Epoch   uint64
 	Leaving bool
+	First   bool // no checkpoint of this world has covered it since the player came
 	Value   driver.Profile
 	Stored  []byte // what is durable; the checkpoint replaces it with what it writes
 
@@ -329,7 +357,7 @@ type Profile struct {
 // Checkpoint says that one has started, and returns the profiles that it covers. captured has the present players'.
 func (r *Roster) Checkpoint(captured map[string]driver.Profile) (profiles []Profile) {
 	for _, m := range r.in(present, leaving) {
-		profile := Profile{User: m.first.User, Epoch: m.epoch, Value: captured[m.first.User], Stored: m.stored, member: m}
+		profile := Profile{User: m.first.User, Epoch: m.epoch, First: !m.saved, Value: captured[m.first.User], Stored: m.stored, member: m}
 		if m.state == leaving {
 			m.state, profile.Leaving, profile.Value = saving, true, *cmp.Or(m.final, new(driver.Profile))
 		}
@@ -341,7 +369,7 @@ func (r *Roster) Checkpoint(captured map[string]driver.Profile) (profiles []Prof
 // Saved says that a checkpoint is durable. The last one of a world releases every profile.
 func (r *Roster) Saved(profiles []Profile, last bool) {
 	for _, profile := range profiles {
-		profile.member.stored = profile.Stored
+		profile.member.stored, profile.member.saved = profile.Stored, true
 		if profile.Leaving || last {
 			r.forget(profile.member, nil)
 		}
