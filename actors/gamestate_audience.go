@@ -12,11 +12,11 @@ type eventStream = engine.Stream[messages.Event]
 
 // audience holds a world's subscriptions. One that its reader has closed is dropped when that is noticed.
 type audience struct {
-	all    []*eventStream
-	byUser map[string][]*eventStream
+	all      []*eventStream
+	byUser   map[string][]*eventStream
 	backlogs backlogs
-	views  *viewDesk   // nil until a player opens a view
-	held   *heldEvents // nil unless the world shows only what is durable
+	views    *viewDesk   // nil until a player opens a view
+	held     *heldEvents // nil unless the world shows only what is durable
 }
 
 // holdIf makes the world show only what is durable, from now on.

@@ -1,5 +1,9 @@
 package actors
 
+import (
+	"github.com/greenroom/greenroom/messages"
+)
+
 const maxBacklog = 1024
 
 // backlogs holds the events for each traveler whose subscriptions have yet to follow them into the world.
@@ -30,4 +34,3 @@ func (all *backlogs) note(user string, event messages.Event) {
 		b.events = append(b.events, event)
 	}
 }
-

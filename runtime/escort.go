@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
@@ -117,4 +116,3 @@ func (p *Player) awaitArrival(ctx context.Context) (err error) {
 	}
 	return err
 }
-

@@ -119,6 +119,7 @@ func (r *realm) registry() *world.Registry {
 	world.Component[gate](reg, "Gate", world.Construct(func(struct{}) (*gate, error) { return &gate{r}, nil }))
 	world.PlayerComponent[Pocket](reg, "Pocket")
 	world.Event[Landed](reg, "Landed")
+	world.ShowComponent(reg, "hall", func(h *Hall) int { return h.Gold })
 	world.Error(reg, "barred", errBarredGate)
 	world.Error(reg, "unwanted", errUnwanted)
 	world.Handle(reg, "Mint", func(pocket *Pocket, p *world.Player, c Mint) (int, error) {

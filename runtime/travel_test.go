@@ -240,3 +240,32 @@ func TestAJourneyDoesNotReviveAKickedPlayer(t *testing.T) {
 		assert.Empty(t, r.locate(rt, "ana").World)
 	})
 }
+
+func TestAViewFollowsATravelerOutOfAWorldThatHasClosedSince(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start(func(c *runtime.Config) { c.Worlds = append(c.Worlds, runtime.ShowOnlyDurable()) })
+		town := r.open(rt, "town")
+		ana := r.join(town, "ana")
+		stream, err := runtime.OpenView(r.ctx, ana)
+		require.NoError(t, err)
+		defer stream.Close()
+		events, err := runtime.Subscribe(r.ctx, ana)
+		require.NoError(t, err)
+		var mirror runtime.Mirror
+		seen := func() int {
+			patch, err := stream.Next(r.ctx)
+			require.NoError(t, err)
+			require.True(t, patch.Reset)
+			require.NoError(t, mirror.Apply(patch.AppendTo(nil)))
+			gold, _, err := runtime.ViewValue[int](&mirror, "hall")
+			require.NoError(t, err)
+			return gold
+		}
+		assert.Zero(t, seen())
+		r.sail(ana, Sail{To: "port", Create: "lasting", Landing: Landing{Fare: 3}})
+		r.pocket(ana)
+		r.close(town)
+		assert.Equal(t, 3, seen())
+		assert.Equal(t, []string{"traveled to port", "Landed{port}"}, []string{r.nextEvent(events), r.nextEvent(events)})
+	})
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/patch"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -46,7 +47,7 @@ type ViewStream struct {
 // viewSource is a stream as one world knows it.
 type viewSource struct {
 	seat *seat
-	id     uint64
+	id   uint64
 }
 
 func (s viewSource) close() {

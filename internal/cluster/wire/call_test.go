@@ -70,11 +70,11 @@ func (f *filler) fill(v reflect.Value, path string) {
 }
 
 func (f *filler) fillStruct(v reflect.Value, path string) {
-	// These belong to one node: the promise of the answer, and what a world notes on a command while it runs it.
+	// These belong to one node: the promise of the answer, the handle's escort, and what a world notes on a command while it runs it.
 	isCommand := v.Type() == reflect.TypeFor[driver.Request]()
 	for field, value := range v.Fields() {
 		switch name := path + "." + field.Name; {
-		case field.Anonymous && field.Name == "Ask", isCommand && (field.Name == "Origin" || !field.IsExported()):
+		case field.Anonymous && field.Name == "Ask", field.Type == reflect.TypeFor[messages.Escort](), isCommand && (field.Name == "Origin" || !field.IsExported()):
 		case !field.IsExported():
 			f.t.Errorf("%s is not exported, so it cannot cross nodes", name)
 		default:

@@ -90,7 +90,7 @@ func TestEveryErrorOfThePublicPackagesIsListed(t *testing.T) {
 }
 
 func TestWhatANodeDoesNotKnowIsAnError(t *testing.T) {
-	for _, m := range []*Message{{}, {Kind: Probe + 1}, {Kind: Dismiss + 1}, {Kind: Open}, {Kind: Request}, {Kind: Ended}} {
+	for _, m := range []*Message{{}, {Kind: CheckInbox + 1}, {Kind: Dismiss + 1}, {Kind: Open}, {Kind: Request}, {Kind: Ended}} {
 		data, err := Encode(m)
 		require.NoError(t, err)
 		_, err = Decode(data)

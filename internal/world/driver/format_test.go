@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -73,11 +74,43 @@ func fillAll(v reflect.Value, next *int) {
 func TestEveryFieldOfACheckpointIsStored(t *testing.T) {
 	c := new(Checkpoint)
 	fillAll(reflect.ValueOf(c).Elem(), new(0))
+	for user, profile := range c.Private {
+		profile.Books = Books{} // a private profile has none
+		c.Private[user] = profile
+	}
 	content, err := c.Content()
 	require.NoError(t, err)
 	read, err := ReadCheckpoint(t.Context(), snapshotOf(t, content.Header, content.Rows))
 	require.NoError(t, err)
 	require.Equal(t, c, read)
+}
+
+func TestEveryFieldOfAProfilesBooksIsStored(t *testing.T) {
+	var p Profile
+	fillAll(reflect.ValueOf(&p.Books).Elem(), new(0))
+	encoded, err := p.Encode()
+	require.NoError(t, err)
+	read, err := ProfileFrom(encoded)
+	require.NoError(t, err)
+	require.Equal(t, p.Books, read.Books)
+}
+
+func TestReceiptsLoseTheirOldestRepliesBeforeAnyKey(t *testing.T) {
+	limits := &Limits{Receipts: 4, PayloadBytes: 64 << 20}
+	var receipts []Receipt
+	for _, key := range []string{"a", "b", "c"} {
+		receipts = withReceipt(receipts, Receipt{Key: key, Reply: make([]byte, receiptReplyBytes/3)}, limits)
+	}
+	captured := receipts
+	receipts = withReceipt(receipts, Receipt{Key: "d", Reply: make([]byte, receiptReplyBytes/3)}, limits)
+	receipts = withReceipt(receipts, Receipt{Key: "e", Reply: make([]byte, receiptReplyBytes+1)}, limits)
+	var kept []string
+	for _, receipt := range receipts {
+		kept = append(kept, fmt.Sprint(receipt.Key, " ", receipt.Reply != nil))
+	}
+	require.Equal(t, []string{"b true", "c true", "d true", "e false"}, kept)
+	require.NotNil(t, captured[0].Reply, "a capture's list does not change")
+	require.Nil(t, withReceipt(captured, Receipt{Key: "d", Reply: make([]byte, 3)}, limits)[0].Reply)
 }
 
 type depot struct {
