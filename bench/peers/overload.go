@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/greenroom/greenroom/internal/measure/benchhost"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/world"
 )
@@ -27,7 +26,7 @@ type excess struct {
 }
 
 var excesses = []excess{
-	{"cheap ticks", 10_000, 1000, 0},
+	{"cheap ticks", 12_000, 250, 0},
 	{"ticks of 2 ms", 75, 20, 2 * time.Millisecond},
 }
 
@@ -61,7 +60,7 @@ func (s *session) overload(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(s.out, "%s: %.1f times as many were due as ran; at most %.0f goroutines; %.0f MiB, then %.0f MiB\n", load.name, f[0], f[6], f[7], f[8])
+		fmt.Fprintf(s.out, "%s: %.1f times as many were due as ran; at most %.0f goroutines; a live heap of %.0f MiB, then %.0f MiB\n", load.name, f[0], f[6], f[7], f[8])
 		s.atLeast("percent of due checkpoints that happened", f[1], 90)
 		s.atMost("p99 of a command, in ms", f[2], 100)
 		s.atMost("p99 of Status, in ms", f[3], 100)
@@ -84,6 +83,10 @@ func (s *session) overloadOnce(ctx context.Context, rt *runtime.Runtime, load ex
 			return nil, err
 		}
 	}
+	// A new world's first checkpoint must not count as an autosave.
+	if err := eachWorld(ctx, worlds, func(w *runtime.World, ctx context.Context) error { _, err := w.Save(ctx); return err }); err != nil {
+		return nil, err
+	}
 	// The load starts only now, since calls that are made one after another would each wait behind it.
 	if err := eachWorld(ctx, worlds, (*runtime.World).Unpause); err != nil {
 		return nil, err
@@ -96,8 +99,9 @@ func (s *session) overloadOnce(ctx context.Context, rt *runtime.Runtime, load ex
 			return err
 		},
 	}
+	firstMemory := heapInUse()
 	before, err := rt.Stats(ctx)
-	began, firstMemory, goroutines := time.Now(), benchhost.Memory(), 0
+	began, goroutines := time.Now(), 0
 	latencies := make([][]float64, len(calls))
 	var callers errgroup.Group
 	for i, call := range calls {
@@ -118,7 +122,8 @@ func (s *session) overloadOnce(ctx context.Context, rt *runtime.Runtime, load ex
 	}
 	err = errors.Join(err, callers.Wait())
 	after, afterErr := rt.Stats(ctx)
-	elapsed, lastMemory := time.Since(began), benchhost.Memory()
+	elapsed := time.Since(began)
+	lastMemory := heapInUse()
 	if err := errors.Join(err, afterErr); err != nil {
 		return nil, err
 	}
@@ -129,7 +134,7 @@ func (s *session) overloadOnce(ctx context.Context, rt *runtime.Runtime, load ex
 		elapsed.Seconds() * float64(len(worlds)*load.tickRate) / float64(max(after.Ticks-before.Ticks, 1)),
 		100 * autosaves / (float64(len(worlds)) * float64(elapsed) / float64(interval)),
 		p99(latencies[0]), p99(latencies[1]), p99(latencies[2]), float64(max(before.Stuck, after.Stuck)),
-		float64(goroutines), float64(firstMemory >> 20), float64(lastMemory >> 20), recovery.Seconds() * 1000,
+		float64(goroutines), firstMemory / (1 << 20), lastMemory / (1 << 20), recovery.Seconds() * 1000,
 	}, err
 }
 

@@ -186,7 +186,11 @@ func (s *session) load(ctx context.Context) error {
 func (s *session) uncached(ctx context.Context) error {
 	result, err := s.compare(ctx, s.config(bench.Load, 4<<10, 256, 131_072), realStores...)
 	for _, name := range realStores {
-		s.against(result, 0, name)
+		if name == "bbolt" {
+			s.against(result, 0.6, name)
+		} else {
+			s.against(result, 0, name)
+		}
 	}
 	return err
 }
@@ -213,7 +217,7 @@ func (s *session) scale(ctx context.Context) error {
 			return err
 		}
 		fmt.Fprintf(s.out, "%s: %.0f/s in %.0f MiB with %d; %.0f/s in %.0f MiB with %d\n", few.Workload, f[0], least, few.Slots, f[2], f[3], many.Slots)
-		s.atLeast("rate of the many / that of the few", f[2]/f[0], 0.6)
+		s.atLeast("rate of the many / that of the few", f[2]/f[0], 0.7)
 		s.atMost("memory of the many / that of the few", f[3]/least, 10)
 	}
 	return nil

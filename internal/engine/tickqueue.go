@@ -163,7 +163,7 @@ func (q *tickQueue) next(now time.Duration) *round {
 	}
 	c := heap.Pop(&q.waiting).(*cohort)
 	if period := c.grid.period; period > 0 {
-		q.load.count(now, len(c.members), int((now-c.due)/period))
+		q.load.count(now, len(c.members), now-c.due, period)
 	}
 	r := &round{cohort: c, members: c.members, began: now}
 	q.rounds = append(q.rounds, r)
