@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/runtime"
+	"github.com/greenroom/greenroom/saveload"
 )
 
 // enter takes a new connection as far as its welcome, or returns why it cannot.
@@ -93,6 +95,19 @@ func (c *connection) join(login Login, s session, resumed bool) error {
 	return seat.start(s)
 }
 
-func (c *connection) openWorld(login Login, _ bool) (*runtime.World, error) {
-	return c.gateway.rt.OpenAsync(c.ctx, login.World, login.URL, login.Options...)
+// openWorld takes a resumed session to the world that its player has traveled to, for as long as that exists.
+func (c *connection) openWorld(login Login, resumed bool) (*runtime.World, error) {
+	rt := c.gateway.rt
+	if resumed {
+		where, err := runtime.LocatePlayer(c.ctx, rt, login.User)
+		if err != nil {
+			return nil, err
+		}
+		if name := cmp.Or(where.World, where.Last); name != "" && name != login.World {
+			if w, err := rt.Open(c.ctx, name, "", runtime.ResumeOnly()); !errors.Is(err, saveload.ErrNotFound) {
+				return w, err
+			}
+		}
+	}
+	return rt.OpenAsync(c.ctx, login.World, login.URL, login.Options...)
 }

@@ -142,6 +142,10 @@ func do(p *world.Player, c Do, gate <-chan struct{}) (float64, error) {
 		for range 200 {
 			world.Emit(w, Said{strings.Repeat("x", 1000)})
 		}
+	case "travel":
+		return 0, world.Travel(p, c.With, Earn{}, world.Create(""))
+	case "explore":
+		return 0, world.Travel(p, c.With, Earn{}, world.CreateEphemeral(""))
 	case "quit":
 		world.EmitTo(p, Said{"goodbye"})
 		p.Kick(secret)

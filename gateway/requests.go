@@ -117,7 +117,7 @@ func (q *requests) ask(player *runtime.Player, m clientMessage) {
 	}
 	var options []runtime.AskOption
 	if m.Key != "" {
-		options = append(options, runtime.IdempotencyKey(receiptPrefix+m.Key))
+		options = append(options, runtime.Receipt(receiptPrefix+m.Key))
 	}
 	if m.Durable {
 		options = append(options, runtime.Durable())

@@ -72,6 +72,9 @@ func (s *seat) sendEvent(event *runtime.Event) {
 	switch {
 	case event.Reset != nil:
 		c.write(outgoing{Type: typeGap, Cause: gapRestart, Tick: event.Tick})
+	case event.Traveled != "":
+		c.write(outgoing{Type: typeTravel, World: event.Traveled})
+		c.gateway.experiences.follow(c, s.player.World())
 	case event.Name != "":
 		c.write(outgoing{Type: typeEvent, Name: event.Name, Value: event.Value, Tick: event.Tick})
 	}

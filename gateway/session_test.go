@@ -73,7 +73,7 @@ func TestAKeyOfTheClientsOwnOutlastsItsSessionAndIsNotTheHosts(t *testing.T) {
 	assert.Equal(t, 1, s.join("ana").earn(gateway.Key("order-7")))
 	p, err := s.world("town").Join(s.ctx, "ana")
 	require.NoError(t, err)
-	coins, err := runtime.Ask[int](s.ctx, p, Earn{}, runtime.IdempotencyKey("order-7"))
+	coins, err := runtime.Ask[int](s.ctx, p, Earn{}, runtime.Receipt("order-7"))
 	require.NoError(t, err)
 	assert.Equal(t, 2, coins)
 }

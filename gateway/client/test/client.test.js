@@ -61,6 +61,14 @@ test("commands, keys, events, views and the experience", async (t) => {
   assert.equal(game.status, "ended");
 });
 
+test("travel", async (t) => {
+  const { game } = join(t, "flo");
+  const arrived = Promise.all([next(game, "travel"), next(game, "experience", ({ world }) => world === "port")]);
+  await game.ask("Do", { What: "travel", With: "port" });
+  assert.deepEqual([(await arrived)[0], game.world], [{ world: "port" }, "port"]);
+  await sees(game, "flo", 1);
+});
+
 test("errors", async (t) => {
   const { game } = join(t, "ben");
   await assert.rejects(game.press("E"), { code: "Disconnected", outcome: "notRun" });
