@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"sync"
 	"time"
 
@@ -34,6 +35,13 @@ func serve(ctx context.Context, o options, out *report) error {
 		Sources:  runtime.Sources{CommandLine: o.experience},
 		Worlds:   []runtime.WorldOption{runtime.Autosave(o.autosave)},
 	}
+	var visitors net.Listener
+	if o.serve != "" {
+		if visitors, err = net.Listen("tcp", o.serve); err != nil {
+			return fmt.Errorf("--serve: %w", err)
+		}
+		defer func() { _ = visitors.Close() }() // it may never have been served
+	}
 	var pages *admin
 	if o.inspect != "" {
 		if pages, err = listen(o.inspect); err != nil {
@@ -54,7 +62,12 @@ func serve(ctx context.Context, o options, out *report) error {
 	reporting.Go(func() { out.follow(watcher) })
 	defer reporting.Wait()
 
-	if err = play(ctx, rt, o, out); errors.Is(err, context.Canceled) {
+	if visitors != nil {
+		err = host(ctx, rt, config.Registry, visitors, o, out)
+	} else {
+		err = play(ctx, rt, o, out)
+	}
+	if errors.Is(err, context.Canceled) {
 		err = nil // Ctrl-C
 	}
 	// Stop has a deadline of its own, and must not end with ctx: it is what saves everything after a Ctrl-C.
@@ -78,10 +91,12 @@ func play(ctx context.Context, rt *runtime.Runtime, o options, out *report) erro
 	colonies, ctx := errgroup.WithContext(ctx)
 	colonies.Go(func() error { return saveTwice(ctx, rt.Saves(), out) })
 	for i := range o.worlds {
-		colonies.Go(func() error { return runColony(ctx, rt, fmt.Sprint("valley-", i+1), i == 0, o, out) })
+		colonies.Go(func() error { return runColony(ctx, rt, valleyName(i+1), i == 0, o, out) })
 	}
 	return colonies.Wait()
 }
+
+func valleyName(number int) string { return fmt.Sprint("valley-", number) }
 
 func runColony(ctx context.Context, rt *runtime.Runtime, name string, festive bool, o options, out *report) error {
 	w, err := rt.Open(ctx, name, o.url)
@@ -90,7 +105,7 @@ func runColony(ctx context.Context, rt *runtime.Runtime, name string, festive bo
 	}
 	bots := make([]*runtime.Player, o.players)
 	for i := range bots {
-		bots[i], err = w.Join(ctx, fmt.Sprintf("%s-miner-%d", name, i+1))
+		bots[i], err = w.Join(ctx, fmt.Sprintf("%s-miner-%d", name, i+1), runtime.WithPawn("Miner"))
 		if err != nil {
 			return err
 		}

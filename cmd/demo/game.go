@@ -40,7 +40,7 @@ type (
 	Audit struct{}
 )
 
-// Books says where a world's ore is.
+// Books says where a world's ore is. It adds up unless ore has been smelted, or carried in or out by a player.
 type Books struct {
 	Produced int `json:"produced"`
 	InMine   int `json:"inMine"`
@@ -63,6 +63,7 @@ func newRegistry() *world.Registry {
 	world.Handle(reg, "Dig", (*Mine).dig)
 	world.Handle(reg, "Gift", (*Festival).gift)
 	world.Query(reg, "Audit", (*Mine).audit)
+	registerColony(reg)
 	return reg
 }
 

@@ -1,7 +1,7 @@
 // Demo is a small mining-colony backend, written as any user of greenroom would write one.
 //
 // It opens a few worlds, lets bots dig in them, switches one to a festival and back, and stops. Run it again, and every
-// world resumes.
+// world resumes. With --serve, it lets browsers play in those worlds.
 package main
 
 import (
@@ -23,10 +23,11 @@ import (
 const untilInterrupted = 100 * 365 * 24 * time.Hour
 
 type options struct {
-	data, url, experience, inspect string
-	worlds, players                int
-	runFor, autosave               time.Duration
-	json                           bool
+	data, url, experience string
+	inspect, serve        string
+	worlds, players       int
+	runFor, autosave      time.Duration
+	json                  bool
 }
 
 // failure is an error of the run itself. Every other error is one of usage.
@@ -69,13 +70,14 @@ func newCommand() *cobra.Command {
 		Example: `  demo
   demo --worlds 100 --for 1m --json
   demo --data fair --url 'L_Valley?Experience=B_Festival'
-  demo --inspect 127.0.0.1:8080`,
+  demo --inspect 127.0.0.1:8080
+  demo --serve 127.0.0.1:8080`,
 		Version:       version(),
 		Args:          cobra.NoArgs,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if o.inspect != "" && !cmd.Flags().Changed("for") {
+			if (o.inspect != "" || o.serve != "") && !cmd.Flags().Changed("for") {
 				o.runFor = untilInterrupted
 			}
 			if err := o.check(); err != nil {
@@ -97,6 +99,7 @@ func newCommand() *cobra.Command {
 	flags.DurationVar(&o.autosave, "autosave", time.Second, "the time between checkpoints, or 0 for none")
 	flags.BoolVar(&o.json, "json", false, "write a line of JSON for each event")
 	flags.StringVar(&o.inspect, "inspect", "", "serve the inspector and /metrics at this `address`, until Ctrl-C unless --for is given")
+	flags.StringVar(&o.serve, "serve", "", "serve the colony to browsers at this `address`, until Ctrl-C unless --for is given")
 	addCompletion(cmd)
 	return cmd
 }

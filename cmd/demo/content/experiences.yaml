@@ -1,14 +1,14 @@
 kind: Experience
 name: B_Mining
 default: true
-gameFeatures: [MiningCore]
-defaultPawnData: Miner
+gameFeatures: [MiningCore, Colony]
+defaultPawnData: Prospector
 actionSets: [LAS_Standard]
 ---
 kind: Experience
 name: B_Festival
-gameFeatures: [MiningCore]
-defaultPawnData: Miner
+gameFeatures: [MiningCore, Colony]
+defaultPawnData: Prospector
 actionSets: [LAS_Standard]
 actions:
   - {type: AddComponents, world: [{name: Festival, config: {giftEvery: 200ms}}]}
