@@ -30,6 +30,7 @@ const (
 // worldClock decides when a world ticks, and when it has been idle for long enough to sleep.
 type worldClock struct {
 	state      *gameState
+	plain      plainTicks
 	ticker     engine.Ticker
 	coast      *metrics.Coast // while the world has nothing to tick, in place of the ticker
 	coastTimer *engine.Timer
@@ -116,8 +117,8 @@ func (k *worldClock) noteFootprint() {
 		return
 	}
 	footprint := k.ticker.NewFootprint()
-	footprint.Add(&s.phase, &s.activity.Outbox, &s.host.Observe)
-	footprint.AddStarts(&s.saver, &s.mail, &s.link.Clock, s.saver.writer)
+	footprint.Add(&s.phase, &k.coast, &s.activity.Outbox, &s.host.Observe)
+	footprint.AddStarts(&s.mail, &s.link.Clock)
 	s.world.AddTo(footprint)
 }
 
@@ -143,25 +144,29 @@ func (k *worldClock) step(m *messages.Step) {
 	k.ticker.Soon()
 }
 
-func (k *worldClock) tick() {
+// tick runs the ticks that are due, and reports whether their turn can do without endTurn.
+func (k *worldClock) tick() (turnIsOver bool) {
 	s := k.state
-	if len(k.steps) > 0 || s.activity.Pace == messages.Fast {
+	if k.ticker.Period() == 0 { // the world is being stepped, or runs flat out
 		k.burst()
-		return
+		return false
 	}
 	step := k.ticker.Period()
 	owed, late := k.ticker.Take()
 	if owed > 1 {
 		owed = k.skipBeyondCatchUp(owed)
 	}
+	before, plain := dutiesOf(s.world), true
 	for i := range owed {
-		if !k.tickOnce(late - time.Duration(i)*step) {
-			return
+		plain = k.tickOnce(late-time.Duration(i)*step) && plain
+		if !s.phase.Serves() {
+			return false
 		}
 	}
 	if quiet := s.world.QuietTicks(); quiet >= shortestCoast {
 		k.beginCoast(quiet)
 	}
+	return plain && k.plain.note(s, before)
 }
 
 // skipBeyondCatchUp returns how many of the owed ticks run. In an overloaded runtime, catching up would only take ticks
@@ -204,7 +209,8 @@ func (k *worldClock) burst() {
 	began := s.c.Uptime()
 	stepDone := func() bool { return len(k.steps) > 0 && k.stepped == k.steps[0].Ticks }
 	for ticks, nextReading := 1, 1; ticks <= maxBurstTicks && !stepDone(); ticks++ {
-		if !k.tickOnce(0) {
+		k.tickOnce(0)
+		if !s.phase.Serves() {
 			return
 		}
 		k.stepped++
@@ -226,14 +232,14 @@ func (k *worldClock) burst() {
 	k.setTicker()
 }
 
-// tickOnce reports whether the world is still serving afterwards.
+// tickOnce reports whether the outcome of the tick was empty.
 func (k *worldClock) tickOnce(late time.Duration) bool {
 	s := k.state
 	var began time.Duration
 	if s.Metrics.TimesTicks() {
 		began = s.c.Uptime()
 	}
-	s.applyFor(tickDue{}, driver.Tick{})
+	outcome := s.applyFor(tickDue{}, driver.Tick{})
 	if !s.phase.Serves() {
 		return false
 	}
@@ -244,7 +250,7 @@ func (k *worldClock) tickOnce(late time.Duration) bool {
 	if s.Metrics.TimesTicks() {
 		s.Metrics.TickTimed(s.c.Uptime()-began, late)
 	}
-	return true
+	return outcome.Effects == nil && !outcome.Durable
 }
 
 func (k *worldClock) markUsed() { k.used = true }

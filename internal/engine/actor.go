@@ -76,6 +76,9 @@ func (r *Ref) Turn() uint64 {
 	return 0
 }
 
+// FollowsTurn reports whether the present turn comes right after one that Turn has named. Only the actor itself may ask.
+func (r *Ref) FollowsTurn(earlier uint64) bool { return earlier != 0 && r.box.turn.Load() == earlier+2 }
+
 // Context is an actor's view of the engine. It stays the same for the actor's life, and is valid during its turns.
 type Context struct {
 	*Engine

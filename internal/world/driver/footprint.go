@@ -4,7 +4,7 @@ import "github.com/greenroom/greenroom/internal/engine"
 
 // AddTo lists the memory that every tick touches.
 func (w *World) AddTo(f *engine.Footprint) {
-	f.Add(w, w.stored)
+	f.Add(w, w.stored, &w.effects, &w.deed)
 	for i, c := range w.components.live {
 		if i == 0 {
 			f.Add(&w.components.live[0])
