@@ -69,7 +69,7 @@ func TestAWalkOverAMapIsNamedAtItsStep(t *testing.T) {
 		}
 	}))
 	assert.Contains(t, f.Message, fmt.Sprintf("first differ at step %d", len(f.Steps)))
-	assert.Contains(t, f.Steps[len(f.Steps)-1].Notes[0], `Mine = {"Ore":0`)
+	assert.Regexp(t, `in the handler of Dig in world valley:\nMine.Order is \[.*\] in one run, and \[.*\] in another`, f.Message)
 }
 
 func TestAFailureThatDoesNotComeAgainIsOneOfDeterminism(t *testing.T) {

@@ -69,14 +69,14 @@ func (w *wires) maybePartition(from, to string) {
 	span := s.span((variant-1)/shapes + 1)
 	switch (variant - 1) % shapes {
 	case 0:
-		s.Logf("fault: %s and %s cannot reach each other for %v", from, to, span)
+		s.faultf("%s and %s cannot reach each other for %v", from, to, span)
 		w.cut(from, to, span)
 		w.cut(to, from, span)
 	case 1:
-		s.Logf("fault: nothing gets from %s to %s for %v", from, to, span)
+		s.faultf("nothing gets from %s to %s for %v", from, to, span)
 		w.cut(from, to, span)
 	default:
-		s.Logf("fault: %s is cut off for %v", from, span)
+		s.faultf("%s is cut off for %v", from, span)
 		w.cut(from, "", span)
 		w.cut("", from, span)
 	}
@@ -95,7 +95,7 @@ func (w *wires) Deliveries(from, to string) []time.Duration {
 	const longestDelay = 4 // of spans
 	s := w.sim
 	if s.strikes(LostMessage, 1) > 0 {
-		s.Logf("fault: a message from %s to %s is lost", from, to)
+		s.faultf("a message from %s to %s is lost", from, to)
 		return nil
 	}
 	variant := s.strikes(LateMessage, 2*longestDelay)
@@ -103,18 +103,18 @@ func (w *wires) Deliveries(from, to string) []time.Duration {
 	case variant == 0:
 		return atOnce
 	case variant <= longestDelay:
-		s.Logf("fault: a message from %s to %s takes %v", from, to, s.span(variant))
+		s.faultf("a message from %s to %s takes %v", from, to, s.span(variant))
 		return []time.Duration{s.span(variant)}
 	}
 	again := s.span(variant - longestDelay)
-	s.Logf("fault: a message from %s to %s arrives again after %v", from, to, again)
+	s.faultf("a message from %s to %s arrives again after %v", from, to, again)
 	return []time.Duration{0, again}
 }
 
 // Isolate cuts a cluster's server off from the other servers and from etcd, for a span of time. It still reaches the
 // store, and its clients reach it. It does not block.
 func (v *Server) Isolate(span time.Duration) {
-	v.sim.Logf("%s is cut off for %v", v.name, span)
+	v.sim.faultf("%s is cut off for %v", v.name, span)
 	v.sim.wires.cut(v.name, "", span)
 	v.sim.wires.cut("", v.name, span)
 }
@@ -122,7 +122,7 @@ func (v *Server) Isolate(span time.Duration) {
 // Separate keeps two servers of a cluster from reaching each other, for a span of time. Both still reach etcd, and so
 // stay members. It does not block.
 func (v *Server) Separate(other *Server, span time.Duration) {
-	v.sim.Logf("%s and %s cannot reach each other for %v", v.name, other.name, span)
+	v.sim.faultf("%s and %s cannot reach each other for %v", v.name, other.name, span)
 	v.sim.wires.cut(v.name, other.name, span)
 	v.sim.wires.cut(other.name, v.name, span)
 }
@@ -134,7 +134,7 @@ func (v *Server) Pause(span time.Duration) {
 	case v.sim.core == nil:
 		v.Isolate(span)
 	case p != nil:
-		v.sim.Logf("%s is paused for %v", p.name, span)
+		v.sim.faultf("%s is paused for %v", p.name, span)
 		p.pausedUntil = max(p.pausedUntil, v.sim.Elapsed()+span)
 	}
 }
@@ -143,7 +143,7 @@ func (v *Server) Pause(span time.Duration) {
 func (s *Sim) pausedFor(p *process, task string) time.Duration {
 	if p.server != nil && p.server.cfg.Cluster != nil && p.pausedUntil <= s.core.Elapsed() {
 		if variant := s.strikesAt(Pause, task, len(spans)); variant > 0 {
-			s.Logf("fault: %s is paused for %v", p.name, s.span(variant))
+			s.faultf("%s is paused for %v", p.name, s.span(variant))
 			p.pausedUntil = s.core.Elapsed() + s.span(variant)
 		}
 	}

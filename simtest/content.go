@@ -73,11 +73,11 @@ func (a assets) Open(name string) (fs.File, error) {
 	s := a.sim
 	if variant := s.strikes(AssetHangs, len(spans)); variant > 0 {
 		hang := min(3*s.span(variant), 2*time.Minute)
-		s.Logf("fault: %s hangs for %v", name, hang)
+		s.faultf("%s hangs for %v", name, hang)
 		_ = s.pause(context.Background(), hang) // that context never ends
 	}
 	if s.strikes(AssetFails, 1) > 0 {
-		s.Logf("fault: %s fails to open", name)
+		s.faultf("%s fails to open", name)
 		return nil, fmt.Errorf("opening %s: %w", name, ErrInjected)
 	}
 	return a.files.Open(name)

@@ -138,5 +138,5 @@ func TestOwnActorsRunUnderTheScheduler(t *testing.T) {
 		require.Equal(s, []string{"first", "second"}, heard, "their order")
 	})
 	assert.Contains(t, f.Message, "their order")
-	assert.Contains(t, f.String(), `parent gets "second"`)
+	assert.Contains(t, f.String(), `parent: gets "second"`)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/greenroom/greenroom/internal/text/terminal"
 )
 
-// shownSteps bounds a trace in a terminal.
-const shownSteps = 200
+// shownLines bounds a trace in a terminal.
+const shownLines = 100
 
 // Report says what a scenario's runs came to.
 type Report struct {
@@ -22,6 +22,8 @@ type Report struct {
 	Reached map[string]int
 	// Failure is nil if every run passed.
 	Failure *Failure
+
+	misfit string // of a schedule that is too old to be held to its scenario
 }
 
 // String lists what was reached.
@@ -30,6 +32,9 @@ func (r Report) String() string {
 	fmt.Fprintf(&text, "%d runs, %d steps. Runs that reached each state:", r.Runs, r.Steps)
 	for _, state := range slices.Sorted(maps.Keys(r.Reached)) {
 		fmt.Fprintf(&text, "\n%8d  %s", r.Reached[state], terminal.Line(state))
+	}
+	if r.misfit != "" {
+		fmt.Fprintf(&text, "\nWARNING: %s", terminal.Lines(r.misfit))
 	}
 	return text.String()
 }
@@ -42,8 +47,13 @@ type Failure struct {
 	// Steps is the shrunk trace, whose last step broke the check. It is empty on threads, and for code that blocks.
 	Steps []Step
 
+	kind       string   // tells the failures of one check apart, so that shrinking keeps to one
+	callers    []string // of an assertion
+	story      []line
 	foundAfter int // steps, before shrinking
 	tape       simtape.Tape
+	shapes     map[simtape.Stream]string
+	command    string // that replays it, if it is known
 }
 
 // Step is one thing that happened in a run: an actor handled a message, or a client or a job ran until it had to wait.
@@ -54,6 +64,9 @@ type Step struct {
 	Server, Actor, Event string
 	// Notes say what came of it: changes of state, replies, writes, faults and [Sim.Logf].
 	Notes []string
+
+	task   int // tells actors and clients of one name apart
+	faulty bool
 }
 
 // String returns the step and its notes, a line each.
@@ -72,20 +85,71 @@ func (s Step) lane() string {
 	return s.Server + ": " + s.Actor
 }
 
-// String returns the broken check and the numbered trace, or the end of a long one.
+// String returns the broken check, and the shrunk run in the game's words: commands, replies, timeouts, letters, timers, faults,
+// [Sim.Logf], and changes to live and stored fields. It says so if it leaves out part of a long one.
 func (f *Failure) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "seed %d breaks %q:\n", f.Seed, f.Check)
-	for line := range strings.Lines(f.Message) {
-		fmt.Fprintf(&text, "    %s\n", terminal.Line(strings.TrimSuffix(line, "\n")))
+	f.writeHeading(&text)
+	if len(f.story) == 0 {
+		f.writeSteps(&text, shownLines)
+		return text.String()
 	}
-	if len(f.Steps) > 0 {
-		fmt.Fprintf(&text, "%s:\n", f.length())
-	}
-	for i := max(0, len(f.Steps)-shownSteps); i < len(f.Steps); i++ {
-		fmt.Fprintf(&text, "%5d  %v\n", i+1, f.Steps[i])
+	fmt.Fprintf(&text, "What the game saw of %s:\n", f.length())
+	leftOut := 0
+	for i, shown := range linesToShow(f.story) {
+		if !shown {
+			leftOut++
+			continue
+		}
+		if leftOut > 0 {
+			fmt.Fprintf(&text, "      … %d lines are left out here; SIMTEST_TRACE=full prints all\n", leftOut)
+		}
+		l := f.story[i]
+		fmt.Fprintf(&text, "%5d  %s\n", l.step, terminal.Line(fmt.Sprintf("%-8v %s: %v", l.at, l.who, l)))
+		leftOut = 0
 	}
 	return text.String()
+}
+
+// Full returns the broken check and every step of the shrunk run, the runtime's own too.
+func (f *Failure) Full() string {
+	var text strings.Builder
+	f.writeHeading(&text)
+	f.writeSteps(&text, len(f.Steps))
+	return text.String()
+}
+
+func (f *Failure) writeHeading(text *strings.Builder) {
+	if f.Check == checkReaches {
+		fmt.Fprintf(text, "the search breaks %q:\n", f.Check)
+	} else {
+		fmt.Fprintf(text, "seed %d breaks %q:\n", f.Seed, f.Check)
+	}
+	for line := range strings.Lines(f.explanation()) {
+		fmt.Fprintf(text, "    %s\n", terminal.Line(strings.TrimSuffix(line, "\n")))
+	}
+}
+
+func (f *Failure) explanation() string {
+	if len(f.callers) == 0 {
+		return f.Message
+	}
+	return f.Message + "\ncalled from " + strings.Join(f.callers, ", from ")
+}
+
+// writeSteps writes the last steps.
+func (f *Failure) writeSteps(text *strings.Builder, shown int) {
+	if len(f.Steps) == 0 {
+		return
+	}
+	fmt.Fprintf(text, "%s:\n", f.length())
+	first := max(0, len(f.Steps)-shown)
+	if first > 0 {
+		fmt.Fprintf(text, "      … the first %d steps are left out; SIMTEST_TRACE=full prints all\n", first)
+	}
+	for i := first; i < len(f.Steps); i++ {
+		fmt.Fprintf(text, "%5d  %v\n", i+1, f.Steps[i])
+	}
 }
 
 func (f *Failure) length() string {
@@ -93,29 +157,4 @@ func (f *Failure) length() string {
 		return fmt.Sprintf("%d steps, shrunk from %d", len(f.Steps), f.foundAfter)
 	}
 	return fmt.Sprintf("%d steps", len(f.Steps))
-}
-
-// divergence compares two traces of one seed.
-func divergence(seed uint64, first, second []Step) *Failure {
-	same := 0
-	for ; same < min(len(first), len(second)); same++ {
-		a, b := &first[same], &second[same]
-		if a.At != b.At || a.Server != b.Server || a.Actor != b.Actor || a.Event != b.Event || !slices.Equal(a.Notes, b.Notes) {
-			break
-		}
-	}
-	if same == len(first) && same == len(second) {
-		return nil
-	}
-	show := func(steps []Step) string {
-		if same == len(steps) {
-			return "(the run has ended)"
-		}
-		return steps[same].String()
-	}
-	return &Failure{
-		Seed: seed, Check: checkDeterministic, Steps: first[:min(same+1, len(first))],
-		Message: fmt.Sprintf("two runs of this seed first differ at step %d. Look there for a walk over a map, the real clock, "+
-			"a goroutine, a random number or state that outlasts a run.\n one:  %s\n then: %s", same+1, show(first), show(second)),
-	}
 }

@@ -26,6 +26,8 @@ type options struct {
 	span            time.Duration // 0 for no limit
 	parallel        bool
 	threads         bool
+	contracts       Contract
+	mustReach       []string
 	replay          *schedule
 	onTrace         func(seed uint64, steps []Step)
 }
@@ -69,10 +71,16 @@ func MaxSteps(steps int) Option {
 	return Option{func(o *options) error { o.maxSteps = steps; return positive("MaxSteps", steps) }}
 }
 
-// Replay runs a schedule that [Failure.WriteSchedule] wrote, in place of any seeds. Where the code has changed since, the
-// schedule is followed as far as it fits.
+// Replay runs a schedule that [Failure.WriteSchedule] wrote, in place of any seeds. If the scenario passes but has changed so
+// that the schedule no longer fits it, that is a failure too, since the pass says nothing about the old bug.
 func Replay(file string) Option {
 	return Option{func(o *options) (err error) { o.replay, err = readSchedule(file); return err }}
+}
+
+// MustReach fails a search in which no run reaches one of the states, as [Sim.Reached] and [Report] name them. It does not apply
+// to a schedule, nor to a seed that SIMTEST_SEED runs alone.
+func MustReach(states ...string) Option {
+	return Option{func(o *options) error { o.mustReach = append(o.mustReach, states...); return nil }}
 }
 
 // OnTrace shows fn the whole trace of each run, passing ones too. That makes runs a few times slower.
@@ -96,17 +104,31 @@ func OnThreads() Option {
 //	SIMTEST_SEEDS     how many seeds to run
 //	SIMTEST_FOR       for how long to run seeds, such as 10m; with SIMTEST_SEEDS, the limit that comes first ends the search
 //	SIMTEST_PARALLEL  1 to run seeds on all cores, and 0 to run them on one
+//	SIMTEST_TRACE     "full" to print every step of a failure, and not only what the game saw
 //	SIMTEST_OUT       a folder to write a failure's HTML trace and schedule to
 func Run(t testing.TB, scenario func(*Sim), options ...Option) Report {
 	t.Helper()
+	level := os.Getenv("SIMTEST_TRACE")
+	if level != "" && level != "full" {
+		t.Fatalf(`SIMTEST_TRACE is %q, and must be "full" or empty`, level)
+	}
 	report, err := Explore(scenario, slices.Concat(options, []Option{{fromEnvironment}})...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if f := report.Failure; f != nil {
-		t.Fatalf("%v\nReplay it with:\n\t%s\n%s", f, replayCommand(t.Name(), f.Seed), writeFiles(t.Name(), f))
+	switch f := report.Failure; {
+	case f == nil:
+		t.Log(report)
+	case f.Check == checkReaches || f.Check == checkFits:
+		t.Fatalf("%v%v", f, report)
+	default:
+		text := f.String()
+		if level == "full" {
+			text = f.Full()
+		}
+		f.command = replayCommand(t.Name(), f.Seed)
+		t.Fatalf("%s\nReplay it with:\n\t%s\n%s", text, f.command, writeFiles(t.Name(), f))
 	}
-	t.Log(report)
 	return report
 }
 
@@ -140,6 +162,9 @@ func fromEnvironment(o *options) (err error) {
 			return fmt.Errorf("SIMTEST_PARALLEL is %q, and must be 1 or 0", text)
 		}
 	}
+	if os.Getenv("SIMTEST_SEED") != "" && o.seeds == 1 {
+		o.mustReach = nil
+	}
 	return nil
 }
 
@@ -170,7 +195,7 @@ var unsafeInFileName = regexp.MustCompile(`[^\pL\pN_-]+`)
 func writeFiles(test string, f *Failure) string {
 	folder := os.Getenv("SIMTEST_OUT")
 	if folder == "" {
-		return "Set SIMTEST_OUT to a folder for the trace as a page, and the schedule as a file to commit."
+		return "SIMTEST_TRACE=full prints every step. SIMTEST_OUT=folder writes the trace as a page, and the schedule as a file to commit."
 	}
 	stem := filepath.Join(folder, fmt.Sprintf("%.60s-%d", unsafeInFileName.ReplaceAllString(test, "_"), f.Seed))
 	save := func(file string, write func(io.Writer) error) error {

@@ -23,6 +23,8 @@ const (
 type schedule struct {
 	seed uint64
 	tape simtape.Tape
+	// shapes is nil in a schedule from before they were written.
+	shapes map[simtape.Stream]string
 }
 
 // scheduleFile lists the choices that are not zero.
@@ -31,6 +33,14 @@ type scheduleFile struct {
 	Broke   string   `json:"broke"`
 	Seed    uint64   `json:"seed"`
 	Choices []choice `json:"choices"`
+	Draws   []draws  `json:"draws"`
+}
+
+// draws is the shape of one task's draws: see [shapes].
+type draws struct {
+	Kind  string `json:"kind"`
+	Task  string `json:"task"`
+	Shape string `json:"shape"`
 }
 
 type choice struct {
@@ -45,10 +55,11 @@ func (f *Failure) WriteSchedule(w io.Writer) error {
 	if f.tape == nil {
 		return errors.New("simtest: this failure has no schedule")
 	}
-	file := scheduleFile{Format: scheduleFormat, Broke: f.Check, Seed: f.Seed, Choices: []choice{}}
-	for _, stream := range slices.SortedFunc(maps.Keys(f.tape), func(a, b simtape.Stream) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Of, b.Of))
-	}) {
+	file := scheduleFile{Format: scheduleFormat, Broke: f.Check, Seed: f.Seed, Choices: []choice{}, Draws: []draws{}}
+	for _, stream := range sortedStreams(f.shapes) {
+		file.Draws = append(file.Draws, draws{stream.Kind, stream.Of, f.shapes[stream]})
+	}
+	for _, stream := range sortedStreams(f.tape) {
 		for index, value := range f.tape[stream] {
 			if value != 0 {
 				file.Choices = append(file.Choices, choice{stream.Kind, stream.Of, index, value})
@@ -58,6 +69,12 @@ func (f *Failure) WriteSchedule(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(file)
+}
+
+func sortedStreams[V any](byStream map[simtape.Stream]V) []simtape.Stream {
+	return slices.SortedFunc(maps.Keys(byStream), func(a, b simtape.Stream) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Of, b.Of))
+	})
 }
 
 func readSchedule(path string) (*schedule, error) {
@@ -83,5 +100,12 @@ func readSchedule(path string) (*schedule, error) {
 		tape[stream] = append(tape[stream], make([]int, missing)...)
 		tape[stream][c.Index] = c.Value
 	}
-	return &schedule{file.Seed, tape}, nil
+	read := &schedule{seed: file.Seed, tape: tape}
+	if file.Draws != nil {
+		read.shapes = map[simtape.Stream]string{}
+	}
+	for _, d := range file.Draws {
+		read.shapes[simtape.Stream{Kind: d.Kind, Of: d.Task}] = d.Shape
+	}
+	return read, nil
 }

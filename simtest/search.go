@@ -1,9 +1,16 @@
 package simtest
 
 import (
+	"fmt"
+	"maps"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/greenroom/greenroom/internal/text/suggest"
 )
 
 // search hands seeds out to explorers, and takes their results in the order of the seeds. So its report is the same on any
@@ -26,6 +33,7 @@ type result struct {
 	seed uint64
 	// explain, if set, shrinks and traces the failure.
 	explain func() *Failure
+	misfit  string
 }
 
 func newSearch(o options) *search {
@@ -45,7 +53,24 @@ func (s *search) run(scenario func(*Sim)) Report {
 	if s.explain != nil {
 		s.report.Failure = s.explain()
 	}
+	if s.report.Failure == nil {
+		s.report.Failure = s.unreached()
+	}
 	return s.report
+}
+
+// unreached returns a failure if no run has reached a state that one must.
+func (s *search) unreached() *Failure {
+	var missing []string
+	for _, state := range s.mustReach {
+		if s.report.Reached[state] == 0 {
+			missing = append(missing, strconv.Quote(state)+suggest.Hint(state, slices.Sorted(maps.Keys(s.report.Reached))))
+		}
+	}
+	if missing == nil {
+		return nil
+	}
+	return &Failure{Seed: s.first, Check: checkReaches, Message: fmt.Sprintf("none of %d runs has reached %s", s.report.Runs, strings.Join(missing, "\nnor "))}
 }
 
 func (s *search) work(x *explorer) {
@@ -101,7 +126,7 @@ func (s *search) count(r result) {
 	for _, state := range r.reached {
 		s.report.Reached[state]++
 	}
-	s.report.Failure, s.explain = r.failure, r.explain
+	s.report.Failure, s.report.misfit, s.explain = r.failure, r.misfit, r.explain
 	if s.onTrace != nil && r.trace != nil {
 		s.onTrace(r.seed, r.trace)
 	}

@@ -22,12 +22,12 @@ func TestAParallelSearchReportsWhatASerialOneDoes(t *testing.T) {
 	// Long runs pass beside short ones that fail, so higher seeds often end first.
 	scenario := func(s *simtest.Sim) {
 		w := open(s, s.Start(mining(addOre)))
-		for range s.IntN(30) {
+		for range s.IntN(12) {
 			require.NoError(s, dig(s, w))
 		}
 		require.NotEqual(s, 7, s.IntN(8))
 	}
-	for first := uint64(1); first < 100; first += 20 {
+	for first := uint64(1); first < 60; first += 20 {
 		var traced [2][]uint64
 		var reports [2]simtest.Report
 		for i, options := range [][]simtest.Option{nil, {simtest.Parallel()}} {

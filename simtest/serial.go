@@ -16,10 +16,18 @@ import (
 
 // plan says how to make one run.
 type plan struct {
-	seed           uint64
-	tape           simtape.Tape // nil when the seed decides
-	record, traced bool
-	maxSteps       int // 0 for the explorer's
+	seed     uint64
+	tape     simtape.Tape // nil when the seed decides
+	maxSteps int          // 0 for the explorer's
+
+	record   bool // the tape
+	shaped   bool // record the shapes of the scenario's draws
+	traced   bool
+	thorough bool // keep a journal, and make the costly checks
+	resumes  bool // it fails only when repeated with resumes
+	// repeat is for a run that is only compared with one that has passed the checks.
+	repeat      bool
+	resumeEvery int
 }
 
 // outcome is what came of a plan.
@@ -28,7 +36,12 @@ type outcome struct {
 	steps   int
 	tape    simtape.Tape
 	trace   []Step
+	story   []line
 	reached []string
+	marks   []mark
+	resumer resumer
+	shapes  map[simtape.Stream]string
+	unused  []simtape.Choice // of a tape that was followed
 }
 
 func (x *explorer) newSim(p plan) *Sim {
@@ -75,12 +88,21 @@ func (s *Sim) stopServers() {
 func (x *explorer) serial(p plan) outcome {
 	s := x.newSim(p)
 	s.core = engine.NewSim(x.system, p.seed)
-	s.checks = &simcheck.Checker{Fail: s.fail, Reach: s.reach, Memo: x.memo}
+	s.checks = &simcheck.Checker{Fail: s.fail, Reach: s.reach, Memo: x.memo, Checkpoint: s.checkpoint}
+	if !p.repeat {
+		s.checks.Contracts = x.contracts.checks(p.thorough)
+	}
+	if p.thorough || p.traced {
+		s.journal, s.narrator, s.resumer = &journal{sim: s}, newNarrator(s), newResumer(p.resumeEvery)
+	}
+	if p.shaped {
+		s.shapes = shapes{}
+	}
 	if p.record {
 		s.chooser.Record()
 	}
 	if p.traced {
-		s.trace = &trace{states: map[string]string{}}
+		s.trace, s.checks.LastWriter = newTrace(s), s.narrator.lastWriter
 	}
 	if p.maxSteps == 0 {
 		p.maxSteps = x.maxSteps
@@ -91,14 +113,20 @@ func (x *explorer) serial(p plan) outcome {
 	s.schedule()
 	s.runToEnd(p.maxSteps)
 
-	out := outcome{failure: s.failure, steps: s.steps, reached: s.reached}
+	out := outcome{failure: s.failure, steps: s.steps, reached: s.reached, resumer: s.resumer}
+	if s.journal != nil {
+		out.marks = s.journal.marks
+	}
+	if p.shaped {
+		out.shapes, out.unused = s.shapes.texts(s.steps), s.chooser.Unused()
+	}
 	if p.record {
 		out.tape = s.chooser.Tape()
 	}
 	if p.traced {
-		out.trace = s.trace.steps
+		out.trace, out.story = s.trace.steps, condense(s.trace.story)
 	}
-	s.over, s.trace, s.core.OnReady = true, nil, nil
+	s.over, s.trace, s.journal, s.narrator, s.core.OnReady, s.core.OnStart, s.core.OnGiveUp = true, nil, nil, nil, nil, nil, nil
 	s.armed.Store(0)
 	s.core.Close()
 	for _, pid := range s.foreign {
@@ -109,29 +137,48 @@ func (x *explorer) serial(p plan) outcome {
 
 // schedule puts the chooser, the faults and the checks around each step.
 func (s *Sim) schedule() {
-	var on *process // of the task that was picked; nil for a client
 	s.core.Pick, s.core.OnReady = s.chooser.Pick, s.chooser.Ready
 	s.core.Hold = func(task *engine.Task) time.Duration {
 		s.chooser.Ran(task)
-		if on = s.processOf(task); on == nil {
+		s.on = s.processOf(task)
+		if s.on == nil {
 			return 0
 		}
-		return s.disturb(on, task)
+		return s.disturb(s.on, task)
+	}
+	s.core.OnStart = func(task *engine.Task) {
+		if s.on != nil {
+			s.on.checks.Starts(task)
+		}
+	}
+	if s.trace != nil {
+		s.core.OnGiveUp = func(what string, cause error) {
+			if s.on == nil && s.trace != nil {
+				s.trace.log(fmt.Sprintf("gives up waiting for %s: %v", what, cause))
+			}
+		}
 	}
 	s.core.OnStep = func(step engine.Step) {
 		s.steps++
 		if s.trace != nil {
-			s.trace.begin(on, step)
+			s.trace.begin(s.on, step)
 		}
-		if on != nil {
-			on.checks.Before(step)
+		if s.narrator != nil {
+			s.narrator.stepBegins(step)
+			s.journal.step(step)
+		}
+		if s.on != nil {
+			s.on.checks.Before(step)
 		}
 	}
 	s.core.AfterStep = func() {
-		if on != nil {
-			on.checks.After()
+		if s.on != nil {
+			s.on.checks.After()
 		}
 		s.verify(s.always)
+		if s.narrator != nil && s.narrator.world != nil && s.on != nil && !s.on.crashed.Load() {
+			s.resumer.afterTurn(s, s.narrator.world)
+		}
 	}
 }
 
@@ -159,13 +206,14 @@ func (s *Sim) disturb(p *process, task *engine.Task) time.Duration {
 		return 0
 	}
 	s.interject(p, task, "stalls for "+s.span(variant).String())
+	s.faultf("%s stalls for %v", s.onServer(task.Name), s.span(variant))
 	return s.span(variant)
 }
 
 func (s *Sim) interject(p *process, task *engine.Task, event string) {
 	s.steps++
 	if s.trace != nil {
-		s.trace.add(s.core.Elapsed(), p, task, event)
+		s.trace.add(p, task, event)
 	}
 }
 
@@ -176,6 +224,9 @@ func (s *Sim) runToEnd(maxSteps int) {
 		finished = true
 	})
 	err := s.core.RunUntil(maxSteps, func() bool { return finished })
+	if s.core.Halted() {
+		return
+	}
 	for _, p := range s.processes {
 		if err == nil && finished && p.server == nil && !s.core.Closed(p.engine) {
 			s.fail(simcheck.NothingLeft, "the scenario started a runtime itself, and did not stop it")

@@ -102,6 +102,7 @@ func (v *Server) process() (p *process, isNew bool) {
 func (v *Server) start(p *process) {
 	cfg := v.cfg
 	cfg.Store = connection{v.sim.store, p}
+	cfg.Registry = v.sim.intercepted(cfg.Registry)
 	rt, err := runtime.Start(engine.WithFactory(v.sim.wires.connect(v.sim.ctx, p), func(log *slog.Logger) *engine.Engine { return v.sim.boot(p, log) }), cfg)
 	if err != nil {
 		v.drop(p)
@@ -151,7 +152,7 @@ func (s *Sim) crash(p *process) {
 		return
 	}
 	p.server.drop(p)
-	s.Logf("%s crashes", p.name)
+	s.faultf("%s crashes", p.name)
 	if s.core != nil {
 		s.core.Crash(p.engine)
 		return
@@ -191,10 +192,15 @@ func (s *Sim) observe(p *process, event any) {
 	if p.checks != nil {
 		p.checks.Observe(event)
 	}
-	if s.trace != nil {
-		s.trace.observe(event)
+	played, isPlayed := event.(driver.Played)
+	if !isPlayed {
+		return
 	}
-	if _, played := event.(driver.Played); played && s.strikes(Panic, 1) > 0 {
+	if s.narrator != nil {
+		s.narrator.played(played.World)
+	}
+	if s.strikes(Panic, 1) > 0 {
+		s.faultf("game code in %s is made to panic", s.nameOf(played.World))
 		panic(ErrInjected)
 	}
 }

@@ -1,10 +1,13 @@
 package simtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,13 +32,25 @@ type Sim struct {
 	store   *store
 	wires   *wires
 	checks  *simcheck.Checker
-	trace   *trace // nil unless the run is traced
+	on      *process // of the task that was picked last; nil for a client
 	steps   int
 	running atomic.Int64 // clients
+	keys    atomic.Int64 // that sessions have made
 	armed   atomic.Uint32
 
-	mu      sync.Mutex // for what follows, and the explorer's caches; it is contended only on threads
-	chooser *simtape.Chooser
+	trace *trace // nil unless the run is traced
+	// These three are for a run that is traced, or compared with another.
+	journal  *journal
+	narrator *narrator
+	resumer  resumer
+
+	mu        sync.Mutex // for what follows, and the explorer's caches; it is contended only on threads
+	chooser   *simtape.Chooser
+	draws     int                     // by the scenario
+	shapes    shapes                  // nil unless they are recorded
+	moves     map[*engine.Task]string // the stream of each client that is in an action
+	movesMade map[simtape.Stream]int
+	landedBy  time.Duration // when every request to a service has had its effect
 	faultState
 	servers            []*Server
 	processes          []*process
@@ -111,7 +126,24 @@ func (s *Sim) IntN(n int) int {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.chooser.IntN(s.stream(simtape.Number), n)
+	stream := s.stream(simtape.Number)
+	if len(s.moves) > 0 {
+		stream.Of = cmp.Or(s.moves[s.core.Current()], stream.Of)
+	}
+	return s.drawn(stream, n, s.chooser.IntN(stream, n))
+}
+
+// drawn notes one of the scenario's own choices, made by the caller of its caller.
+func (s *Sim) drawn(stream simtape.Stream, n, value int) int {
+	s.draws++
+	if s.shapes != nil {
+		_, file, line, _ := runtime.Caller(2)
+		s.shapes.add(stream, draw{n: n, site: site{file, line}, step: s.steps})
+	}
+	if s.journal != nil {
+		s.journal.text("it draws " + strconv.Itoa(value))
+	}
+	return value
 }
 
 func (s *Sim) stream(kind string) simtape.Stream {
@@ -131,6 +163,7 @@ func (s *Sim) Call(ctx context.Context, service string, slowest time.Duration) e
 		return err
 	}
 	if s.strikes(ServiceFails, 1) > 0 {
+		s.faultf("the call to %s fails", service)
 		return fmt.Errorf("%s: %w", service, ErrInjected)
 	}
 	return nil
@@ -176,11 +209,16 @@ func (s *Sim) Worlds() (worlds []*world.World) {
 	return worlds
 }
 
-// Logf adds a note to the present step of the trace.
+// Logf adds a line to the trace.
 func (s *Sim) Logf(format string, args ...any) {
-	if s.trace != nil && !s.over {
-		s.trace.note(fmt.Sprintf(format, args...))
+	if s.narrator == nil {
+		return
 	}
+	text := fmt.Sprintf(format, args...)
+	if s.trace != nil {
+		s.trace.log(text)
+	}
+	s.journal.text(text)
 }
 
 // Reached counts a state in the report, which says in how many runs it came about.

@@ -3,10 +3,12 @@ package simtest
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/greenroom/greenroom/internal/save/buffers"
+	"github.com/greenroom/greenroom/internal/sim/simstate"
 	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
@@ -47,7 +49,7 @@ func (st *store) land(txns []saveload.Txn) []saveload.Outcome {
 		if out := &outcomes[i]; out.Verdict == saveload.Committed && st.heads[txn.Writes[0].Key].Serial != out.Heads[0].Serial {
 			st.landed(txn, out.Heads)
 		} else if out.Verdict == saveload.Conflicted {
-			st.sim.Logf("the store refuses a write to %v: %v", txn.Writes[0].Key, out.Err)
+			st.sim.notef("the store refuses a write to %v: %v", txn.Writes[0].Key, out.Err)
 		}
 	}
 	return outcomes
@@ -73,11 +75,23 @@ func (st *store) landed(txn saveload.Txn, heads []saveload.Head) {
 		if s.trace != nil {
 			s.trace.landed(w, heads[i])
 		}
+		s.journal.landed(w)
 		changed = changed || heads[i].Revision != before.Revision
+	}
+	if s.trace != nil {
+		s.trace.committed(txn)
+	}
+	if s.core != nil {
+		s.checks.Committed(txn)
 	}
 	if changed {
 		st.verify()
 	}
+}
+
+func (st *store) holdsCheckpoint(world string) bool {
+	kept := st.heads[driver.WorldKey(world)].Kept
+	return len(kept) > 0 && kept[0].Schema == driver.CheckpointSchema
 }
 
 func (st *store) verify() {
@@ -100,7 +114,7 @@ func (c connection) travel(ctx context.Context) error {
 	if variant == 0 {
 		return s.pause(ctx, 0)
 	}
-	s.Logf("fault: the store takes %v", s.span(variant))
+	s.faultf("the store takes %v", s.span(variant))
 	return s.pause(ctx, s.span(variant))
 }
 
@@ -112,7 +126,7 @@ func (c connection) down() bool {
 	if !c.from.crashed.Load() && !s.outage(StoreDown, &s.downUntil) {
 		return false
 	}
-	s.Logf("fault: the store is down")
+	s.faultf("the store is down")
 	return true
 }
 
@@ -129,11 +143,11 @@ func (c connection) Commit(ctx context.Context, txns []saveload.Txn) []saveload.
 		return unknown(errDown)
 	}
 	if s.outage(StoreFull, &s.fullUntil) {
-		s.Logf("fault: the store is full")
+		s.faultf("the store is full")
 		return headrules.Same(len(txns), saveload.Refused, errFull)
 	}
 	if variant := s.strikes(LateWrite, len(spans)); variant > 0 {
-		s.Logf("fault: the write reports an error, and arrives %v later", s.span(variant))
+		s.faultf("the write reports an error, and arrives %v later", s.span(variant))
 		late := slices.Clone(txns)
 		s.clients.Go("late write", func() {
 			if s.pause(s.ctx, s.span(variant)) == nil {
@@ -144,11 +158,11 @@ func (c connection) Commit(ctx context.Context, txns []saveload.Txn) []saveload.
 	}
 	outcomes := c.land(txns)
 	if s.strikes(LostReply, 1) > 0 {
-		s.Logf("fault: the store's reply is lost")
+		s.faultf("the store's reply is lost")
 		return unknown(errDown)
 	}
 	if variant := s.strikes(StoreSlow, len(spans)); variant > 0 {
-		s.Logf("fault: the store's reply takes %v", s.span(variant))
+		s.faultf("the store's reply takes %v", s.span(variant))
 		if err := s.pause(ctx, s.span(variant)); err != nil {
 			return unknown(err)
 		}
@@ -207,7 +221,10 @@ func (st *store) erase(user string) error {
 	if st.sim.core != nil {
 		st.sim.checks.Erased(user)
 	}
-	st.sim.Logf("stored: %s is erased", user)
+	if t := st.sim.trace; t != nil {
+		t.tellAndNote("store", "erases "+user)
+		maps.DeleteFunc(t.stored, func(key saveload.Key, _ simstate.State) bool { return key.User == user })
+	}
 	st.verify()
 	return nil
 }

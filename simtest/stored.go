@@ -3,11 +3,14 @@ package simtest
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/save/record"
 	"github.com/greenroom/greenroom/internal/save/request"
+	"github.com/greenroom/greenroom/internal/sim/simstate"
 	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
@@ -18,6 +21,16 @@ import (
 func StoredWorld[T any](s *Sim, world string) (component T) {
 	s.must(s.game().Restore(driver.ScopeWorld, s.checkpoint(world).Components, &component))
 	return component
+}
+
+// LookupWorld is [StoredWorld], and also reports whether the store holds the component.
+func LookupWorld[T any](s *Sim, world string) (component T, stored bool) {
+	return StoredWorld[T](s, world), s.game().Holds(driver.ScopeWorld, s.checkpoint(world).Components, new(T))
+}
+
+// LookupProfile is [StoredProfile], and also reports whether the store holds the component.
+func LookupProfile[T any](s *Sim, user string) (component T, stored bool) {
+	return StoredProfile[T](s, user), s.game().Holds(driver.ScopePlayer, decoded(s, driver.ProfileKey(user), driver.DecodeProfile).Components, new(T))
 }
 
 // StoredProfile returns a component of a user's profile as the store holds it now, or the zero value if it holds none.
@@ -69,11 +82,45 @@ func unpackAll[C any](s *Sim, packed []driver.Packed) (commands []C) {
 
 // StoredSave returns a slot's value as the store holds it now, or the zero value if it holds none.
 func StoredSave[T any](s *Sim, schema saveload.Schema[T], slot saveload.Slot) T {
+	value, _ := LookupSave(s, schema, slot)
+	return value
+}
+
+// LookupSave is [StoredSave], and also reports whether the store holds the slot.
+func LookupSave[T any](s *Sim, schema saveload.Schema[T], slot saveload.Slot) (value T, stored bool) {
 	value, _, err := schema.Load(context.Background(), request.Seal(instantSaves{sim: s}), slot)
 	if !errors.Is(err, saveload.ErrNotFound) {
 		s.must(err)
 	}
-	return value
+	return value, err == nil
+}
+
+// storedState returns the game's own data under the key of a write that has just landed, for the trace.
+func (s *Sim) storedState(w *saveload.Write) (state simstate.State) {
+	add := func(holder driver.Holder, components map[string]driver.Saved) {
+		for _, name := range slices.Sorted(maps.Keys(components)) {
+			flat, _ := components[name].Flatten() // the checks report what cannot be read
+			state = append(state, simstate.Component{Place: driver.Place{Holder: holder, Component: name}, Data: flat.Data})
+		}
+	}
+	switch schema := w.Record.Info.Schema; {
+	case w.Kind != saveload.WritePut:
+	case w.Key.Space == saveload.SpaceSaves:
+		_, _, payload, _ := record.Open(w.Key, w.Record.Data, math.MaxInt32) // as above
+		state = simstate.State{{Place: driver.Place{Component: w.Key.String()}, Data: payload}}
+	case schema == driver.ProfileSchema:
+		add(driver.Holder{Scope: driver.ScopePlayer, User: w.Key.User}, decoded(s, w.Key, driver.DecodeProfile).Components)
+	case schema == driver.CheckpointSchema:
+		c := s.checkpoint(w.Key.Name)
+		add(driver.Holder{}, c.Components)
+		for _, seat := range c.Seats {
+			add(driver.Holder{Scope: driver.ScopePawn, User: seat.User}, seat.Pawn)
+		}
+		for _, user := range slices.Sorted(maps.Keys(c.Private)) {
+			add(driver.Holder{Scope: driver.ScopePlayer, User: user}, c.Private[user].Components)
+		}
+	}
+	return state
 }
 
 func (s *Sim) must(err error) {

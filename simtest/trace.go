@@ -7,55 +7,195 @@ import (
 	"log/slog"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/sim/simstate"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
 )
 
-const maxValueBytes = 160
-
-// trace describes a run in words. Two runs are alike if their traces are, so nothing that varies, such as an address or a
-// generated name, may enter it, and all that game code decides should.
+// trace describes a run in words, at two levels: every step with its notes, and the story, which has only what the game's
+// authors would recognise. One seed must give one trace, so nothing that varies, such as an address, may enter it.
 type trace struct {
-	steps  []Step
-	states map[string]string // the bytes of each component as last noted
+	sim   *Sim
+	steps []Step
+	story []*line
+	// commands holds the commands that wait for their replies, with the line of the handler once that has run.
+	commands map[*driver.Request]*line
+	stored   map[saveload.Key]simstate.State // as last told
 }
 
-func (t *trace) add(at time.Duration, on *process, task *engine.Task, event string) {
-	step := Step{At: at, Actor: task.Name, Event: event}
+func newTrace(s *Sim) *trace {
+	return &trace{sim: s, commands: map[*driver.Request]*line{}, stored: map[saveload.Key]simstate.State{}}
+}
+
+func (t *trace) add(on *process, task *engine.Task, event string) {
+	step := Step{At: t.sim.core.Elapsed(), Actor: task.Name, Event: event}
 	if on != nil {
 		step.Server = on.name
+	}
+	if on == nil || task.IsActor() {
+		step.task = task.ID // a runtime's many jobs of one name share a lane
 	}
 	t.steps = append(t.steps, step)
 }
 
+// note adds to the present step, and not to the story.
 func (t *trace) note(text string) {
 	if last := len(t.steps) - 1; last >= 0 {
 		t.steps[last].Notes = append(t.steps[last].Notes, text)
 	}
 }
 
+// tell adds to the story, and not to the present step.
+func (t *trace) tell(who, text string) *line {
+	l := &line{step: len(t.steps), at: t.sim.core.Elapsed(), who: who, text: text}
+	t.story = append(t.story, l)
+	return l
+}
+
+func (t *trace) tellAndNote(who, text string) *line {
+	t.note(text)
+	return t.tell(who, text)
+}
+
+// log tells what the running task has said.
+func (t *trace) log(text string) *line {
+	who := "scenario"
+	if last := len(t.steps) - 1; last >= 0 {
+		who = t.sim.onServer(strings.TrimPrefix(t.steps[last].Actor, "GameState "))
+	}
+	return t.tellAndNote(who, text)
+}
+
+func (t *trace) fault(text string) {
+	t.note("fault: " + text)
+	t.markFault(t.tell("fault", text))
+}
+
+func (t *trace) markFault(l *line) {
+	l.kind = lineFault
+	if l.step > 0 {
+		t.steps[l.step-1].faulty = true
+	}
+}
+
+func (t *trace) addChanges(l *line, changes []simstate.Change) {
+	for _, change := range changes {
+		t.note(change.String())
+	}
+	l.changes = append(l.changes, changes...)
+}
+
+func (t *trace) addResult(l *line, text string) {
+	t.note(text)
+	l.results = append(l.results, text)
+}
+
+// tellLoaded puts the components that come into a world in one step on one line.
+func (t *trace) tellLoaded(who string, component simstate.Change) {
+	const loads = "loads"
+	last := len(t.story) - 1
+	if last < 0 || t.story[last].step != len(t.steps) || t.story[last].text != loads {
+		t.tell(who, loads)
+	}
+	t.addChanges(t.story[len(t.story)-1], []simstate.Change{component})
+}
+
+func (t *trace) tellCall(who string, call driver.GameCall, nested bool) *line {
+	if call.Type == nil {
+		l := t.tell(who, call.String())
+		if call.User != "" {
+			l.text += " for " + call.User
+		}
+		l.kind = lineHook
+		if call.Hook == "Tick" {
+			l.kind = lineTick
+		}
+		return l
+	}
+	var words string
+	switch {
+	case call.Hook != "":
+		words = "takes back the letter"
+	case call.Request != nil:
+		words = senderOf(call.User) + " gives"
+	case nested || call.User != "":
+		words = "game code, as " + senderOf(call.User) + ", gives"
+	case call.InLetter:
+		words = "a letter brings"
+	default:
+		words = "a timer gives"
+	}
+	l := t.tellAndNote(who, words+" "+describeCommand(call.Type, call.Command))
+	if _, waits := t.commands[call.Request]; waits {
+		t.commands[call.Request] = l
+	}
+	return l
+}
+
+func (t *trace) endCall(l *line, call driver.GameCall, err error) {
+	if err != nil && call.Request == nil { // a caller's error is told with the reply
+		t.addResult(l, "fails: "+err.Error())
+	}
+	if last := len(t.story) - 1; t.story[last] == l && l.isEmptyHook() {
+		t.story = t.story[:last]
+	}
+}
+
+func senderOf(user string) string {
+	if user == "" {
+		return "the host"
+	}
+	return user
+}
+
 func (t *trace) begin(on *process, step engine.Step) {
-	if step.Message == nil {
-		t.add(step.At, on, step.Task, "runs")
+	t.add(on, step.Task, eventOf(step))
+	switch m := step.Message.(type) {
+	case nil, actor.SystemMessage, actor.AutoReceiveMessage:
+	case *messages.Command:
+		t.awaitReply(t.sim.onServer(strings.TrimPrefix(step.Task.Name, "GameState ")), m)
+	default:
+		if on == nil { // it is one of the test's own actors
+			t.tell(step.Task.Name, eventOf(step))
+		}
+	}
+}
+
+func (t *trace) awaitReply(who string, m *messages.Command) {
+	if _, known := t.commands[&m.Request]; known {
 		return
 	}
-	t.add(step.At, on, step.Task, "gets "+describe(step.Payload()))
-	if m, ok := step.Message.(*messages.Command); ok {
-		m.Reply.OnResolve(func(reply any, err error) {
-			if err != nil {
-				t.note(fmt.Sprintf("%s fails: %v", m.Request.Type.Name, err))
-			} else {
-				t.note(fmt.Sprintf("%s is answered with %s", m.Request.Type.Name, show(reply)))
-			}
-		})
+	t.commands[&m.Request] = nil
+	m.Reply.OnResolve(func(reply any, err error) {
+		handled, result := t.commands[&m.Request], "replies "+simstate.Show(reply)
+		delete(t.commands, &m.Request)
+		if err != nil {
+			result = "fails: " + err.Error()
+		} else if m.Durable {
+			result += ", as durable"
+		}
+		switch {
+		case handled == nil:
+			handled = t.tell(who, fmt.Sprintf("%s of %s reaches no handler", describeCommand(m.Request.Type, m.Request.Command), senderOf(m.User)))
+		case handled.step != len(t.steps):
+			handled = t.tell(who, fmt.Sprintf("%s of %s, from step %d", m.Request.Type.Name, senderOf(m.User), handled.step))
+		}
+		t.note(m.Request.Type.Name + " " + result)
+		handled.results = append(handled.results, result)
+	})
+}
+
+func eventOf(step engine.Step) string {
+	if step.Message == nil {
+		return "runs"
 	}
+	return "gets " + describe(step.Payload())
 }
 
 func describe(message any) string {
@@ -63,7 +203,7 @@ func describe(message any) string {
 	case *actor.MessageEnvelope:
 		return describe(m.Message)
 	case *messages.Command:
-		text := fmt.Sprintf("command %s %s", m.Request.Type.Name, show(m.Request.Command))
+		text := fmt.Sprintf("command %s %s", m.Request.Type.Name, simstate.Show(m.Request.Command))
 		if m.User != "" {
 			text += " from " + m.User
 		}
@@ -95,45 +235,30 @@ func describe(message any) string {
 	return name[strings.Index(name, ".")+1:]
 }
 
-func show(value any) string {
-	if value == nil {
-		return "null"
-	}
-	data, _ := codec.Marshal(value) // a checkpoint reports a value that cannot be saved
-	return showBytes(data)
+func describeCommand(t *driver.CommandType, command any) string {
+	data, _ := codec.Marshal(command) // it has been copied, which is as strict
+	return withValue(t.Name, data)
 }
 
-// showBytes cuts a long value short, and adds a checksum so that two that differ still look different.
-func showBytes(data []byte) string {
-	text, err := codec.ToJSON(data)
-	if err == nil && len(text) <= maxValueBytes {
-		return string(text)
+// withValue puts an encoded value after its name, unless it has no fields.
+func withValue(name string, data []byte) string {
+	if value := simstate.ShowData(data); value != "{}" {
+		return name + " " + value
 	}
-	start := strings.ToValidUTF8(string(text[:min(len(text), maxValueBytes)]), "")
-	return fmt.Sprintf("%s… (%d bytes, checksum %08x)", start, len(data), crc32.ChecksumIEEE(data))
+	return name
 }
 
-func (t *trace) observe(event any) {
-	played, ok := event.(driver.Played)
-	if !ok {
-		return
+func describeWrite(w *saveload.Write) string {
+	if w.Kind != saveload.WritePut {
+		return fmt.Sprintf("a write to %v", w.Key)
 	}
-	played.World.EachComponent(func(name, user string, value any) {
-		if user != "" {
-			name += " of " + user
-		}
-		data, _ := codec.Marshal(value) // as in show
-		if key := played.World.Name() + "\x00" + name; t.states[key] != string(data) {
-			t.states[key] = string(data)
-			t.note(name + " = " + showBytes(data))
-		}
-	})
+	return fmt.Sprintf("%v (%d bytes, checksum %08x)", w.Key, len(w.Record.Data), crc32.ChecksumIEEE(w.Record.Data))
 }
 
 func (t *trace) landed(w *saveload.Write, head saveload.Head) {
 	switch w.Kind {
 	case saveload.WritePut:
-		t.note(fmt.Sprintf("stored: %v, revision %d (checksum %08x)", w.Key, head.Revision, crc32.ChecksumIEEE(w.Record.Data)))
+		t.note(fmt.Sprintf("stored as revision %d: %s", head.Revision, describeWrite(w)))
 	case saveload.WriteDelete:
 		t.note(fmt.Sprintf("stored: %v is deleted", w.Key))
 	case saveload.WriteClaim:
@@ -144,7 +269,36 @@ func (t *trace) landed(w *saveload.Write, head saveload.Head) {
 	}
 }
 
-// logNotes puts a runtime's warnings and errors in the trace.
+// committed tells, on one line, the fields that a transaction has changed in the store.
+func (t *trace) committed(txn saveload.Txn) {
+	var changes []simstate.Change
+	var keys []string
+	for i := range txn.Writes {
+		w := &txn.Writes[i]
+		if w.Kind != saveload.WritePut && w.Kind != saveload.WriteDelete {
+			continue
+		}
+		before, now, known := t.stored[w.Key], t.sim.storedState(w), len(changes)
+		t.stored[w.Key] = now
+		for _, c := range now {
+			earlier, _ := before.Find(c.Place)
+			changes = append(changes, simstate.Diff(simstate.Name(c.Place), earlier, c.Data)...)
+		}
+		for _, c := range before {
+			if _, kept := now.Find(c.Place); !kept {
+				changes = append(changes, simstate.Diff(simstate.Name(c.Place), c.Data, nil)...)
+			}
+		}
+		if len(changes) > known && w.Key.Space == saveload.SpaceWorlds {
+			keys = append(keys, w.Key.Name)
+		}
+	}
+	if len(changes) > 0 {
+		t.addChanges(t.tell("store", strings.Join(append([]string{"saves"}, keys...), " ")), changes)
+	}
+}
+
+// logNotes puts a runtime's warnings and errors in the full trace.
 type logNotes struct{ sim *Sim }
 
 func (l logNotes) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
@@ -159,6 +313,20 @@ func (l logNotes) Handle(_ context.Context, r slog.Record) error {
 		}
 		return true
 	})
-	l.sim.Logf("logs: %s", text)
+	l.sim.notef("logs: %s", text)
 	return nil
+}
+
+// notef adds to the full trace alone.
+func (s *Sim) notef(format string, args ...any) {
+	if s.trace != nil {
+		s.trace.note(fmt.Sprintf(format, args...))
+	}
+}
+
+// faultf tells of a fault.
+func (s *Sim) faultf(format string, args ...any) {
+	if s.trace != nil {
+		s.trace.fault(fmt.Sprintf(format, args...))
+	}
 }

@@ -65,6 +65,10 @@ type Sim struct {
 	AfterStep func()
 	// OnReady, if set, sees each task that becomes ready.
 	OnReady func(*Task)
+	// OnStart, if set, sees each job or client as it is started.
+	OnStart func(*Task)
+	// OnGiveUp, if set, sees the running task end a wait without what it waited for.
+	OnGiveUp func(what string, cause error)
 	// Hold, if set, may keep the task that was picked from running for a while. It may also crash the task's engine.
 	Hold func(*Task) time.Duration
 
@@ -143,6 +147,9 @@ func (s *Sim) loop(maxSteps int, done func() bool) error {
 
 // Halt makes RunUntil return after the present step.
 func (s *Sim) Halt() { s.halted = true }
+
+// Halted reports whether Halt was called.
+func (s *Sim) Halted() bool { return s.halted }
 
 // Unwind ends the coroutine or the turn that calls it, past every recover in greenroom.
 func (s *Sim) Unwind() { panic(taskKilled{}) }

@@ -66,6 +66,9 @@ func (n *simNode) start(name string, fn func()) {
 	if !n.crashed {
 		task := n.newTask(name)
 		task.body = fn
+		if n.sim.OnStart != nil {
+			n.sim.OnStart(task)
+		}
 		n.sim.makeReady(task)
 	}
 }
@@ -78,14 +81,17 @@ func (n *simNode) arm(t *Timer, at time.Time) {
 
 func (n *simNode) park(ctx context.Context, s *signal, what string) error {
 	n.sim.suspend(wait{ctx: ctx, signal: s, node: n, what: what})
-	switch {
-	case s.raised.Load():
+	if s.raised.Load() {
 		return nil
-	case n.crashed:
-		return errCrashed
-	default:
-		return ctx.Err()
 	}
+	err := errCrashed
+	if !n.crashed {
+		err = ctx.Err()
+	}
+	if n.sim.OnGiveUp != nil {
+		n.sim.OnGiveUp(what, err)
+	}
+	return err
 }
 
 func (n *simNode) pendingTimers() int {

@@ -25,6 +25,9 @@ type Task struct {
 // Engine returns the engine that the task runs on.
 func (t *Task) Engine() *Engine { return t.node.engine }
 
+// IsActor tells an actor from a job or a client.
+func (t *Task) IsActor() bool { return t.box != nil }
+
 // wait is what a parked task needs in order to go on: a signal or a condition, or else the end of ctx.
 type wait struct {
 	ctx       context.Context //nolint:containedctx // the scheduler polls it

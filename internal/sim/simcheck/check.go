@@ -23,7 +23,20 @@ const (
 	Answered     = "every request is answered"
 	RoundTrip    = "state survives saving and loading"
 	NothingLeft  = "nothing is left at the end"
+
+	StoredIsLive        = "a checkpoint holds the live state"
+	QueriesRead         = "a query changes nothing"
+	ErrorsChangeNothing = "a handler that fails changes nothing"
+	ResumesAlike        = "a resumed world behaves as the unbroken one"
 )
+
+// Contracts says which of the checks on game code a run makes.
+type Contracts struct {
+	Stored  bool // StoredIsLive
+	Rows    bool // the part of StoredIsLive that keeps a copy of every row
+	Queries bool
+	Errors  bool
+}
 
 // Checker checks one run.
 type Checker struct {
@@ -31,8 +44,14 @@ type Checker struct {
 	Fail  func(check, message string)
 	Reach func(state string)
 	// Memo may be shared by runs that follow one another.
-	Memo *Memo
+	Memo      *Memo
+	Contracts Contracts
+	// Checkpoint reads a world from the store.
+	Checkpoint func(world string) *driver.Checkpoint
+	// LastWriter, if set, names the call that last changed a field of a world, or returns "".
+	LastWriter func(world, path string) string
 
+	landed    *instant // of the checkpoint in the transaction that is landing
 	step      int
 	histories map[saveload.Key]*history
 	keysSeen  map[[3]string]bool
@@ -43,11 +62,14 @@ type Memo struct {
 	replies  map[reflect.Type][]int // the index of each request's Reply
 	flat     map[reflect.Type]bool
 	faithful map[savedValue]bool
+	profiles map[string]driver.Profile // by their payloads
 }
 
 // NewMemo returns an empty memo.
 func NewMemo() *Memo {
-	return &Memo{replies: map[reflect.Type][]int{}, flat: map[reflect.Type]bool{}, faithful: map[savedValue]bool{}}
+	return &Memo{
+		replies: map[reflect.Type][]int{}, flat: map[reflect.Type]bool{}, faithful: map[savedValue]bool{}, profiles: map[string]driver.Profile{},
+	}
 }
 
 // Node checks one runtime.
@@ -61,7 +83,7 @@ type Node struct {
 	worlds   map[string]*world
 	opened   []*world
 	requests []engine.Request
-	roles    []role           // by the ID of the task
+	roles    []role // by the ID of the task
 }
 
 // role is what a task is to the checks.
@@ -133,6 +155,13 @@ func (n *Node) roleOf(task *engine.Task) role {
 		r.kind = roleInstance
 	}
 	return *r
+}
+
+// Starts sees a task that one of the node's steps has just made. The job of a checkpoint is made straight after its capture.
+func (n *Node) Starts(task *engine.Task) {
+	if name, ok := strings.CutPrefix(task.Name, "checkpoint of "); ok && n.Contracts.Stored && n.world(name).life != nil {
+		n.world(name).takeInstant()
+	}
 }
 
 // After ends a step. A slot passes from one commit to the next within a step, so only now must each have one at most.

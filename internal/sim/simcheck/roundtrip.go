@@ -18,14 +18,23 @@ type savedValue struct {
 
 func (w *world) captured(c driver.Captured) {
 	if w.capturedAt != w.step {
-		w.capturedAt, w.flatValues, w.sharing = w.step, w.flatValues[:0], nil
+		w.capturedAt, w.flatValues, w.sharing, w.encoded = w.step, w.flatValues[:0], nil, w.encoded[:0]
 	}
 	t := reflect.TypeOf(c.Value).Elem()
 	if a, b, shared := w.findShared(t, c.Value); shared {
 		w.failf(RoundTrip, "in world %s, %s and %s share memory, and would load as two copies", w.name, a, b)
 		return
 	}
-	switch differs, err := w.Memo.saveAndLoad(t, c.Value); {
+	if w.Contracts.Rows && w.life != nil && codec.HasTables(t) {
+		w.checkRows(c.Value)
+	}
+	data, err := codec.Marshal(c.Value)
+	w.encoded = append(w.encoded, encodedValue{c.Value, data})
+	var differs string
+	if err == nil {
+		differs, err = w.Memo.saveAndLoad(t, c.Value, data)
+	}
+	switch {
 	case err != nil:
 		w.failf(RoundTrip, "component %s of world %s: %v", c.Component, w.name, err)
 	case differs != "":
@@ -60,10 +69,9 @@ func (m *Memo) refers(t reflect.Type) bool {
 
 // saveAndLoad returns the path of the first field that loads as another value than was saved, or "". Diff compares fields by
 // their saved form, so the answer follows from the bytes.
-func (m *Memo) saveAndLoad(t reflect.Type, value any) (differs string, err error) {
-	data, err := codec.Marshal(value)
-	if err != nil || m.faithful[savedValue{t, string(data)}] {
-		return "", err
+func (m *Memo) saveAndLoad(t reflect.Type, value any, data []byte) (differs string, err error) {
+	if m.faithful[savedValue{t, string(data)}] {
+		return "", nil
 	}
 	loaded := reflect.New(t).Interface()
 	if err := codec.Unmarshal(data, loaded); err != nil {

@@ -15,8 +15,13 @@ import (
 // each answer must match a version between its request's acceptance and itself.
 type history struct {
 	versions []version // the first is the empty key
-	// unspent holds the payloads of the puts that have started, and have neither landed nor been refused.
-	unspent [][]byte
+	// unspent holds the puts that have started, and have neither landed nor been refused.
+	unspent []put
+}
+
+type put struct {
+	payload []byte
+	instant *instant // of the root of a checkpoint
 }
 
 type version struct {
@@ -39,6 +44,7 @@ type commit struct {
 	since      []int // each key's version at acceptance
 	started    bool
 	checkpoint bool
+	instant    *instant
 }
 
 type load struct {
@@ -61,12 +67,13 @@ func (c *Checker) history(key saveload.Key) *history {
 
 func (h *history) newest() int { return len(h.versions) - 1 }
 
-func (h *history) spend(payload []byte) bool {
-	i := slices.IndexFunc(h.unspent, func(other []byte) bool { return bytes.Equal(other, payload) })
+func (h *history) spend(payload []byte) (spent put, found bool) {
+	i := slices.IndexFunc(h.unspent, func(other put) bool { return bytes.Equal(other.payload, payload) })
 	if i >= 0 {
+		spent = h.unspent[i]
 		h.unspent = slices.Delete(h.unspent, i, i+1)
 	}
-	return i >= 0
+	return spent, i >= 0
 }
 
 func (n *Node) slot(key saveload.Key) *slot {
@@ -92,8 +99,10 @@ func (c *Checker) Landed(w *saveload.Write, before, after saveload.Head) {
 		_, _, v.payload, err = record.Open(w.Key, w.Record.Data, math.MaxInt32)
 		if err != nil {
 			c.failf(NothingLost, "revision %d of %v cannot be read: %v", v.revision, w.Key, err)
-		} else if !h.spend(v.payload) {
+		} else if spent, found := h.spend(v.payload); !found {
 			c.failf(Linearizable, "revision %d of %v is a save that was refused, or that has landed before", v.revision, w.Key)
+		} else if spent.instant != nil {
+			c.landed = spent.instant
 		}
 	}
 	h.versions = append(h.versions, v)
@@ -114,6 +123,10 @@ func (n *Node) observeSaves(event any) {
 		cm := &commit{checkpoint: e.Checkpoint, keys: make([]saveload.Key, len(e.Changes)), since: make([]int, len(e.Changes))}
 		for i := range e.Changes {
 			cm.keys[i], cm.since[i] = e.Changes[i].Key, n.history(e.Changes[i].Key).newest()
+		}
+		if e.Checkpoint && e.Changes[0].Kind == saveload.WritePut { // pieces come with a touch of the root
+			w := n.world(e.Changes[0].Key.Name)
+			cm.instant, w.instant = w.instant, nil
 		}
 		n.commits[e.ID] = cm
 	case messages.CommitMerged:
@@ -140,7 +153,11 @@ func (n *Node) started(e messages.CommitStarted) {
 		}
 		if c.Kind == saveload.WritePut {
 			h := n.history(c.Key)
-			h.unspent = append(h.unspent, bytes.Clone(c.Payload))
+			p := put{payload: bytes.Clone(c.Payload)}
+			if i == 0 {
+				p.instant = n.commits[e.ID].instant
+			}
+			h.unspent = append(h.unspent, p)
 		}
 	}
 }
@@ -161,8 +178,10 @@ func (n *Node) answered(e messages.CommitAnswered) {
 		switch {
 		case e.Err == nil && (c.Kind == saveload.WritePut || c.Kind == saveload.WriteDelete):
 			n.acknowledged(e.ID, cm.since[i], c, e.Slots[i].Revision)
-		case refused && cm.started && c.Kind == saveload.WritePut && !n.history(c.Key).spend(c.Payload):
-			n.failf(Linearizable, "a save to %v was refused, and is in the store: %v", c.Key, e.Err)
+		case refused && cm.started && c.Kind == saveload.WritePut:
+			if _, unspent := n.history(c.Key).spend(c.Payload); !unspent {
+				n.failf(Linearizable, "a save to %v was refused, and is in the store: %v", c.Key, e.Err)
+			}
 		}
 	}
 	if cm.checkpoint && e.Changes[0].Kind == saveload.WritePut { // pieces alone make nothing durable

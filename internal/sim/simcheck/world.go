@@ -32,6 +32,9 @@ type world struct {
 	// The components of the last capture.
 	flatValues []any
 	sharing    *codec.SharedFinder
+	encoded    []encodedValue
+	tables     map[codec.Table]encodedRows
+	instant    *instant // until its checkpoint is accepted
 }
 
 func (n *Node) world(name string) *world {

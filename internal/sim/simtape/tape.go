@@ -7,6 +7,7 @@ package simtape
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
 )
@@ -23,7 +24,29 @@ const (
 	Order = "order"
 	// Number holds the scenario's own choices.
 	Number = "number"
+	// Action holds which action a client takes at each move. Zero is none.
+	Action = "action"
 )
+
+func (s Stream) isFault() bool { return s.Kind != Order && s.Kind != Number && s.Kind != Action }
+
+// Choice is one entry of a tape.
+type Choice struct {
+	Stream
+	Index, Value int
+}
+
+// choices returns the entries that are not zero, of the streams that are wanted.
+func (t Tape) choices(wanted func(Stream) bool) (choices []Choice) {
+	for _, stream := range t.streams() {
+		for index, value := range t[stream] {
+			if value != 0 && wanted(stream) {
+				choices = append(choices, Choice{stream, index, value})
+			}
+		}
+	}
+	return choices
+}
 
 // Chooser makes the choices of one run.
 type Chooser struct {
@@ -73,26 +96,33 @@ func (c *Chooser) Strategy() string {
 // Record makes the chooser keep its choices for Tape.
 func (c *Chooser) Record() { c.record, c.waiting = Tape{}, map[*engine.Task]int{} }
 
-// Tape ends the recording, and returns a tape that repeats the run.
+// Tape ends the recording, and returns a tape that repeats the run. It has an entry for every chance that a fault had.
 func (c *Chooser) Tape() Tape {
 	for task := range c.waiting {
 		c.Ran(task) // all that matters is that its turn comes after the last
 		c.turn--
 	}
-	return c.record.trimmed()
+	return c.record
 }
 
+// Unused returns the faults and the scenario's choices that the tape has, and that the run has not come to.
+func (c *Chooser) Unused() []Choice {
+	all := c.replay.choices(func(s Stream) bool { return s.Kind != Order })
+	return slices.DeleteFunc(all, func(choice Choice) bool { return choice.Index < c.read[choice.Stream] })
+}
+
+// trimmed returns the tape without the zeros at the ends of its streams.
 func (t Tape) trimmed() Tape {
+	trimmed := Tape{}
 	for stream, values := range t {
 		for len(values) > 0 && values[len(values)-1] == 0 {
 			values = values[:len(values)-1]
 		}
-		t[stream] = values
-		if len(values) == 0 {
-			delete(t, stream)
+		if len(values) > 0 {
+			trimmed[stream] = values
 		}
 	}
-	return t
+	return trimmed
 }
 
 func (c *Chooser) next(stream Stream) int {
