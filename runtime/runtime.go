@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -26,6 +27,9 @@ import (
 // closeGrace is how long Stop still waits past its deadline, to learn what is not durable and to close the store.
 const closeGrace = 2 * time.Second
 
+// errNarrowBuild stands in for a panic: Proto.Actor keeps a hash in an int, which can be negative in a 32-bit build.
+var errNarrowBuild = fmt.Errorf("greenroom needs a 64-bit build, such as GOARCH=amd64 or arm64, and this is a 32-bit one: %w", errors.ErrUnsupported)
+
 // Runtime hosts worlds and saves. Several can live in one process.
 type Runtime struct {
 	engine    *engine.Engine
@@ -43,8 +47,11 @@ type Runtime struct {
 }
 
 // Start checks the configuration, the registry and the content, and only then opens the store. ctx bounds the start
-// alone. After an error nothing is left running.
+// alone. After an error nothing is left running. A 32-bit build is refused with [errors.ErrUnsupported].
 func Start(ctx context.Context, cfg Config) (*Runtime, error) {
+	if bits.UintSize < 64 {
+		return nil, errNarrowBuild
+	}
 	s, err := cfg.settle()
 	if err != nil {
 		return nil, err

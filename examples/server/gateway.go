@@ -50,6 +50,10 @@ func (g *gateway) connect(w http.ResponseWriter, r *http.Request) {
 		answer(w, nil, errNoTown)
 		return
 	}
+	if r.Header.Get("Last-Event-ID") == finalID {
+		w.WriteHeader(http.StatusNoContent) // the answer that stops a browser from trying again
+		return
+	}
 	joining, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
 	player, err := town.Join(joining, r.FormValue("user")) // a real server takes the user from its own login

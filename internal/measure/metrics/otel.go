@@ -25,8 +25,10 @@ func newInstruments(provider metric.MeterProvider, savesWaiting *atomic.Int64, d
 		errs = append(errs, err)
 		return h
 	}
-	gauge := func(name, description string) metric.Int64ObservableGauge {
-		g, err := meter.Int64ObservableGauge(name, metric.WithDescription(description))
+	// Runtimes may share a provider. It adds up what they observe for an up-down counter, and would keep only the last value
+	// of a true gauge. Prometheus shows either as a gauge.
+	gauge := func(name, description string) metric.Int64ObservableUpDownCounter {
+		g, err := meter.Int64ObservableUpDownCounter(name, metric.WithDescription(description))
 		errs = append(errs, err)
 		return g
 	}
@@ -41,7 +43,7 @@ func newInstruments(provider metric.MeterProvider, savesWaiting *atomic.Int64, d
 	worlds := gauge("greenroom.worlds", "Open worlds")
 	commands := gauge("greenroom.commands.waiting", "Commands accepted and not yet answered")
 	saves := gauge("greenroom.saves.waiting", "Saves accepted and not yet answered")
-	overload := gauge("greenroom.overloaded", "1 while more ticks are due than the machine can run, and otherwise 0")
+	overload := gauge("greenroom.overloaded", "Runtimes in which more ticks are due than the machine can run")
 	var err error
 	in.restarts, err = meter.Int64Counter("greenroom.world.restarts", metric.WithDescription("Restarts of failed worlds"))
 	if err = errors.Join(append(errs, err)...); err != nil {
