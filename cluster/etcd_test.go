@@ -3,6 +3,7 @@
 package cluster_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -24,15 +25,21 @@ func (s *site) etcdClient(e *testservers.Etcd) *clientv3.Client {
 
 // outlast waits until etcd has let a lease run out that is longer than the nodes', and was not renewed from now on.
 func (s *site) outlast(etcd *clientv3.Client, lease time.Duration) {
-	unrenewed := must(etcd.Grant(s.ctx, int64(lease/time.Second)+1))
+	var unrenewed *clientv3.LeaseGrantResponse
 	s.await("a lease runs out", func() bool {
-		left, err := etcd.TimeToLive(s.ctx, unrenewed.ID)
+		ctx, cancel := context.WithTimeout(s.ctx, time.Second) // a request that was passed to a paused leader is lost
+		defer cancel()
+		if unrenewed == nil {
+			unrenewed, _ = etcd.Grant(ctx, int64(lease/time.Second)+1)
+			return false
+		}
+		left, err := etcd.TimeToLive(ctx, unrenewed.ID)
 		return err == nil && left.TTL < 0
 	})
 }
 
 func TestOneSickMemberOfEtcdEvictsNobodyAndHidesNoChange(t *testing.T) {
-	for _, sickness := range []string{"paused", "partitioned"} {
+	for _, sickness := range []string{"paused", "partitioned", "paused leader"} {
 		t.Run(sickness, func(t *testing.T) {
 			var members []*testservers.Etcd
 			var isolate func(*testservers.Etcd)
@@ -40,9 +47,12 @@ func TestOneSickMemberOfEtcdEvictsNobodyAndHidesNoChange(t *testing.T) {
 				members, isolate = testservers.StartEtcdCluster(t)
 				return members[0]
 			})
-			if members[0].Leads() {
-				slices.Reverse(members)
-			}
+			sick := -1
+			s.await("etcd has a leader and followers", func() bool {
+				sick = slices.IndexFunc(members, func(e *testservers.Etcd) bool { return e.Leads() == (sickness == "paused leader") })
+				return sick >= 0
+			})
+			members[0], members[sick] = members[sick], members[0]
 			const lease = 4 * time.Second
 			sickFirst := func(_ *runtime.Config, c *cluster.Config) {
 				c.Etcd, c.Lease = []string{members[0].Endpoint, members[1].Endpoint, members[2].Endpoint}, lease
@@ -50,10 +60,10 @@ func TestOneSickMemberOfEtcdEvictsNobodyAndHidesNoChange(t *testing.T) {
 			nodes := []*node{s.start(sickFirst), s.start(sickFirst), s.start(sickFirst), s.start(sickFirst)}
 			s.awaitMembers(nodes...)
 
-			if sickness == "paused" {
-				members[0].Pause()
-			} else {
+			if sickness == "partitioned" {
 				isolate(members[0])
+			} else {
+				members[0].Pause()
 			}
 			s.outlast(s.etcdClient(members[1]), lease)
 			for _, n := range nodes {

@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"log/slog"
 	"net"
@@ -29,6 +30,11 @@ import (
 const patience = 30 * time.Second
 
 func TestMain(m *testing.M) {
+	// The tests mostly wait for leases to run out, so more of them can run at once than there are cores. A -parallel on the
+	// command line is read later, and wins.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
 	code := m.Run()
 	// Proto.Actor's connections sleep for up to 2 s before they end.
 	leaks := goleak.Find()

@@ -246,7 +246,8 @@ func TestWorldsRunOnWhileEtcdIsDown(t *testing.T) {
 
 func TestANodeCatchesUpOnMembersThatEtcdHasCompactedAway(t *testing.T) {
 	s := newSite(t)
-	a, b := s.pair(func(_ *runtime.Config, c *cluster.Config) { c.Lease = patience })
+	// The node's regular list is due after half a lease, which is longer than the test waits.
+	a, b := s.pair(func(_ *runtime.Config, c *cluster.Config) { c.Lease = 4 * patience })
 	reconnect := a.toEtcd.shut(t)
 	a.toEtcd.cut()
 	require.NoError(t, b.Stop(s.ctx))

@@ -180,9 +180,9 @@ func (p *Provider) list() (listing, error) {
 	})
 }
 
-// follow lists the members whenever a watch says that they have changed, and also a few times in each lease. Nothing
-// rests on the watch, which can fall silent without an error: on a member that is paused, or after etcd was restored to
-// a lower revision.
+// follow lists the members whenever a watch says that they have changed, soon after the watch ends, and also a few times in
+// each lease. Nothing rests on the watch, which can fall silent without an error: on a member that is paused, or after etcd
+// was restored to a lower revision.
 func (p *Provider) follow(c *cluster.Cluster, last listing) {
 	changed := make(chan struct{}, 1)
 	watching, stopWatching := p.watch(last, changed)
@@ -195,6 +195,12 @@ func (p *Provider) follow(c *cluster.Cluster, last listing) {
 			return
 		case <-changed:
 		case <-ticker.C:
+		case <-watching.Done():
+			// Changes may have been missed. The pause keeps a watch that always fails from flooding etcd.
+			select {
+			case <-p.life.Done():
+			case <-time.After(p.etcd.slowAfter):
+			}
 		}
 		next, err := p.list()
 		if err != nil || p.life.Err() != nil {
