@@ -111,7 +111,7 @@ func (g *gameInstance) start(c *engine.Context) {
 	g.SaveWorker = c.Spawn("SaveWorker", newSaveWorker(cfg, loaders))
 	g.FeatureManager = c.Spawn("FeatureManager", newFeatureManager(g.Runtime))
 	g.Tree.Saves = g.NewSaves(g.SaveWorker)
-	g.PostOffice = c.Spawn("PostOffice", &postOffice{env: g.env})
+	g.PostOffice = c.Spawn("PostOffice", &postOffice{env: g.env, untold: map[string]retelling{}})
 	g.AlarmClock = c.Spawn("AlarmClock", &alarmClock{env: g.env})
 	g.watchdog = c.NewTimer(watchdogRound{})
 	g.started.Resolve(g.Tree, nil)

@@ -10,8 +10,11 @@ import (
 )
 
 const (
-	// remainsLease is how long after the end of an ephemeral world its remains are looked at, at the latest.
-	remainsLease = 10 * time.Second
+	// mailLease is how soon a world is looked at again whose letters nobody else would come for, should it end: an ephemeral one,
+	// and one whose alarms may have sent them.
+	mailLease = 10 * time.Second
+	// mailPatience is how long a ring waits for such letters, to save the world another opening.
+	mailPatience = time.Second
 	// leavePoll is how often a world that was opened for its alarms looks whether its work and its mail are done.
 	leavePoll = 100 * time.Millisecond
 )
@@ -23,6 +26,7 @@ type alarmKeeper struct {
 	armed driver.Instant // what the timer is set for
 	// durable is the first alarm of the last checkpoint. The entry is known to be due no later than promised.
 	durable, promised driver.Instant
+	durableMail       bool          // the last checkpoint has letters
 	rings             []pendingRing // wait for the alarms that were due when they came
 }
 
@@ -34,10 +38,13 @@ type pendingRing struct {
 type (
 	alarmDue struct{}
 	leaveDue struct{}
+	// patienceOver only gives the world a turn.
+	patienceOver struct{}
 )
 
 func (k *alarmKeeper) begin(c *driver.Checkpoint) {
 	k.armed, k.durable, k.promised = driver.Never, c.NextAlarm(), driver.Never
+	k.durableMail = len(c.Mail.Outbox) > 0
 	k.timer.Stop()
 }
 
@@ -51,10 +58,15 @@ func (k *alarmKeeper) endTurn() {
 		s.activity.AlarmErr = nil
 		s.publish()
 	}
-	for len(k.rings) > 0 && k.rings[0].at < k.armed {
+	for len(k.rings) > 0 && k.rings[0].at < k.armed && !k.waitsForMail(k.rings[0]) {
 		k.answerWhenDurable(k.rings[0].Ring)
 		k.rings = k.rings[1:]
 	}
+}
+
+func (k *alarmKeeper) waitsForMail(ring pendingRing) bool {
+	s := k.state
+	return s.options.ForAlarm && len(s.world.Outbox()) > 0 && s.c.Now().Sub(ring.at.Time()) < mailPatience
 }
 
 func (k *alarmKeeper) arm(at driver.Instant) {
@@ -92,6 +104,9 @@ func (k *alarmKeeper) report(err error) {
 
 func (k *alarmKeeper) ring(m *messages.Ring) {
 	k.rings = append(k.rings, pendingRing{m, driver.InstantOf(k.state.c.Now())})
+	if k.state.options.ForAlarm {
+		k.state.c.After(mailPatience, patienceOver{})
+	}
 }
 
 func (k *alarmKeeper) answerWhenDurable(m *messages.Ring) {
@@ -108,8 +123,11 @@ func (k *alarmKeeper) answerWhenDurable(m *messages.Ring) {
 // postpone moves the entry to the first alarm that a checkpoint holds, or is about to hold.
 func (k *alarmKeeper) postpone(ask messages.Ask[struct{}]) {
 	s, due := k.state, k.durable
-	if s.options.Ephemeral && due != driver.Never {
-		due = driver.InstantOf(s.c.Now().Add(remainsLease))
+	switch lease := driver.InstantOf(s.c.Now().Add(mailLease)); {
+	case s.options.Ephemeral && due != driver.Never:
+		due = lease
+	case k.durableMail:
+		due = min(due, lease)
 	}
 	if job := s.saver.job; job != nil {
 		due = min(due, job.wakeBy)
@@ -133,8 +151,8 @@ func (k *alarmKeeper) advance(due driver.Instant) *engine.Promise[struct{}] {
 	return m.Reply
 }
 
-func (k *alarmKeeper) saved(wakeBy driver.Instant) {
-	k.durable, k.promised = wakeBy, min(k.promised, wakeBy)
+func (k *alarmKeeper) saved(job *checkpointJob) {
+	k.durable, k.promised, k.durableMail = job.wakeBy, min(k.promised, job.wakeBy), job.hasLetters
 }
 
 // leaveIfDone closes a world that only its alarms have opened, once the work and the letters that those began are done.

@@ -153,11 +153,11 @@ func (k *checkpointer) start() {
 		return
 	}
 	k.job.profiles = s.players.roster.Checkpoint(capture.Profiles)
-	k.job.wakeBy = capture.NextAlarm
+	k.job.wakeBy, k.job.hasLetters = capture.NextAlarm, len(s.world.Outbox()) > 0
 	if s.options.Ephemeral {
 		k.job.remains = new(k.remains)
 		if needsRemains(&capture.Checkpoint.Mail, k.job.last) {
-			k.job.wakeBy = driver.InstantOf(s.c.Now().Add(remainsLease))
+			k.job.wakeBy = driver.InstantOf(s.c.Now().Add(mailLease))
 		}
 	}
 	k.job.indexed = s.alarms.advance(k.job.wakeBy)
@@ -201,7 +201,7 @@ func (k *checkpointer) ended(m checkpointEnded) {
 		} else {
 			k.writer.Saved(job.write, m.head)
 		}
-		s.alarms.saved(job.wakeBy)
+		s.alarms.saved(job)
 		k.saved(job, m.head.Revision)
 	} else {
 		var delay time.Duration

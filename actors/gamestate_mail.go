@@ -131,6 +131,9 @@ func (m *mailer) confirmed(delivered driver.Delivered) {
 	} else {
 		s.apply(delivered)
 	}
+	if len(delivered.Refused) > 0 {
+		m.outbox.Refused(delivered.To, s.world.LastLetter())
+	}
 	m.send()
 }
 

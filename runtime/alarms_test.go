@@ -131,6 +131,29 @@ func TestAnAlarmThatFellDueInDowntimeRingsOnce(t *testing.T) {
 	}
 }
 
+func TestTheLetterOfAnAlarmInAClosedWorldOutlastsACrash(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		r.onChime = func(_ *Hall, w *world.World) { require.NoError(t, world.SendToPlayer(w, "ana", Gift{Gold: 7})) }
+		rt := r.start()
+		town := r.open(rt, "town")
+		r.setAlarm(town, time.Hour, "due")
+		r.close(town)
+		r.store.set(func(txn saveload.Txn) error {
+			if txn.Writes[0].Key.User == "ana" {
+				return errDisk
+			}
+			return nil
+		})
+		time.Sleep(time.Hour + time.Minute)
+		r.kill(rt)
+
+		rt = r.start()
+		time.Sleep(time.Minute)
+		assert.False(t, r.isOpen(rt, "town"))
+		assert.Equal(t, 7, r.pocket(r.join(r.open(rt, "port"), "ana")).Gold)
+	})
+}
+
 func TestACheckpointWaitsForTheIndexOfAlarms(t *testing.T) {
 	inRealm(t, func(r *realm) {
 		town := r.open(r.start(), "town")

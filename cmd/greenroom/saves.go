@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/internal/world/chain"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -16,6 +18,7 @@ import (
 type savesOptions struct {
 	store string
 	space spaceName
+	inbox bool
 	json  bool
 
 	passed passedDamage
@@ -55,6 +58,9 @@ func (o *savesOptions) withStore(cmd *cobra.Command, access storeAccess, body fu
 // withKey runs body on the store, with the key that args name, and names that key in any error.
 func (o *savesOptions) withKey(cmd *cobra.Command, args []string, access storeAccess, body func(context.Context, saveload.Store, saveload.Key) error) error {
 	key := o.space.key(args)
+	if o.inbox {
+		key = driver.InboxKey(args[0])
+	}
 	if chain.IsPiece(key) {
 		return fmt.Errorf("%w: a world's name is UTF-8", saveload.ErrInvalid)
 	}
@@ -75,6 +81,19 @@ func (o *savesOptions) keyArgs(then ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// addInboxFlag is addSpaceFlag for a verb that can also take a user's inbox.
+func (o *savesOptions) addInboxFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolFunc("inbox", "the commands that wait for USER, in place of a slot", func(value string) (err error) {
+		o.inbox, err = strconv.ParseBool(value)
+		if o.inbox {
+			o.space = spaceName(saveload.SpaceProfiles)
+		}
+		return err
+	})
+	o.addSpaceFlag(cmd).MarkFlagsMutuallyExclusive("inbox", "space")
+	return cmd
 }
 
 func (o *savesOptions) addSpaceFlag(cmd *cobra.Command) *cobra.Command {

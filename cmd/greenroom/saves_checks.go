@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/internal/settings"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -22,7 +23,7 @@ func checkKey(key saveload.Key) error {
 			return fmt.Errorf("%w: a name has %d bytes, and the limit is %d", saveload.ErrTooLarge, len(name), defaultLimits.MaxNameBytes)
 		}
 	}
-	if key.Space == saveload.SpaceWorlds && key.User != "" || key.Space == saveload.SpaceProfiles && key.Name != "" {
+	if key.Space == saveload.SpaceWorlds && key.User != "" || key.Space == saveload.SpaceProfiles && key.Name != "" && !driver.IsInbox(key) {
 		return fmt.Errorf("%w: a world has no user, and a profile no name", saveload.ErrInvalid)
 	}
 	return nil

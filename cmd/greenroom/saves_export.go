@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/internal/world/chain"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -193,6 +194,8 @@ func (e *exporter) writeFile(ctx context.Context, entry *manifestEntry) (size in
 
 func (e *exporter) pathOf(key saveload.Key) string {
 	switch {
+	case driver.IsInbox(key):
+		return e.paths.file(e.paths.folder("inboxes"), key.User)
 	case key.Space == saveload.SpaceProfiles:
 		return e.paths.file("", key.User)
 	case key.Space == saveload.SpaceWorlds || !e.query.AllUsers:

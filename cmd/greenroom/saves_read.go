@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -49,7 +50,7 @@ func (o *savesOptions) getCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().Uint64Var(&revision, "revision", 0, "a kept revision in place of the newest")
-	return o.addSpaceFlag(cmd)
+	return o.addInboxFlag(cmd)
 }
 
 // loadOrExplain is load, with an error that says which other revisions there are.
@@ -84,7 +85,7 @@ func payloadJSON(saved contents) (json.RawMessage, error) {
 	if saved.info.Schema == "" {
 		return nil, errors.New("it holds raw bytes, not a typed save")
 	}
-	if saved.info.Schema == driver.CheckpointSchema || saved.info.Schema == driver.ProfileSchema {
+	if slices.Contains([]string{driver.CheckpointSchema, driver.ProfileSchema, driver.InboxSchema, driver.RemainsSchema}, saved.info.Schema) {
 		return codec.ToJSON(saved.payload, nestedFields...)
 	}
 	return codec.ToJSON(saved.payload)

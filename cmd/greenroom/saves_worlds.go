@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/world/alarmindex"
 	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
@@ -90,7 +91,42 @@ func (w *worldWriter) replace(ctx context.Context, content chain.Content, maxByt
 	if _, err := chain.Replace(w.key.Name, position, limitsOf(maxBytes), content, commit); err != nil {
 		return saveload.Info{}, err
 	}
+	if err := w.indexAlarms(ctx); err != nil {
+		return saveload.Info{}, fmt.Errorf("it is stored, but its alarms wait until it is next opened: %w", err)
+	}
 	return w.head.Kept[0], nil
+}
+
+// indexAlarms has the next backend open the world for its first alarm, if it has one.
+func (w *worldWriter) indexAlarms(ctx context.Context) error {
+	var outline *driver.Outline
+	err := chain.Read(ctx, chain.Direct{Store: w.store}, w.key.Name, 0, func(s *chain.Snapshot) (err error) {
+		outline, err = driver.ReadOutline(ctx, s)
+		return err
+	})
+	if err != nil || outline.NextAlarm() == driver.Never {
+		return err
+	}
+	key := alarmindex.NumberOf(w.key.Name).Key()
+	head, err := headOf(ctx, w.store, key)
+	if err != nil {
+		return err
+	}
+	stored, err := load(ctx, w.store, key, 0)
+	if err != nil && !errors.Is(err, saveload.ErrNotFound) {
+		return err
+	}
+	bucket, err := alarmindex.Decode(stored.info, stored.payload)
+	if err != nil {
+		return err
+	}
+	bucket.Apply(alarmindex.ForClosedWorld(w.key.Name, outline.NextAlarm(), &w.head))
+	if stored.info, stored.payload, err = bucket.Encode(); err != nil {
+		return err
+	}
+	write := putWrite(key, head, stored, false)
+	write.History = 1
+	return outcomeError(commitEach(ctx, w.store, write)[0])
 }
 
 // deletePieces is for a world whose root is gone.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/internal/world/chain"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -206,7 +207,7 @@ func (o *savesOptions) rmCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "delete a claimed slot, a world or a profile")
-	return o.addSpaceFlag(cmd)
+	return o.addInboxFlag(cmd)
 }
 
 // removePieces deletes what is left of a world, unless someone has made it anew.
@@ -222,7 +223,7 @@ func (o *savesOptions) eraseCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "erase USER",
 		Short: "Remove a user's saves, profile, history and name",
-		Long: `Remove a user's saves, profile, history and name, and end the user's claims. It cannot be undone.
+		Long: `Remove a user's saves, profile, inbox, history and name, and end the user's claims. It cannot be undone.
 Backups and exports are not touched, and neither is what a world's own components hold about the user.`,
 		Example: "  greenroom saves erase ana --store data",
 		Args:    cobra.ExactArgs(1),
@@ -237,8 +238,10 @@ Backups and exports are not touched, and neither is what a world's own component
 func (o *savesOptions) erase(ctx context.Context, cmd *cobra.Command, store saveload.Store, user string) error {
 	found := map[saveload.Space]int{}
 	for _, space := range allSpaces {
-		err := eachListing(ctx, store, space, saveload.Query{User: user}, func(saveload.Key, saveload.Listing) error {
-			found[space]++
+		err := eachListing(ctx, store, space, saveload.Query{User: user}, func(key saveload.Key, _ saveload.Listing) error {
+			if !driver.IsInbox(key) {
+				found[space]++
+			}
 			return nil
 		})
 		if err != nil {

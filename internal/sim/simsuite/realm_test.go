@@ -144,7 +144,7 @@ func (r *realm) comeToRest() {
 	})
 	r.eventually("every crown arrives", func(ctx context.Context) bool {
 		for _, name := range towns {
-			w, err := r.runtime().Open(ctx, name, "")
+			w, err := r.runtime().OpenAsync(ctx, name, "")
 			if err != nil {
 				return false
 			}

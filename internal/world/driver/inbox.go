@@ -121,7 +121,7 @@ func (in *Inbox) AddLetters(from string, letters []Letter, limits *Limits) (refu
 			in.Senders = slices.Delete(in.Senders, i, i+1)
 		}
 		if letter.Number > sender.Last {
-			// A sender begins with its oldest unconfirmed letter, so it has heard about all before that.
+			// A sender begins with its oldest unconfirmed letter, and only once the earlier refusals are durable.
 			sender.Refused = slices.DeleteFunc(sender.Refused, func(number uint64) bool { return number < letters[0].Number })
 			sender.Last = letter.Number
 			if !in.add(from, letter.Command, limits) {

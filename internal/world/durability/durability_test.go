@@ -127,16 +127,18 @@ func runBank(t *testing.T, store saveload.Store, done func(move int)) {
 	require.Positive(t, counter.count.Load(), "a new base was written in the background")
 }
 
+var stores = map[string]func(*testing.T) (saveload.Store, error){
+	"memory": func(*testing.T) (saveload.Store, error) { return memstore.New(), nil },
+	"folder": func(t *testing.T) (saveload.Store, error) {
+		return pebblestore.Open(t.TempDir(), pebblestore.Options{})
+	},
+	"PostgreSQL": func(t *testing.T) (saveload.Store, error) {
+		return pgstore.Open(t.Context(), testservers.StartPostgres(t).URL, pgstore.Options{})
+	},
+}
+
 func TestAWorldOfDeltasResumesOnEveryStore(t *testing.T) {
-	for name, open := range map[string]func(*testing.T) (saveload.Store, error){
-		"memory": func(*testing.T) (saveload.Store, error) { return memstore.New(), nil },
-		"folder": func(t *testing.T) (saveload.Store, error) {
-			return pebblestore.Open(t.TempDir(), pebblestore.Options{})
-		},
-		"PostgreSQL": func(t *testing.T) (saveload.Store, error) {
-			return pgstore.Open(t.Context(), testservers.StartPostgres(t).URL, pgstore.Options{})
-		},
-	} {
+	for name, open := range stores {
 		t.Run(name, func(t *testing.T) {
 			store, err := open(t)
 			require.NoError(t, err)

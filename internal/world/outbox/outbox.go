@@ -36,6 +36,7 @@ type Outbox struct {
 
 	receivers map[string]state
 	doubted   map[string]uint64 // the newest letter to each receiver that this life may have delivered unconfirmed
+	heldUntil map[string]uint64 // the letter that must be durable before an inbox gets more
 	failures  int               // rounds of retries in a row
 }
 
@@ -59,7 +60,7 @@ func (o *Outbox) Send(unconfirmed []driver.Letter) (batches []Batch) {
 	places, ended := map[string]int{}, map[string]bool{}
 	for _, letter := range unconfirmed {
 		to := letter.Address()
-		if letter.Number > o.Durable || o.receivers[to] != ready || ended[to] {
+		if letter.Number > o.Durable || o.receivers[to] != ready || ended[to] || o.heldUntil[to] > o.Durable {
 			continue
 		}
 		place, begun := places[to]
@@ -108,6 +109,16 @@ func (o *Outbox) Confirmed(to string) {
 	if len(o.receivers) == 0 {
 		o.failures = 0
 	}
+}
+
+// Refused says that an inbox has refused letters, and that the world has taken them back in letters up to a number. The inbox
+// forgets a refusal when it sees a later batch, so that must wait until no restart can send those letters again.
+func (o *Outbox) Refused(to string, takenBackIn uint64) {
+	maps.DeleteFunc(o.heldUntil, func(_ string, number uint64) bool { return number <= o.Durable })
+	if o.heldUntil == nil {
+		o.heldUntil = map[string]uint64{}
+	}
+	o.heldUntil[to] = takenBackIn
 }
 
 // Failed says that a receiver has not taken its batch. It returns when to call Retry, or 0 if that is already planned.

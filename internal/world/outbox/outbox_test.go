@@ -42,6 +42,12 @@ func TestTranscripts(t *testing.T) {
 			case "confirmed":
 				o.Confirmed(words[1])
 				letters = slices.DeleteFunc(letters, func(l driver.Letter) bool { return l.To == words[1] && l.Number <= sent[l.To] })
+			case "refused":
+				o.Confirmed(words[1])
+				letters = slices.DeleteFunc(letters, func(l driver.Letter) bool { return l.To == words[1] && l.Number <= sent[l.To] })
+				posted++
+				letters = append(letters, driver.Letter{To: "self", Number: posted})
+				o.Refused(words[1], posted)
 			case "failed":
 				if delay := o.Failed(words[1]); delay > 0 {
 					told = append(told, fmt.Sprint("retry in ", delay))
