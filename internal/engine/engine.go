@@ -70,6 +70,8 @@ type form interface {
 	start(name string, fn func())
 	arm(t *Timer, at time.Time)
 	disarm(t *Timer)
+	// alignTick returns when a new periodic ticker had best begin, which is within half a period of first.
+	alignTick(first, period time.Duration) time.Duration
 	startTicker(t *Ticker)
 	stopTicker(t *Ticker)
 	overloaded() bool

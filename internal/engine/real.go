@@ -46,6 +46,10 @@ func (r *realForm) startTicker(t *Ticker)          { r.ticks.start(t) }
 func (r *realForm) stopTicker(t *Ticker)           { r.ticks.stop(t) }
 func (r *realForm) overloaded() bool               { return r.ticks.queue.load.overloaded.Load() }
 
+func (r *realForm) alignTick(first, period time.Duration) time.Duration {
+	return r.ticks.align(first, period)
+}
+
 func (r *realForm) close() {
 	r.ticks.close()
 	r.pool.close()

@@ -40,13 +40,14 @@ func (t *Ticker) NewFootprint() *Footprint {
 	return t.footprint
 }
 
-// Start makes a tick due after each period from now. The first may come up to a millisecond early.
+// Start makes a tick due after each period from now. The first may come up to a millisecond early, and on an engine with a
+// thousand tickers or more, up to half a period early or late.
 func (t *Ticker) Start(period time.Duration) {
 	first := t.owner.Uptime() + period
-	t.StartAt(first-first%period%tickGrain, period)
+	t.StartAt(t.owner.form.alignTick(first-first%period%tickGrain, period), period)
 }
 
-// StartAt makes a tick due at first, and after each period from then on. first is at most one period away.
+// StartAt makes a tick due at first, and after each period from then on. first is less than two periods away.
 func (t *Ticker) StartAt(first, period time.Duration) {
 	t.running, t.next, t.period = true, first, period
 	t.owner.form.startTicker(t)
@@ -115,3 +116,6 @@ func (t *Ticker) deliver(now time.Duration) {
 func nextOnGrid(due, period, now time.Duration) time.Duration {
 	return due + (1+(now-due)/period)*period
 }
+
+// alignTick leaves a simulation's ticks where they are, since it has no cohorts.
+func (*simNode) alignTick(first, _ time.Duration) time.Duration { return first }

@@ -10,6 +10,9 @@ import (
 // cohortSize is the most tickers that share one entry of the queue, and so one use of its lock.
 const cohortSize = 128
 
+// crowd is the number of periodic tickers from which their memory no longer stays in the processor's caches.
+const crowd = 1000
+
 // grid is the times at which a ticker is due: each period, at an offset from the engine's start.
 type grid struct{ period, offset time.Duration }
 
@@ -65,11 +68,26 @@ func (r *round) hasMore() bool { return int(r.taken.Load()) < len(r.members) }
 // more ticks than the machine can run, the cohorts take turns, and all lose ticks alike.
 type tickQueue struct {
 	waiting  cohortHeap
-	rounds   []*round           // begun and not ended, oldest first
-	withRoom map[grid][]*cohort // the periodic cohorts that are not full
+	rounds   []*round                  // begun and not ended, oldest first
+	withRoom map[grid][]*cohort        // the periodic cohorts that are not full
+	filling  map[time.Duration]*cohort // by period: the one that a ticker has joined last, while it has room
 	tickers  int
 	periodic int // of the tickers
 	load     loadGauge
+}
+
+// align moves a new ticker's first tick by at most half a period, so that in a crowd it joins the tickers that began just
+// before it. Actors that began together lie side by side in memory, and cost much less to visit together than apart.
+func (q *tickQueue) align(first, period time.Duration) time.Duration {
+	c := q.filling[period]
+	if c == nil || q.periodic < crowd {
+		return first
+	}
+	later := ((c.grid.offset-first)%period + period) % period
+	if later > period/2 {
+		later -= period
+	}
+	return first + later
 }
 
 // add puts a ticker in a cohort. It reports false if that cohort's next round is too late for the ticker's first tick.
@@ -87,6 +105,9 @@ func (q *tickQueue) add(t *Ticker, first, period time.Duration) (inTime bool) {
 		q.offerRoom(c)
 	}
 	c.members, t.cohort = append(c.members, member{t, t.footprint}), c
+	if period > 0 {
+		q.filling[period] = c
+	}
 	if len(c.members) == cohortSize {
 		q.withdrawRoom(c)
 	}
@@ -127,12 +148,15 @@ func (q *tickQueue) offerRoom(c *cohort) {
 		return
 	}
 	if q.withRoom == nil {
-		q.withRoom = map[grid][]*cohort{}
+		q.withRoom, q.filling = map[grid][]*cohort{}, map[time.Duration]*cohort{}
 	}
 	q.withRoom[c.grid] = append(q.withRoom[c.grid], c)
 }
 
 func (q *tickQueue) withdrawRoom(c *cohort) {
+	if q.filling[c.grid.period] == c {
+		delete(q.filling, c.grid.period)
+	}
 	if rest := slices.DeleteFunc(q.withRoom[c.grid], func(other *cohort) bool { return other == c }); len(rest) > 0 {
 		q.withRoom[c.grid] = rest
 	} else {

@@ -61,6 +61,12 @@ func newTickRunners(pool *pool, epoch time.Time) *tickRunners {
 
 func (s *tickRunners) now() time.Duration { return time.Since(s.epoch) }
 
+func (s *tickRunners) align(first, period time.Duration) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.queue.align(first, period)
+}
+
 func (s *tickRunners) start(t *Ticker) {
 	s.mu.Lock()
 	s.queue.remove(t)
