@@ -3,6 +3,7 @@ package world
 import (
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/patch"
@@ -40,15 +41,22 @@ func ShowComponent[T, S any](r *Registry, name string, show func(*T) S) {
 // Grouping decides which players see which rows of a view. [Grouped] returns one.
 type Grouping[K comparable, V any] struct {
 	newIndex func(b *view.Board, place int, encode view.Encoder) groupIndex[K, V]
+	filter   func(*Player) (watches func(K, V) bool) // the same without an index, for simulations to check that by
 }
 
 // Grouped puts each row of a view in one group, such as a map cell, a team or an owner. A player sees the rows of the groups
 // that watched returns, which is asked whenever the world publishes. For a table, the group of a row must depend on nothing but
 // its key and its value.
 func Grouped[K comparable, V any, G comparable](groupOf func(K, V) G, watched func(*Player) []G) Grouping[K, V] {
-	return Grouping[K, V]{func(b *view.Board, place int, encode view.Encoder) groupIndex[K, V] {
-		return &groups[K, V, G]{view.NewIndex[G](b, place, encode), groupOf, watched}
-	}}
+	return Grouping[K, V]{
+		newIndex: func(b *view.Board, place int, encode view.Encoder) groupIndex[K, V] {
+			return &groups[K, V, G]{view.NewIndex[G](b, place, encode), groupOf, watched}
+		},
+		filter: func(p *Player) func(K, V) bool {
+			names := watched(p)
+			return func(key K, value V) bool { return slices.Contains(names, groupOf(key, value)) }
+		},
+	}
 }
 
 // oneGroup shows every row to every player.
@@ -69,9 +77,22 @@ func addView[K comparable, V, S any](
 	if len(groupings) > 1 || grouping.newIndex == nil {
 		r.core().Fail("view", name, errors.New("a row is in one group, so a view takes one result of Grouped at most"))
 	}
-	r.core().AddView(driver.ViewType{View: described, Component: component, NewSource: func(b *view.Board, place int) driver.ViewSource {
-		s := &viewSource[K, V, S]{described: &described, rows: newRows(), show: show}
-		s.groupIndex = grouping.newIndex(b, place, s.encode)
-		return s
-	}})
+	r.core().AddView(driver.ViewType{
+		View: described, Component: component,
+		NewSource: func(b *view.Board, place int) driver.ViewSource {
+			s := &viewSource[K, V, S]{described: &described, rows: newRows(), show: show}
+			s.groupIndex = grouping.newIndex(b, place, s.encode)
+			return s
+		},
+		EachVisible: func(o driver.Owner, p *driver.Player, visit func(*patch.Row)) {
+			s := &viewSource[K, V, S]{described: &described, show: show}
+			watches := grouping.filter((*Player)(p))
+			var row patch.Row
+			for key, value := range newRows().all(o) {
+				if watches(key, value) && s.encodeRow(key, value, &row) {
+					visit(&row)
+				}
+			}
+		},
+	})
 }

@@ -1,6 +1,8 @@
 package world
 
 import (
+	"cmp"
+	"iter"
 	"reflect"
 
 	"github.com/greenroom/greenroom/internal/world/driver"
@@ -34,6 +36,10 @@ func (s *viewSource[K, V, S]) Update(o driver.Owner) {
 
 func (s *viewSource[K, V, S]) encode(slot int, into *patch.Row) (visible bool) {
 	key, value, _ := s.rows.row(slot)
+	return s.encodeRow(key, value, into)
+}
+
+func (s *viewSource[K, V, S]) encodeRow(key K, value V, into *patch.Row) (visible bool) {
 	s.key = key
 	s.shown, visible = s.show(key, value)
 	if visible {
@@ -76,6 +82,8 @@ type viewRows[K comparable, V any] interface {
 	changes(o driver.Owner, changed func(slot int))
 	row(slot int) (key K, value V, found bool)
 	close()
+	// all walks the rows as game code would, with no regard to slots.
+	all(o driver.Owner) iter.Seq2[K, V]
 }
 
 type tableRows[T any, K comparable, V any] struct {
@@ -83,14 +91,22 @@ type tableRows[T any, K comparable, V any] struct {
 	follower table.Follower[K, V]
 }
 
-func (t *tableRows[T, K, V]) changes(o driver.Owner, changed func(slot int)) {
-	var rows *table.Table[K, V]
+// find returns nil if the owner has no such table.
+func (t *tableRows[T, K, V]) find(o driver.Owner) *table.Table[K, V] {
 	if component, live := o.Find(reflect.TypeFor[T]()).(*T); live {
 		if shown := t.table(component); shown != nil {
-			rows = &shown.rows
+			return &shown.rows
 		}
 	}
-	t.follower.Changes(rows, changed)
+	return nil
+}
+
+func (t *tableRows[T, K, V]) changes(o driver.Owner, changed func(slot int)) {
+	t.follower.Changes(t.find(o), changed)
+}
+
+func (t *tableRows[T, K, V]) all(o driver.Owner) iter.Seq2[K, V] {
+	return cmp.Or(t.find(o), new(table.Table[K, V])).All()
 }
 
 func (t *tableRows[T, K, V]) row(slot int) (K, V, bool) { return t.follower.Row(slot) }
@@ -102,6 +118,14 @@ type componentRow[T any] struct{ component *T }
 func (c *componentRow[T]) changes(o driver.Owner, changed func(slot int)) {
 	c.component, _ = o.Find(reflect.TypeFor[T]()).(*T)
 	changed(0)
+}
+
+func (c *componentRow[T]) all(o driver.Owner) iter.Seq2[struct{}, *T] {
+	return func(yield func(struct{}, *T) bool) {
+		if component, live := o.Find(reflect.TypeFor[T]()).(*T); live {
+			yield(struct{}{}, component)
+		}
+	}
 }
 
 func (c *componentRow[T]) row(int) (struct{}, *T, bool) {
@@ -145,6 +169,16 @@ func (r *playerRows) row(slot int) (string, *Player, bool) {
 		return p.User(), p, true
 	}
 	return "", nil, false
+}
+
+func (r *playerRows) all(o driver.Owner) iter.Seq2[string, *Player] {
+	return func(yield func(string, *Player) bool) {
+		for p := range (*World)(o.World).Players() {
+			if !yield(p.User(), p) {
+				return
+			}
+		}
+	}
 }
 
 func (r *playerRows) close() {}

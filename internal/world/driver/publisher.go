@@ -67,6 +67,9 @@ func (p *Publisher) Publish(viewers []*Viewer) (result Published) {
 		p.publishFor(v)
 	}
 	eachSource(p.shared, ViewSource.Sweep)
+	if w.host.Observe != nil {
+		w.host.Observe(Shown{w})
+	}
 	return Published{News: p.board.End()}
 }
 

@@ -16,6 +16,8 @@ type ViewType struct {
 	Component reflect.Type
 	// NewSource returns what feeds the view, which has this place in the board's description.
 	NewSource func(b *view.Board, place int) ViewSource
+	// EachVisible walks all the rows of an owner, and visits those that a player may see.
+	EachVisible func(o Owner, p *Player, visit func(*patch.Row))
 
 	private bool // the component is a player's or a pawn's, so each player sees their own
 }

@@ -1,0 +1,268 @@
+package simtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/patch"
+	"github.com/greenroom/greenroom/runtime"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+const (
+	checkMirrors = "each mirror equals what its player may see"
+	// clientPause is the unit of the times for which a client waits and stalls.
+	clientPause = 60 * time.Millisecond
+	// clientPatience is longer than a few of the longest faults in a row.
+	clientPatience = 5 * time.Minute
+)
+
+// Client is a player at the other end of a connection, for [Sim.Connect].
+type Client struct {
+	User string
+	// World is where the player starts, and Options are for opening it.
+	World   string
+	Options []runtime.WorldOption
+	// Servers are those through which it connects. The seed picks one each time.
+	Servers []*Server
+	// Moves is how many things it does, such as reading a patch or trying to connect. Default: 100.
+	Moves int
+	// Act, if set, is called now and then while the client is connected. Its calls may fail, as any client's do under faults.
+	Act func(player *runtime.Player, mirror *runtime.Mirror)
+}
+
+// Connect starts a client that keeps a mirror of its player's views. Under the seed it acts, reads its patches, stalls, drops,
+// vanishes without a word, and connects again.
+//
+// After each patch, the run fails unless the mirror equals what the player may see at that patch's instant, which is worked out
+// afresh from all rows. It also fails if a mirror stays behind its world. On threads, patches are only applied.
+func (s *Sim) Connect(client Client) {
+	if client.User == "" || client.World == "" || len(client.Servers) == 0 || client.Moves < 0 {
+		s.fail(checkSetUp, "a Client needs a User, a World and at least one of Servers, and its Moves must not be negative")
+		s.FailNow()
+	}
+	c := &simClient{Client: client, sim: s, movesLeft: cmp.Or(client.Moves, 100), sights: &sights{sim: s, user: client.User}}
+	s.Always(checkMirrors, c.sights.watchNewServers)
+	s.Go("client "+client.User, c.run)
+}
+
+type simClient struct {
+	Client
+	sim       *Sim
+	sights    *sights
+	movesLeft int
+
+	player *runtime.Player
+	stream *runtime.ViewStream
+	mirror runtime.Mirror // for Act
+	rows   patch.Mirror   // the same, in a form that can be compared
+	tick   uint64
+	seen   int // the number of the sight that the mirror equals
+}
+
+func (c *simClient) run() {
+	s := c.sim
+	for ; c.movesLeft > 0; s.Sleep(time.Duration(1+s.IntN(8)) * clientPause) {
+		c.movesLeft--
+		if c.connect() {
+			c.play()
+			c.World = c.player.World().Name()
+		}
+	}
+	if c.stream != nil {
+		c.stream.Close()
+	}
+}
+
+// connect keeps the last stream open until the new one is, as a server does that has not noticed a broken socket.
+func (c *simClient) connect() bool {
+	s := c.sim
+	rt := c.Servers[s.IntN(len(c.Servers))].Runtime()
+	ctx, cancel := s.WithTimeout(s.ctx, clientPatience)
+	defer cancel()
+	w, err := rt.Open(ctx, c.World, "", c.Options...)
+	var player *runtime.Player
+	if err == nil {
+		player, err = w.Join(ctx, c.User)
+	}
+	var stream *runtime.ViewStream
+	if err == nil {
+		stream, err = runtime.OpenView(ctx, player)
+	}
+	if errors.Is(err, saveload.ErrInvalid) {
+		s.fail(checkSetUp, fmt.Sprintf("%s cannot connect: %v", c.User, err))
+		s.FailNow()
+	}
+	if err != nil {
+		s.Logf("cannot connect: %v", err)
+		s.Reached("a client could not connect")
+		return false
+	}
+	if c.stream != nil {
+		c.stream.Close()
+		s.Reached("a client connected again")
+	}
+	c.player, c.stream = player, stream
+	return true
+}
+
+// play returns when the connection has ended.
+func (c *simClient) play() {
+	s := c.sim
+	for staying := c.read(clientPatience); staying && c.movesLeft > 0; c.movesLeft-- {
+		switch choice := s.IntN(20); {
+		case choice < 10:
+			staying = c.read(clientPause)
+		case choice < 16 && c.Act != nil:
+			c.Act(c.player, &c.mirror)
+			s.Sleep(clientPause / 10)
+		case choice < 18:
+			s.Sleep(time.Duration(1+s.IntN(10)) * clientPause)
+		case choice == 18:
+			s.Logf("vanishes")
+			return
+		default:
+			staying = false
+		}
+	}
+	c.catchUp()
+	s.Logf("drops")
+	ctx, cancel := s.WithTimeout(s.ctx, clientPatience)
+	defer cancel()
+	_ = c.player.Drop(ctx) // a server that has crashed need not be told
+}
+
+// read applies and checks a patch, if one comes in time. It reports whether the stream goes on.
+func (c *simClient) read(wait time.Duration) (connected bool) {
+	s := c.sim
+	ctx, cancel := s.WithTimeout(s.ctx, wait)
+	defer cancel()
+	p, err := c.stream.Next(ctx)
+	if err != nil {
+		return err == context.DeadlineExceeded //nolint:errorlint // Next returns it bare, and a stream's own end is wrapped
+	}
+	data := p.AppendTo(nil)
+	if err := errors.Join(c.mirror.Apply(data), c.rows.Apply(data)); err != nil {
+		c.fail(err.Error())
+	}
+	c.tick = p.Tick
+	if s.core == nil {
+		return true
+	}
+	number, differences := c.sights.match(&c.rows)
+	if number == 0 {
+		c.fail(strings.Join(differences[:min(len(differences), 8)], "; ") + ". Does the view's function depend on more than its row?")
+	}
+	c.seen = number
+	s.Reached("a client's mirror was checked")
+	return true
+}
+
+// catchUp reads until the mirror is as new as the world was at the call, or the stream ends.
+func (c *simClient) catchUp() {
+	s := c.sim
+	if s.core == nil {
+		return
+	}
+	last, deadline := c.sights.count, s.Elapsed()+clientPatience
+	for c.seen <= last && c.behind() != nil && c.read(time.Second) {
+		if differences := c.behind(); s.Elapsed() > deadline && differences != nil && c.worldCanSave() {
+			c.fail(fmt.Sprintf("no patch has come for %v, and %s", clientPatience, differences[0]))
+		} else if s.Elapsed() > deadline {
+			return
+		}
+	}
+}
+
+// behind returns how the mirror differs from its world, if that is running.
+func (c *simClient) behind() (differences []string) {
+	for _, running := range c.sim.Worlds() {
+		w := (*driver.World)(running)
+		if p := w.Player(c.User); p != nil && w.Name() == c.player.World().Name() {
+			if differences = c.rows.Differences(w.Visible(p)); differences == nil {
+				break
+			}
+		}
+	}
+	return differences
+}
+
+// worldCanSave is false while a world that shows only what is durable has reason to be silent.
+func (c *simClient) worldCanSave() bool {
+	status, err := c.player.World().Status(c.sim.ctx)
+	return err == nil && status.SaveErr == nil
+}
+
+func (c *simClient) fail(why string) {
+	c.sim.fail(checkMirrors, fmt.Sprintf("the mirror of %s at tick %d: %s", c.User, c.tick, why))
+	c.sim.FailNow()
+}
+
+// sights holds what one player could see each time that a world published, from the instant of their last patch on.
+type sights struct {
+	sim     *Sim
+	user    string
+	watched int // of the run's processes
+	count   int
+	list    []sight
+}
+
+// sight is the same over a span of ticks.
+type sight struct {
+	number      int
+	life        *driver.World
+	first, last uint64
+	contents    patch.Contents
+}
+
+func (v *sights) watchNewServers() error {
+	for _, p := range v.sim.processes[v.watched:] {
+		p.engine.AddObserver(v.observe)
+	}
+	v.watched = len(v.sim.processes)
+	return nil
+}
+
+func (v *sights) observe(event any) {
+	shown, ok := event.(driver.Shown)
+	if !ok || shown.World.Player(v.user) == nil {
+		return
+	}
+	w := shown.World
+	contents := w.Visible(w.Player(v.user))
+	if i := len(v.list) - 1; i >= 0 && v.list[i].life == w && maps.Equal(v.list[i].contents, contents) {
+		v.list[i].last = w.Ticks()
+		return
+	}
+	v.count++
+	v.list = append(v.list, sight{v.count, w, w.Ticks(), w.Ticks(), contents})
+}
+
+// match returns the number of the first sight at the mirror's tick that the mirror equals, and forgets those before it. If there
+// is none, it returns 0 and the fewest differences.
+func (v *sights) match(mirror *patch.Mirror) (number int, fewest []string) {
+	for i, s := range v.list {
+		if mirror.Tick() < s.first || mirror.Tick() > s.last {
+			continue
+		}
+		differences := mirror.Differences(s.contents)
+		if differences == nil {
+			v.list = slices.Delete(v.list, 0, i)
+			return s.number, nil
+		}
+		if fewest == nil || len(differences) < len(fewest) {
+			fewest = differences
+		}
+	}
+	if fewest == nil {
+		fewest = []string{"no world has published at that tick since the last patch"}
+	}
+	return 0, fewest
+}
