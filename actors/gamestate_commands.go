@@ -57,8 +57,8 @@ func (d *commandDesk) answer(m *messages.Command, outcome driver.Outcome) {
 	}
 	d.feeds.Ended(m.Feed, err == nil)
 	ran := err == nil || errors.Is(err, worlderr.ErrReplyLost)
-	shown := m.User != "" && d.state.audience.held != nil
-	if !ran || !shown && !m.Durable && !m.Request.Type.AlwaysDurable && !outcome.Durable {
+	m.Durable = m.Durable || m.User != "" && d.state.audience.held != nil // a reply is something that a player sees
+	if !ran || !m.Durable && !m.Request.Type.AlwaysDurable && !outcome.Durable {
 		m.Reply.Resolve(reply, err)
 		return
 	}

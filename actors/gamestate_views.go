@@ -22,12 +22,14 @@ var errViewClosed = errors.New("the stream of patches is closed")
 // viewDesk decides when a world publishes its views, and answers the requests for patches. A world has none until a player
 // opens a view.
 //
-// A world that ticks by itself publishes after a tick, so that many commands share one patch. Any other world publishes after
-// each input. Neither does so while no stream waits for a patch.
+// A world that ticks by itself publishes after a tick, so that many commands share one patch. It does that at the engine's
+// leisure, so that on a busy machine it is patches that become fewer, and not ticks. Any other world publishes after each input.
+// Neither does so while no stream waits for a patch.
 type viewDesk struct {
 	state     *gameState
 	publisher *driver.Publisher // of this life; nil until it is needed
 	freshness freshness
+	inLine    bool          // for a turn at leisure
 	timer     *engine.Timer // in case the tick does not come
 	gate      durableGate   // shut while the last round is not durable, if the world shows only what is
 
@@ -38,6 +40,8 @@ type viewDesk struct {
 	lastID  uint64
 	waiting int         // streams that have a request
 	asked   *viewStream // in this turn
+	// tray takes the requests of the streams that have had the last round. They count as waiting only once they are collected.
+	tray engine.Tray[*messages.NextPatch]
 }
 
 // freshness says how the last round compares with the world.
@@ -45,7 +49,7 @@ type freshness uint8
 
 const (
 	fresh        freshness = iota // nothing has happened since
-	awaitingTick                  // something has, and will be published after the next tick
+	awaitingTick                  // something has, and will be published at leisure after the next tick
 	due                           // something has, and will be published as soon as a stream waits
 )
 
@@ -122,6 +126,7 @@ func (s *gameState) closeView(m *messages.CloseView) {
 
 // endIf ends some of the open streams. It remembers why for as many streams as a world may have open.
 func (d *viewDesk) endIf(cause error, ends func(*viewStream) bool) {
+	d.collect()
 	d.viewers = d.viewers[:0]
 	d.open = slices.DeleteFunc(d.open, func(stream *viewStream) bool {
 		if !ends(stream) {
@@ -160,6 +165,10 @@ func (d *viewDesk) dismissAll(cause error) {
 // endTurn publishes if that is due, and answers the streams for which there is something new.
 func (d *viewDesk) endTurn(turn any) {
 	s, asked := d.state, take(&d.asked)
+	if leisure, given := turn.(*engine.LeisureTurn); given {
+		d.inLine = false
+		defer leisure.End()
+	}
 	if !s.phase.Serves() && !s.phase.SavesLast() {
 		d.startAnew()
 		return
@@ -171,8 +180,11 @@ func (d *viewDesk) endTurn(turn any) {
 	if d.gate.opens(s) {
 		d.answerAll()
 	}
-	if d.gate.isOpen() && d.freshness == due && (d.waiting > 0 || s.phase.SavesLast()) {
-		d.publish()
+	if d.gate.isOpen() && d.freshness == due {
+		d.collect()
+		if d.waiting > 0 || s.phase.SavesLast() {
+			d.publish()
+		}
 	}
 	if asked != nil && d.gate.isOpen() {
 		d.answer(asked)
@@ -189,10 +201,16 @@ func (d *viewDesk) review(turn any) {
 		return
 	}
 	ticksByItself := s.phase.Serves() && !s.activity.Paused && s.activity.Pace != messages.Stepped
+	_, atLeisure := turn.(*engine.LeisureTurn)
 	switch {
-	case !ticksByItself || turn == tickDue{} || turn == publishDue{}:
+	case !ticksByItself || atLeisure:
 		d.freshness = due
 		d.timer.Stop()
+	case d.inLine:
+	case turn == tickDue{} || turn == publishDue{}:
+		d.inLine = true
+		d.timer.Stop()
+		s.c.AskForLeisure()
 	case !d.timer.Armed():
 		d.timer.Reset(s.world.Step() * 3 / 2)
 	}
@@ -234,6 +252,7 @@ func (d *viewDesk) startAnew() {
 	if d.publisher == nil {
 		return
 	}
+	d.collect()
 	for _, stream := range d.open {
 		stream.missed = d.freshness != fresh || !stream.Current() || len(stream.rest.Parts) > 0
 		stream.Reset()
@@ -253,13 +272,21 @@ func (d *viewDesk) answer(stream *viewStream) {
 	if stream.request == nil {
 		return
 	}
-	p := stream.rest
-	if len(p.Parts) == 0 {
-		p = stream.Next()
+	var piece messages.Piece
+	if len(stream.rest.Parts) > 0 {
+		piece.Patch, stream.rest = stream.rest.Cut(maxPieceBytes)
+	} else if p := stream.Next(); len(p.Parts) > 0 {
+		piece.Patch, stream.rest = p.Cut(maxPieceBytes)
+		if len(stream.rest.Parts) == 0 {
+			piece.Ticket = d.tray.Open()
+		}
+	} else {
+		return
 	}
-	if len(p.Parts) > 0 {
-		p, stream.rest = p.Cut(maxPieceBytes)
-		d.waiting--
-		take(&stream.request).Reply.Resolve(messages.Piece{Patch: p, More: len(stream.rest.Parts) > 0}, nil)
-	}
+	piece.More = len(stream.rest.Parts) > 0
+	d.waiting--
+	take(&stream.request).Reply.Resolve(piece, nil)
 }
+
+// collect takes the requests out of the tray, and closes that.
+func (d *viewDesk) collect() { d.tray.Close(d.state.nextPatch) }

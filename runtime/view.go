@@ -41,6 +41,7 @@ type ViewStream struct {
 	// These belong to the caller of Next.
 	pending *engine.Promise[messages.Piece] // asked for by a Next that was cancelled
 	parts   [][]byte                        // of the pieces before it
+	ticket  patchTicket                     // from the last piece
 	end     error
 }
 
@@ -90,7 +91,7 @@ func (s *ViewStream) awaitAnywhere(ctx context.Context) (Patch, error) {
 		if err = s.open(ctx); err != nil {
 			break
 		}
-		s.pending, s.parts = nil, nil
+		s.pending, s.parts, s.ticket = nil, nil, patchTicket{}
 		if s.closed.Get() {
 			s.source.Get().close()
 		}
@@ -144,18 +145,27 @@ func (s *ViewStream) Next(ctx context.Context) (Patch, error) {
 	return Patch{}, s.end
 }
 
-var nextPatchRoute = messages.RouteOf(new(messages.NextPatch))
+type patchTicket = engine.Ticket[*messages.NextPatch]
+
+func (s viewSource) askForPatch(ticket patchTicket) *engine.Promise[messages.Piece] {
+	w := s.seat.world
+	m := &messages.NextPatch{Sender: s.seat.ownSender(), Stream: s.id}
+	m.Reply = engine.NewPromise[messages.Piece](w.rt.engine, "a patch")
+	if !ticket.Leave(m) {
+		messages.RouteOf(m).Tell(w.link, m)
+	}
+	return m.Reply
+}
 
 // await puts a patch together from its pieces.
 func (s *ViewStream) await(ctx context.Context) (Patch, error) {
 	source := s.source.Get()
 	for {
 		if s.pending == nil {
-			reply, err := post(ctx, source.seat.world, nextPatchRoute, &messages.NextPatch{Sender: source.seat.ownSender(), Stream: source.id})
-			if err != nil {
+			if err := ctx.Err(); err != nil {
 				return Patch{}, err
 			}
-			s.pending = reply
+			s.pending = source.askForPatch(s.ticket)
 		}
 		piece, err := s.pending.Wait(ctx)
 		if err != nil {
@@ -164,7 +174,7 @@ func (s *ViewStream) await(ctx context.Context) (Patch, error) {
 		if s.parts != nil {
 			piece.Parts = append(s.parts, piece.Parts...)
 		}
-		s.pending, s.parts = nil, nil
+		s.pending, s.parts, s.ticket = nil, nil, piece.Ticket
 		if !piece.More {
 			return Patch{Tick: piece.Tick, Reset: piece.Reset, parts: piece.Parts}, nil
 		}

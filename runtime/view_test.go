@@ -406,3 +406,19 @@ func TestHeldEventsAreBoundedAndCounted(t *testing.T) {
 		assert.Positive(l, event.Missed)
 	})
 }
+
+func TestAStreamFollowsItsPlayerToAnotherWorld(t *testing.T) {
+	inLab(t, func(l *lab) {
+		m := l.meadow()
+		l.open(m.rt, "valley")
+		m.set(1, Sheep{})
+		ana := m.shepherd("ana", 0)
+		ask[int](l, ana.player, Earn{})
+		ana.next()
+		require.Len(l, ana.sheep(), 1)
+		m.do(func(_ *Meadow, w *world.World) { assert.NoError(l, world.Travel(w.Player("ana"), "valley", Earn{})) })
+		assert.True(l, ana.next().Reset)
+		assert.Empty(l, ana.sheep())
+		assert.Equal(l, 2, valueOf[int](ana, "coins"))
+	})
+}

@@ -75,6 +75,7 @@ func (f *filler) fillStruct(v reflect.Value, path string) {
 	for field, value := range v.Fields() {
 		switch name := path + "." + field.Name; {
 		case field.Anonymous && field.Name == "Ask", field.Type == reflect.TypeFor[messages.Escort](), isCommand && (field.Name == "Origin" || !field.IsExported()):
+		case field.Type == reflect.TypeFor[engine.Ticket[*messages.NextPatch]](): // a reader on another node asks without one
 		case !field.IsExported():
 			f.t.Errorf("%s is not exported, so it cannot cross nodes", name)
 		default:

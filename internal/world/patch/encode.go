@@ -43,9 +43,22 @@ func (r *Row) Encode(v *View, key, value reflect.Value) {
 	}
 }
 
-// CopyFrom makes r equal to other, in r's own memory.
-func (r *Row) CopyFrom(other *Row) {
-	r.data, r.ends = append(r.data[:0], other.data...), append(r.ends[:0], other.ends...)
+// Layouts lets the rows of one view share their ends, which mostly are the same. That keeps them in the processor's cache.
+type Layouts struct{ last []int32 }
+
+func (l *Layouts) share(ends []int32) []int32 {
+	if !slices.Equal(ends, l.last) {
+		l.last = append([]int32(nil), ends...)
+	}
+	return l.last
+}
+
+// CopyFrom makes r equal to other. Nothing may be encoded into r afterwards.
+func (r *Row) CopyFrom(other *Row, layouts *Layouts) {
+	r.data = append(r.data[:0], other.data...)
+	if !slices.Equal(r.ends, other.ends) {
+		r.ends = layouts.share(other.ends)
+	}
 }
 
 // SameKey reports whether two rows of one view have one key.
@@ -61,6 +74,7 @@ func (r *Row) Differences(other *Row) (fields uint64) {
 	return fields
 }
 
+// setField is for a mirror, whose rows share their ends.
 func (r *Row) setField(i int, value []byte) {
 	start, end := int(r.ends[i]), int(r.ends[i+1])
 	growth := len(value) - (end - start)
@@ -68,7 +82,7 @@ func (r *Row) setField(i int, value []byte) {
 		copy(r.data[start:], value)
 		return
 	}
-	r.data = slices.Replace(r.data, start, end, value...)
+	r.data, r.ends = slices.Replace(r.data, start, end, value...), slices.Clone(r.ends)
 	for later := i + 1; later < len(r.ends); later++ {
 		r.ends[later] += int32(growth)
 	}

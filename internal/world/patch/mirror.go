@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Mirror holds what its patches have said, as encoded rows. The zero value waits for a reset.
@@ -18,11 +19,23 @@ type mirroredView struct {
 	fields   []*Type
 	rows     map[string]*Row // by encoded key
 	bindings map[goTypes]View
+	layouts  Layouts
 }
 
 type mirroredGroup struct {
-	view   *mirroredView
-	places map[uint64]*Row
+	view *mirroredView
+	// pages hold the rows by place. They lie close together, and a patch cannot claim much memory by naming a high place.
+	pages map[uint64]*[pageRows]Row
+}
+
+const pageRows = 16
+
+// row returns nil if the place is empty.
+func (g *mirroredGroup) row(place uint64) *Row {
+	if page := g.pages[place/pageRows]; page != nil && !page[place%pageRows].Empty() {
+		return &page[place%pageRows]
+	}
+	return nil
 }
 
 // Tick returns that of the last patch.
@@ -90,14 +103,16 @@ func (m *Mirror) section(r *reader) {
 			r.fail(fmt.Errorf("there is no view %d", index))
 			return
 		}
-		group = &mirroredGroup{view: m.views[index], places: map[uint64]*Row{}}
+		group = &mirroredGroup{view: m.views[index], pages: map[uint64]*[pageRows]Row{}}
 		m.groups[number] = group
 		group.readEntries(r)
 	case kind == sectionChange && group != nil:
 		group.readEntries(r)
 	case kind == sectionClose && group != nil:
-		for place := range group.places {
-			group.remove(place)
+		for _, page := range group.pages {
+			for i := range page {
+				group.view.remove(&page[i])
+			}
 		}
 		delete(m.groups, number)
 	default:
@@ -112,10 +127,10 @@ func (g *mirroredGroup) readEntries(r *reader) {
 		place += head >> 2
 		switch head & 3 {
 		case entryPut:
-			g.remove(place)
+			g.view.remove(g.row(place))
 			g.put(place, r)
 		case entryRemove:
-			g.remove(place)
+			g.view.remove(g.row(place))
 		case entryFields:
 			fields = 0
 			for i, bits := range r.take((len(g.view.fields) + 7) / 8) {
@@ -130,28 +145,37 @@ func (g *mirroredGroup) readEntries(r *reader) {
 }
 
 func (g *mirroredGroup) put(place uint64, r *reader) {
-	start, row := r.rest, &Row{ends: make([]int32, 1, 1+len(g.view.fields))}
-	if g.view.Key != nil {
-		row.ends[0] = int32(len(r.value(g.view.Key)))
+	v, start := g.view, r.rest
+	ends := make([]int32, 1, 1+maxFields)
+	if v.Key != nil {
+		ends[0] = int32(len(r.value(v.Key)))
 	}
-	for _, field := range g.view.fields {
+	for _, field := range v.fields {
 		r.skip(field)
-		row.ends = append(row.ends, int32(len(start)-len(r.rest)))
+		ends = append(ends, int32(len(start)-len(r.rest)))
 	}
-	row.data = append(row.data, start[:len(start)-len(r.rest)]...)
-	g.places[place], g.view.rows[string(row.key())] = row, row
+	if g.pages[place/pageRows] == nil {
+		g.pages[place/pageRows] = new([pageRows]Row)
+	}
+	row := &g.pages[place/pageRows][place%pageRows]
+	*row = Row{data: slices.Clone(start[:len(start)-len(r.rest)]), ends: v.layouts.share(ends)}
+	v.rows[string(row.key())] = row
 }
 
-// remove leaves the key alone if the row has moved, and this patch has put it in its new place already.
-func (g *mirroredGroup) remove(place uint64) {
-	if row := g.places[place]; row != nil && g.view.rows[string(row.key())] == row {
-		delete(g.view.rows, string(row.key()))
+// remove empties a row, which may be nil or empty already. It leaves the key alone if the row has moved, and this patch has put
+// it in its new place.
+func (v *mirroredView) remove(row *Row) {
+	if row == nil || row.Empty() {
+		return
 	}
-	delete(g.places, place)
+	if v.rows[string(row.key())] == row {
+		delete(v.rows, string(row.key()))
+	}
+	*row = Row{}
 }
 
 func (g *mirroredGroup) update(place, fields uint64, r *reader) {
-	row := g.places[place]
+	row := g.row(place)
 	if row == nil {
 		r.fail(fmt.Errorf("it changes a row of %.64q that the mirror does not have", g.view.Name))
 		return

@@ -15,6 +15,7 @@ type group struct {
 	view, number int
 	places       []place
 	vacant       []int
+	layouts      patch.Layouts
 	touched      []int // the places that have changed in this round
 
 	opened, watched uint64 // the rounds in which it was first and last watched
@@ -43,7 +44,7 @@ func (g *group) add(row *patch.Row) (at int) {
 	} else {
 		at, g.places = len(g.places), append(g.places, place{})
 	}
-	g.places[at].row.CopyFrom(row)
+	g.places[at].row.CopyFrom(row, &g.layouts)
 	g.touch(at, 0)
 	return at
 }
@@ -56,7 +57,7 @@ func (g *group) set(at int, row *patch.Row) {
 	} else if fields := old.Differences(row); fields != 0 {
 		g.touch(at, fields)
 	}
-	old.CopyFrom(row)
+	old.CopyFrom(row, &g.layouts)
 }
 
 func (g *group) remove(at int) {
