@@ -39,6 +39,10 @@ const (
 	// Durable has clients give durable transfers to one world, which has a table of accounts and changes a share of
 	// them in each tick. It ignores Game.
 	Durable Workload = "durable"
+	// Clients has players watch moving rows through a gateway on loopback. An operation is a patch that a client has applied, and
+	// its latency counts from the start of its tick. The clients run in a second process, for which the program must import
+	// the package bench/clients. It ignores Game.
+	Clients Workload = "clients"
 )
 
 // Config describes a run. A zero field has its default, and one that the workload does not use is ignored.
@@ -57,7 +61,8 @@ type Config struct {
 	// Game replaces the stock game, whose worlds hold one payload and change it every tick.
 	Game Game
 
-	// Clients is how many operations may be under way at once. Default: 64.
+	// Clients is how many operations may be under way at once. Default: 64. For the workload Clients it is the
+	// connections to all worlds together, and by default 200.
 	Clients int
 	// Slots is how many slots the clients use. Default: 40 for each client, and 1 for HotSlot.
 	Slots int
@@ -69,7 +74,7 @@ type Config struct {
 	// LoadShare is the part of Mixed that loads, between 0 and 1. Default: 0.8.
 	LoadShare float64
 
-	// Worlds is how many worlds are open at once. Default: 1,000.
+	// Worlds is how many worlds are open at once. Default: 1,000, and 1 for Clients.
 	Worlds int
 	// TickRate is the ticks in a second. Default: 20.
 	TickRate int
@@ -78,11 +83,16 @@ type Config struct {
 	Autosave time.Duration
 
 	// Rows is how many accounts the world of Durable has, each of six fields. Default: 1,000,000.
+	// For Clients it is the rows of each world's table, and by default 1,000.
 	Rows int
-	// Changed is the share of those that each tick changes, up to 1. Default: 0.01. Negative means none.
+	// Changed is the share of those that each tick changes, up to 1. Default: 0.01, and 0.1 for Clients. Negative means none.
 	Changed float64
+	// Active is how many of the Rows of Clients can move and be seen. Changed is a share of those. Default: all.
+	Active int
+	// Sees is how many of those each client sees. Default: all.
+	Sees int
 
-	// Rate is how many operations to start in a second. Zero means as many as the target takes. Open and Drain have none.
+	// Rate is how many operations to start in a second. Zero means as many as the target takes. Open, Drain and Clients have none.
 	Rate float64
 	// Duration is how long to measure. Default: 10 s.
 	Duration time.Duration
@@ -123,13 +133,18 @@ const (
 )
 
 func (w Workload) hasWorlds() bool {
-	return w == Storm || w == Worlds || w == Open || w == Drain || w == Durable
+	return w == Storm || w == Worlds || w == Open || w == Drain || w == Durable || w == Clients
 }
 
 // settled checks c and fills in its defaults.
 func (c Config) settled() (Config, error) {
 	if err := c.check(); err != nil {
 		return c, fmt.Errorf("%w: %w", saveload.ErrInvalid, err)
+	}
+	if c.Workload == Clients {
+		if err := c.settleClients(); err != nil {
+			return c, fmt.Errorf("%w: %w", saveload.ErrInvalid, err)
+		}
 	}
 	c.Clients = cmp.Or(c.Clients, 64)
 	if c.Workload == HotSlot {
@@ -162,7 +177,7 @@ func (c Config) roundTime() time.Duration {
 }
 
 func (c Config) check() error {
-	known := []string{string(Save), string(Load), string(Mixed), string(HotSlot), string(Storm), string(Worlds), string(Open), string(Drain), string(Durable)}
+	known := []string{string(Save), string(Load), string(Mixed), string(HotSlot), string(Storm), string(Worlds), string(Open), string(Drain), string(Durable), string(Clients)}
 	switch direct := c.Target.Direct != nil; {
 	case !slices.Contains(known, string(c.Workload)):
 		return fmt.Errorf("unknown workload %q%s", c.Workload, suggest.Hint(string(c.Workload), known))
@@ -170,7 +185,7 @@ func (c Config) check() error {
 		return errors.New("the target has both Store and Direct")
 	case direct && (c.Workload.hasWorlds() || c.Workload == HotSlot || c.Values != nil):
 		return errors.New("a Direct target runs only save, load and mixed, with bytes")
-	case c.Rate != 0 && (c.Workload == Open || c.Workload == Drain):
+	case c.Rate != 0 && (c.Workload == Open || c.Workload == Drain || c.Workload == Clients):
 		return fmt.Errorf("the workload %s has no rate", c.Workload)
 	case c.Rate != 0 && c.Autosave != 0 && c.Workload == Worlds:
 		return errors.New("the rate sets the autosave interval, so give one of the two")
@@ -207,22 +222,24 @@ func (c Config) settings(payloads string) []Setting {
 		}
 	}
 	worlds := c.Workload.hasWorlds()
-	accounts := c.Workload == Durable
-	ownGame := worlds && !accounts && c.Game.Content != nil
+	tables := c.Workload == Durable || c.Workload == Clients
+	ownGame := worlds && !tables && c.Game.Content != nil
 	ownValues := !worlds && c.Values != nil
 	add(ownGame, "game", "own "+c.Game.URL)
 	add(ownValues, "values", c.Values)
-	hasPayloads := !ownGame && !ownValues && !accounts
+	hasPayloads := !ownGame && !ownValues && !tables
 	add(hasPayloads, "payloads", payloads)
 	add(hasPayloads && c.Size > 0, "size", c.Size)
-	add(accounts, "rows", c.Rows)
-	add(accounts, "changed", c.Changed)
+	add(tables, "rows", c.Rows)
+	add(tables, "changed", c.Changed)
+	add(c.Workload == Clients, "active", c.Active)
+	add(c.Workload == Clients, "sees", c.Sees)
 	add(c.Workload != Storm && c.Workload != Worlds, "clients", c.Clients)
 	add(!worlds, "slots", c.Slots)
 	add(!worlds && c.Skew > 0, "skew", c.Skew)
 	add(!worlds && c.Workload != Load && c.sharesSlots(), "policy", c.Policy)
 	add(c.Workload == Mixed, "load-share", c.LoadShare)
-	add(worlds && !accounts, "worlds", c.Worlds)
+	add(worlds && c.Workload != Durable, "worlds", c.Worlds)
 	add(worlds, "tick-rate", c.TickRate)
 	add(c.Workload == Worlds, "autosave", c.Autosave)
 	add(c.Rate > 0, "rate", c.Rate)

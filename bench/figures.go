@@ -46,6 +46,11 @@ func (r Result) figures() []figure {
 		all = append(all,
 			size("written_bytes", s.WrittenBytes), size("changed_bytes", s.ChangedBytes), size("state_bytes", s.StateBytes), span("resume", s.Resume))
 	}
+	if t := r.Traffic; t != nil {
+		all = append(all,
+			figure{"patch_bytes", byteCount, t.PatchBytes}, figure{"join_bytes", byteCount, t.JoinBytes}, span("cpu_per_tick", t.CPUPerTick),
+			figure{"connection_bytes", byteCount, float64(t.ConnectionBytes)}, figure{"client_cores", plain, t.ClientCores})
+	}
 	return all
 }
 

@@ -32,9 +32,10 @@ type Result struct {
 	// and Disk is the bytes in the scratch folder at the end.
 	Cores            float64
 	PeakMemory, Disk int64
-	// Ticking is set for Storm, Worlds and Durable, and Storage for Durable.
+	// Ticking is set for Storm, Worlds, Durable and Clients, Storage for Durable, and Traffic for Clients.
 	Ticking  *Ticking
 	Storage  *Storage
+	Traffic  *Traffic
 	Timeline []Sample
 
 	// Verified says that all data was read back and was what had been acknowledged.
@@ -84,6 +85,18 @@ type Storage struct {
 	StateBytes, ChangedBytes int64
 	// Resume is how long the world took to open, after the runtime was restarted.
 	Resume time.Duration
+}
+
+// Traffic is what it cost to keep clients' mirrors up to date.
+type Traffic struct {
+	// PatchBytes is the mean payload of one client's patch, and JoinBytes that of its first.
+	PatchBytes, JoinBytes float64
+	// CPUPerTick is the processor time of the server's whole process in one period of the tick rate, on Linux.
+	CPUPerTick time.Duration
+	// ConnectionBytes is how much the server's resident memory had grown by the end, after a collection, for each client.
+	ConnectionBytes int64
+	// ClientCores is how many cores the clients' process kept busy, on Linux.
+	ClientCores float64
 }
 
 // Sample is one interval of a run.

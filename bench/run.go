@@ -89,6 +89,10 @@ func runOnce(ctx context.Context, r run) (report Report, err error) {
 	switch {
 	case r.Workload == Durable:
 		w = newDurableLoad(&r)
+	case r.Workload == Clients:
+		viewers := newViewerLoad(&r)
+		defer viewers.close()
+		w = viewers
 	case r.Workload.hasWorlds():
 		w = newWorldLoad(&r)
 	default:

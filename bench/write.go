@@ -18,11 +18,12 @@ var (
 	countColumns   = []string{"requested", "acknowledged", "written", "refused", "failed", "missed"}
 	worldColumns   = []string{"ticks_per_s", "ticks_on_time", "ticks_missed", "lateness_p99", "capture_p99", "capture_max", "oldest_unsaved"}
 	storageColumns = []string{"written_bytes", "changed_bytes", "state_bytes", "resume"}
+	trafficColumns = []string{"patch_bytes", "join_bytes", "cpu_per_tick", "connection_bytes", "client_cores"}
 )
 
 // tables returns rows of text, of which the first of each table is its heading.
 func (report Report) tables() (tables [][][]string) {
-	for i, columns := range [][]string{mainColumns, countColumns, worldColumns, storageColumns} {
+	for i, columns := range [][]string{mainColumns, countColumns, worldColumns, storageColumns, trafficColumns} {
 		rows := [][]string{append([]string{"workload", "target"}, columns...)}
 		for _, r := range report {
 			row := []string{r.Name(), r.Target}

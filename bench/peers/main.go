@@ -44,6 +44,7 @@ var rows = []row{
 	{"overload", "at least three times the ticks that the machine can run, cheap or of 2 ms", false, (*session).overload},
 	{"entities", "a world of 50,000 entities at 20 Hz, saved by snapshot every second", false, (*session).entities},
 	{"durable", "durable commands in a world of 1,000,000 rows, and transfers among 100,000", false, (*session).durable},
+	{"clients", "clients who watch 1,000 rows at 20 Hz, of which a tenth move, beside Colyseus", false, (*session).clients},
 	{"idle", "the memory of a loaded world with no game state", false, (*session).idle},
 	{"scale", "ten times the slots, and ten times the worlds", false, (*session).scale},
 	{"overwrite", "one run of saves that is 30 times as long", false, (*session).overwrite},

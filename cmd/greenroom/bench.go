@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/bench"
+	_ "github.com/greenroom/greenroom/bench/clients" // for the workload of that name
 	"github.com/greenroom/greenroom/internal/measure/benchhost"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/pgstore"
@@ -23,6 +24,7 @@ type benchOptions struct {
 	config                                 bench.Config
 	store, payloads, policy, html, profile string
 	require                                []string
+	viewers                                bench.Config // the flags of clients that other workloads have too, with other defaults
 	count                                  int
 	json, benchstat, search                bool
 }
@@ -40,7 +42,8 @@ fails, if an operation failed, or if a --require is not met.`,
 		Example: `  greenroom bench save --clients 256 --payloads saves --size 4096 --store /var/lib/game
   greenroom bench save --rate 5000 --require 'p99<20ms' --html report.html
   greenroom bench worlds --worlds 5000 --search
-  greenroom bench durable --rows 100000 --changed 0 --clients 2560`,
+  greenroom bench durable --rows 100000 --changed 0 --clients 2560
+  greenroom bench clients --clients 200 --sees 100`,
 	}
 	o.addSharedFlags(cmd)
 	for _, verb := range []struct {
@@ -57,6 +60,7 @@ fails, if an operation failed, or if a --require is not met.`,
 		{bench.Open, "Create and resume worlds", []string{"worlds"}},
 		{bench.Drain, "Stop a runtime that has running worlds", []string{"worlds"}},
 		{bench.Durable, "Give durable commands to a large world", []string{"rows", "rate"}},
+		{bench.Clients, "Send moving rows to clients through a gateway", []string{"viewers"}},
 	} {
 		child := &cobra.Command{
 			Use: string(verb.workload), Short: verb.short, Args: cobra.NoArgs,
@@ -108,6 +112,14 @@ func (o *benchOptions) addFlags(cmd *cobra.Command, group string) {
 	case "rows":
 		flags.IntVar(&c.Rows, "rows", 1_000_000, "how many accounts the world has")
 		flags.Float64Var(&c.Changed, "changed", 0.01, "the `SHARE` of the accounts that each tick changes; 0 for a world at rest")
+		flags.IntVar(&c.TickRate, "tick-rate", 20, "ticks in a second")
+	case "viewers":
+		flags.IntVar(&o.viewers.Clients, "clients", 200, "how many clients connect, to all worlds together")
+		flags.IntVar(&o.viewers.Worlds, "worlds", 1, "how many worlds the clients are spread over")
+		flags.IntVar(&o.viewers.Rows, "rows", 1000, "how many rows each world has")
+		flags.Float64Var(&o.viewers.Changed, "changed", 0.1, "the `SHARE` of the active rows that each tick moves")
+		flags.IntVar(&c.Active, "active", 0, "how many of the rows can move and be seen (default: all)")
+		flags.IntVar(&c.Sees, "sees", 0, "how many of the active rows each client sees (default: all)")
 		flags.IntVar(&c.TickRate, "tick-rate", 20, "ticks in a second")
 	case "autosave":
 		flags.DurationVar(&c.Autosave, "autosave", 0, "the time between a world's checkpoints (default: 5s, or --for if that is less)")
@@ -161,7 +173,10 @@ func (o *benchOptions) measure(cmd *cobra.Command, requirements []bench.Requirem
 func (o *benchOptions) settle(cmd *cobra.Command, workload bench.Workload) (requirements []bench.Requirement, err error) {
 	c := &o.config
 	c.Workload = workload
-	for _, name := range []string{"size", "clients", "slots", "for", "count", "worlds", "tick-rate", "autosave", "load-share", "rows"} {
+	if v := o.viewers; workload == bench.Clients {
+		c.Clients, c.Worlds, c.Rows, c.Changed = v.Clients, v.Worlds, v.Rows, v.Changed
+	}
+	for _, name := range []string{"size", "clients", "slots", "for", "count", "worlds", "tick-rate", "autosave", "load-share", "rows", "active", "sees"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && (flag.Value.String() == "0" || flag.Value.String() == "0s" || name == "count" && o.count < 0) {
 			return nil, usageErrorf("--%s must be more than 0", name)
 		}
