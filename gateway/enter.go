@@ -33,10 +33,14 @@ func (c *connection) enter(r *http.Request) *Error {
 	c.pace.start()
 	c.spawn(c.read)
 	return u.takeOver(c, login.User, hello, func(s session) *Error {
-		if err := c.join(login, s, hello.Session != ""); err != nil {
+		switch err := c.join(login, s, hello.Session != ""); {
+		case err == nil:
+			return nil
+		case errors.Is(err, runtime.ErrClosed):
+			return &Error{Code: codeUnavailable} // the join has met the world as it closed, and the next will open it
+		default:
 			return c.explain(err)
 		}
-		return nil
 	})
 }
 

@@ -233,3 +233,14 @@ func TestAClientDoesNotPushOutTheReceiptOfAnUnansweredCommand(t *testing.T) {
 	ana.earn()
 	sees(witness, "stalls", "ana", Stall{Coins: 129})
 }
+
+func TestAJoinThatMeetsAClosingWorldIsToldToComeBack(t *testing.T) {
+	s := serve(t, nil)
+	w := s.open("user=ana&url=Fair") // its join waits for the load
+	w.send(`{"type":"hello"}`)
+	w.await("experience")
+	loading, err := s.rt.Lookup(s.ctx, "town")
+	require.NoError(t, err)
+	require.NoError(t, loading.Close(s.ctx))
+	w.ends("Unavailable", true)
+}

@@ -59,6 +59,8 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // open loads the page at a phone's size, and makes its client a global for the test's expressions.
 func (b browser) open(address string) {
 	b.do(chromedp.EmulateViewport(390, 760), chromedp.Navigate("http://"+address+"/"))
+	// Without a GPU, sixty frames a second would take a whole core.
+	b.await(`window.requestAnimationFrame = (frame) => setTimeout(() => frame(performance.now()), 500)`)
 	b.await(`import("/page.js").then((page) => { window.game = page.game }), window.game?.views.miners?.has(game.user)`)
 	b.await(`(window.me = () => game.views.miners.get(game.user)) && document.querySelector("kbd").textContent === "W"`)
 }

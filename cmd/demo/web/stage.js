@@ -134,7 +134,7 @@ export class Stage {
       const mine = user === this.#game.user;
       if (!mine && labelled.some((other) => Math.abs(other.x - x) < 1.5 && Math.abs(other.y - y) < 0.4)) continue;
       labelled.push({ x, y });
-      brush.text(mine ? "#ffe27a" : "#fff", mine ? "You" : user.slice(0, 10), x + 0.5, y - 0.44, mine ? 0.36 : 0.3);
+      brush.text(mine ? "#ffe27a" : "#fff", mine ? "You" : user.replace(/^(miner-.{4}).*/, "$1"), x + 0.5, y - 0.44, mine ? 0.36 : 0.3);
     }
   }
 
