@@ -87,32 +87,29 @@ func TestTheGoClientKeepsWithinTheLimitsByItself(t *testing.T) {
 }
 
 func TestConnectionsAreLimited(t *testing.T) {
-	s := serve(t, withLimits(gateway.Limits{Connections: 12}))
-	count := func(n int) {
-		s.eventually(fmt.Sprint(n, " connections"), func() bool { return s.gateway.Load().Connections() == n })
+	s := serve(t, withLimits(gateway.Limits{Connections: 2}))
+	ana := s.join("ana")
+	s.join("ben")
+	s.open("user=cy").ends("TooManyConnections", true)
+	ana.Close()
+	s.eventually("a place to be free", func() bool { return s.gateway.Load().Connections() == 1 })
+	s.join("cy")
+}
+
+func TestOneUserCannotTakeAllConnections(t *testing.T) {
+	s := serve(t, nil)
+	refused := make(chan bool)
+	for range 9 {
+		go func() {
+			_, err := s.dial("user=ana&url=Fair") // its join waits for the load
+			refused <- err != nil && strings.HasPrefix(err.Error(), "TooManyConnections")
+		}()
 	}
+	assert.True(t, <-refused)
+	s.openGate()
 	for range 8 {
-		w := s.open("user=ana&url=Fair") // its join waits for the load
-		w.send(`{"type":"hello"}`)
+		assert.False(t, <-refused)
 	}
-	s.eventually("a ninth to be refused", func() bool {
-		w := s.open("user=ana")
-		w.send(`{"type":"keys","id":1}`)
-		defer func() { _ = w.ws.CloseNow() }()
-		return w.await("end").Error.Code == "TooManyConnections"
-	})
-	count(8)
-	var others []*wire
-	for i := range 4 {
-		others = append(others, s.open(fmt.Sprint("user=", i)))
-	}
-	count(12)
-	s.open("user=ben").ends("TooManyConnections", true)
-	require.NoError(t, others[0].ws.CloseNow())
-	count(11)
-	_, err := s.dial("user=ben&world=port")
-	require.NoError(t, err)
-	s.network.cut()
 }
 
 func TestASilentClientIsCutOffAndAQuietOneIsNot(t *testing.T) {
