@@ -64,7 +64,10 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 	s.turn = message
 	switch m := message.(type) {
 	case tickDue:
-		s.clock.tick()
+		if turnIsOver := s.clock.tick(); turnIsOver {
+			s.turn = nil
+			return
+		}
 	case *messages.Command:
 		s.request(m)
 	case engine.Started:

@@ -191,7 +191,7 @@ func (k *checkpointer) skip() {
 
 func (k *checkpointer) ended(m checkpointEnded) {
 	s, job := k.state, take(&k.job)
-	k.overdueTimer.Stop()
+	take(&k.overdueTimer).Stop()
 	s.activity.SaveErr = m.err
 	var waiters []durableWaiter
 	if m.err == nil {

@@ -102,10 +102,11 @@ func (w *world) repeats(m *messages.Command) bool {
 }
 
 func (w *world) watchCommand(m *messages.Command) {
-	sentAt := w.step
+	sentAt, seat := w.step, m.Escort
 	m.Reply.OnResolve(func(_ any, err error) {
 		switch {
 		case err != nil || w.life != nil && w.life.Ephemeral():
+		case m.Escort != seat: // it has followed its player, and another world has run it
 		case !m.Durable:
 			if !w.doomed {
 				w.changedAt = w.step
