@@ -125,7 +125,8 @@ func (l *Link) Receive(now time.Time, f Frame) (broken, next bool) {
 		l.received++
 		l.gap = false
 	case max(f.Number, f.Sent) > l.received:
-		l.heartbeatDue = l.heartbeatDue || !l.gap || f.Number == 0 // not for each of the bodies behind the gap
+		// Not for each of the bodies behind the gap, and not for a report of the other end's own gap, which it would answer in turn.
+		l.heartbeatDue = l.heartbeatDue || !l.gap || f.Number == 0 && !f.Gap
 		l.gap = true
 	}
 	if f.Number != 0 {

@@ -163,3 +163,25 @@ func TestALinkBreaksRatherThanKeepWithoutLimit(t *testing.T) {
 	broken, _ := other.Receive(now, due(l, now)[0])
 	require.True(t, broken)
 }
+
+func TestTwoEndsThatEachMissABodyDoNotAnswerEachOtherForEver(t *testing.T) {
+	var now time.Time
+	ends := [2]*Link{New(now, time.Minute), New(now, time.Minute)}
+	for _, end := range ends {
+		end.Send(now, "lane", []byte("lost"))
+		end.Greet()
+	}
+	frames := 0
+	for quiet := false; !quiet && frames < 100; {
+		quiet = true
+		for i, end := range ends {
+			for f, due := end.Next(now); due; f, due = end.Next(now) {
+				quiet, frames = false, frames+1
+				if f.Number == 0 {
+					ends[1-i].Receive(now, f)
+				}
+			}
+		}
+	}
+	require.Less(t, frames, 10)
+}
