@@ -34,8 +34,15 @@ func quarryConfig() runtime.Config {
 }
 
 // BenchmarkSchedules has four players play in two worlds of a small game, before and after a crash. Each gives seven plain
-// commands and then a durable one, in each life of the server. Every built-in check is on. Give it -cpu 1,2.
+// commands and then a durable one, in each life of the server. Give it -cpu 1,2.
 func BenchmarkSchedules(b *testing.B) {
+	b.Run("default checks", func(b *testing.B) { benchmarkSchedules(b, 0) })
+	b.Run("no contracts", func(b *testing.B) {
+		benchmarkSchedules(b, simtest.StoredIsLive|simtest.QueriesOnlyRead|simtest.ResumesAlike)
+	})
+}
+
+func benchmarkSchedules(b *testing.B, skipped simtest.Contract) {
 	cfg, worlds, users := quarryConfig(), []string{"north", "south"}, []string{"ana", "bo", "cy", "di"}
 	play := func(s *simtest.Sim, server *simtest.Server, name, user string) {
 		w, err := server.Runtime().Open(s.Context(), name, "")
@@ -63,7 +70,7 @@ func BenchmarkSchedules(b *testing.B) {
 			require.Equal(s, 16, simtest.StoredProfile[sack](s, user).Stones)
 			require.Equal(s, 32, simtest.StoredWorld[quarry](s, worlds[i%2]).Taken)
 		}
-	}, simtest.Seeds(b.N), simtest.Parallel())
+	}, simtest.Seeds(b.N), simtest.Parallel(), simtest.Skip(skipped))
 	require.NoError(b, err)
 	require.Nil(b, report.Failure, "%v", report.Failure)
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "schedules/s")

@@ -2,7 +2,8 @@
 //
 // [Run] runs a scenario many times on the real runtime, one step at a time and on a virtual clock. Each time, a seed
 // decides the order of the steps and the faults. The scenario starts servers and clients, which use the ordinary API,
-// and states invariants. A failure is cut down to a short numbered trace, which the same seed gives again on any machine.
+// and states invariants. Game code is also held to each [Contract]. A failure is cut down to a short trace in the game's own
+// words, which the same seed gives again on any machine.
 //
 // Code under simulation takes goroutines, time and random numbers from the [Sim], or in a world from package world. It
 // must not wait on a channel, a lock that another task holds, the real clock or the network.

@@ -48,13 +48,17 @@ type explorer struct {
 	seed      atomic.Uint64
 	abandoned atomic.Bool
 
-	memo     *simcheck.Memo
-	hash     maphash.Seed
-	contents map[contentKey]*experience.Content
+	memo       *simcheck.Memo
+	hash       maphash.Seed
+	contents   map[contentKey]*experience.Content
+	chancesMet map[mapChance]int // by so many runs
 }
 
 func newExplorer(o options, scenario func(*Sim)) *explorer {
-	x := &explorer{options: o, scenario: scenario, hash: maphash.MakeSeed(), memo: simcheck.NewMemo(), contents: map[contentKey]*experience.Content{}}
+	x := &explorer{
+		options: o, scenario: scenario, hash: maphash.MakeSeed(), memo: simcheck.NewMemo(),
+		contents: map[contentKey]*experience.Content{}, chancesMet: map[mapChance]int{},
+	}
 	if !o.threads {
 		x.system = engine.NewSystem()
 	}
@@ -88,9 +92,9 @@ func (x *explorer) try(seed uint64) result {
 // repeat runs a seed that has passed once more, and says whether a failure is one that needs resumes.
 func (x *explorer) repeat(p plan, first outcome) (failure *Failure, needsResumes bool) {
 	// A seed that runs alone is being replayed, and must show a walk over a map as surely as a search does.
-	repeats := 1
+	repeats := 1 + min(first.chances.extraRepeats(x.chancesMet), repeatsFor(first, 1))
 	if x.seeds == 1 {
-		repeats = repeatsFor(first)
+		repeats = repeatsFor(first, 1)
 	}
 	if x.contracts&ResumesAlike != 0 && first.resumer.turns > 0 {
 		out, alike := x.resumed(p, first)
@@ -104,11 +108,10 @@ func (x *explorer) repeat(p plan, first outcome) (failure *Failure, needsResumes
 	return x.diverges(p, first, repeats), false
 }
 
-// repeatsFor returns how often a run is repeated to tell whether it is deterministic. Two walks over a map of two entries have
-// the same order three times in four.
-func repeatsFor(out outcome) int {
+// repeatsFor returns how often a run is repeated to tell whether it is deterministic, with so many times the usual effort.
+func repeatsFor(out outcome, effort int) int {
 	const maxRepeats, budgetSteps = 40, 60_000
-	return min(maxRepeats, 1+budgetSteps/(1+out.steps))
+	return min(effort*maxRepeats, 1+effort*budgetSteps/(1+out.steps))
 }
 
 // diverges returns a failure if one of so many repeats of a run is unlike it.
@@ -165,8 +168,10 @@ func (x *explorer) explain(p plan, failure *Failure) *Failure {
 	}
 	p.record, p.traced, p.shaped = true, true, true
 	out, repeats := x.serial(p), 1
-	if !alike(out) {
-		repeats = repeatsFor(out)
+	if failure.Check == checkDeterministic {
+		repeats = repeatsFor(out, 5) // it is known to differ, and the search ends as soon as it does
+	} else if !alike(out) {
+		repeats = repeatsFor(out, 1)
 	}
 	if differs := x.diverges(p, out, repeats); differs != nil {
 		return differs

@@ -31,7 +31,7 @@ const (
 	AssetFails
 	// AssetHangs holds an asset's load up for as long as 2 minutes, whatever its context says.
 	AssetHangs
-	// ServiceFails makes a [Sim.Call] fail.
+	// ServiceFails makes a [Sim.Call] fail, and parts the effect of a [CallService] from its reply.
 	ServiceFails
 	// Panic makes a call into a world's game code panic, after it has done its work.
 	Panic
@@ -91,20 +91,24 @@ type faultState struct {
 	allowed, injected    Fault
 	struck               bool
 	oneIn                [len(faultKinds)]int
+	stallPicker          uint64 // 0 if stalls strike all tasks alike
 	downUntil, fullUntil time.Duration
 }
 
-// ratesOf leaves some faults out of each run and varies the others, since a run in which everything fails gets nowhere.
-func ratesOf(seed uint64) (oneIn [len(faultKinds)]int) {
+// faultsOf leaves some faults out of each run and varies the others, since a run in which everything fails gets nowhere.
+func faultsOf(seed uint64) (f faultState) {
 	const briefRun = 12 // some seeds suit a scenario that gives a fault only about so many chances
 	random := rand.New(rand.NewPCG(seed, 4))
 	for i, kind := range faultKinds {
-		oneIn[i] = kind.oneIn * [...]int{0, 0, 1, 4}[random.IntN(4)]
+		f.oneIn[i] = kind.oneIn * [...]int{0, 0, 1, 4}[random.IntN(4)]
 		if kind.oneIn > briefRun && random.IntN(briefRun) == 0 {
-			oneIn[i] = briefRun
+			f.oneIn[i] = briefRun
 		}
 	}
-	return oneIn
+	if random.IntN(4) == 0 {
+		f.stallPicker = random.Uint64()
+	}
+	return f
 }
 
 // Faults sets the faults that the seed may cause from now on. A run starts with none. Each seed uses some of them, at
@@ -150,13 +154,30 @@ func (s *Sim) strikesAt(fault Fault, task string, variants int) (variant int) {
 		s.armed.Store(uint32(s.allowed | s.injected))
 		variant = 1 + s.chooser.IntN(stream, variants)
 	} else {
-		variant = s.chooser.Rarely(stream, s.oneIn[kind], variants)
+		variant = s.chooser.Rarely(stream, s.rateAt(fault, kind, task), variants)
 	}
 	if variant > 0 {
 		s.struck = true
 		s.reach("fault " + stream.Kind)
 	}
 	return variant
+}
+
+// rateAt returns in how many chances a fault strikes a task once. At an even rate, stalls fall on the tasks that take most steps,
+// and seldom on a job that takes one. So some seeds stall only the tasks whose names they pick, and those often.
+func (s *Sim) rateAt(fault Fault, kind int, task string) int {
+	const pickedOneIn, pickedRate = 5, 3
+	if fault != Stall || s.stallPicker == 0 {
+		return s.oneIn[kind]
+	}
+	hash := s.stallPicker
+	for i := range len(task) {
+		hash = (hash ^ uint64(task[i])) * 0x9e3779b97f4a7c15
+	}
+	if hash>>32%pickedOneIn == 0 {
+		return pickedRate
+	}
+	return 0
 }
 
 // span returns the time that a variant stands for. Threads wait on the real clock, so they get a hundredth.

@@ -22,6 +22,7 @@ type narrator struct {
 	turnName string
 	// writers holds the call that last changed each field, by world and path.
 	writers map[[2]string]string
+	chances mapChances
 }
 
 type openCall struct {
@@ -46,18 +47,25 @@ type liveKey struct {
 }
 
 func newNarrator(s *Sim) *narrator {
-	return &narrator{sim: s, lives: map[*driver.World]*life{}, writers: map[[2]string]string{}}
+	return &narrator{sim: s, lives: map[*driver.World]*life{}, writers: map[[2]string]string{}, chances: mapChances{}}
 }
 
 // stepBegins also forgets the calls that a panic has cut short.
 func (n *narrator) stepBegins(step engine.Step) {
 	n.calls, n.world, n.turn = n.calls[:0], nil, nil
 	if n.sim.trace != nil {
-		n.turnName = "a callback or an action"
-		if step.Message != nil && describe(step.Payload()) == "workDone" {
-			n.turnName = "the end of background work"
-		}
+		n.turnName = turnName(step)
 	}
+}
+
+func turnName(step engine.Step) string {
+	switch eventOf(step) {
+	case "gets workDone":
+		return "the end of background work"
+	case "gets Deliver", "gets lettersAnswered", "gets mailDue":
+		return "the mail"
+	}
+	return "a callback or an action"
 }
 
 // running names the game code that is running, or that has just run.
@@ -97,6 +105,7 @@ func leadsInto(outer, inner string) bool {
 
 func (n *narrator) callBegins(call driver.GameCall) {
 	n.world = call.World
+	n.chances.note(call)
 	open := openCall{GameCall: call}
 	if t := n.sim.trace; t != nil {
 		n.catchUp(call.World)

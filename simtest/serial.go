@@ -40,12 +40,13 @@ type outcome struct {
 	reached []string
 	marks   []mark
 	resumer resumer
+	chances mapChances
 	shapes  map[simtape.Stream]string
 	unused  []simtape.Choice // of a tape that was followed
 }
 
 func (x *explorer) newSim(p plan) *Sim {
-	s := &Sim{explorer: x, chooser: simtape.FromSeed(p.seed), faultState: faultState{oneIn: ratesOf(p.seed)}}
+	s := &Sim{explorer: x, chooser: simtape.FromSeed(p.seed), faultState: faultsOf(p.seed)}
 	if p.tape != nil {
 		s.chooser = simtape.FromTape(p.tape)
 	}
@@ -115,7 +116,7 @@ func (x *explorer) serial(p plan) outcome {
 
 	out := outcome{failure: s.failure, steps: s.steps, reached: s.reached, resumer: s.resumer}
 	if s.journal != nil {
-		out.marks = s.journal.marks
+		out.marks, out.chances = s.journal.marks, s.narrator.chances
 	}
 	if p.shaped {
 		out.shapes, out.unused = s.shapes.texts(s.steps), s.chooser.Unused()

@@ -186,6 +186,30 @@
       old: "case place.First || known && place.Number == p.succeeded+1:"
       new: "case place.First || known:"
 
+- name: leave-parked-timers-out
+  seed: 26
+  edits:
+    - file: internal/world/driver/timers.go
+      old: "all := slices.Clone(t.parked)"
+      new: "var all []Timer"
+
+- name: share-the-received-numbers-with-a-capture
+  seed: 88
+  edits:
+    - file: internal/world/driver/capture.go
+      old: "w.records.replaceComponents(c.components)"
+      new: "w.records.replaceComponents(c.components); c.Checkpoint.Mail.Received = w.stored.Mail.Received"
+    - file: internal/world/driver/capture.go
+      old: "header, err := c.Checkpoint.Header()"
+      new: "for i, row := range c.rows.received.put { c.rows.received.put[i].Number = c.Checkpoint.Mail.Received[row.Origin] }; header, err := c.Checkpoint.Header()"
+
+- name: resend-a-doubtful-write-after-a-conflict
+  seed: 50
+  edits:
+    - file: internal/save/commitlife/life.go
+      old: "case l.InDoubt() && !neverWritten:"
+      new: "case false:"
+
 - name: apply-a-repeated-packet
   seed: 89
   scenario: TestAClusterKeepsItsPromises

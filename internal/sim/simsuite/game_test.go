@@ -78,6 +78,7 @@ type (
 	}
 	Lock   struct{}
 	Unlock struct{}
+	Hawk   struct{}
 	Kick   struct{ User string }
 	Count  struct{}
 	Moved  struct{ Coins int }
@@ -198,12 +199,14 @@ func registerHostCommands(r *world.Registry) {
 		v.Coins, v.Escrow = v.Coins-1, v.Escrow+1
 		v.shuffle()
 		world.After(w, time.Second, Unlock{})
+		world.After(w, 0, Hawk{}) // which is parked until there is a stall
 		return v.Coins, nil
 	})
 	world.Handle(r, "Unlock", func(v *Vault, _ *world.World, _ Unlock) (int, error) {
 		v.Coins, v.Escrow = v.Coins+1, v.Escrow-1
 		return v.Coins, nil
 	})
+	world.Handle(r, "Hawk", func(s *Stall, _ *world.World, _ Hawk) (int, error) { return s.Coins, nil })
 	world.Handle(r, "Shelve", func(v *Vault, _ *world.World, c Shelve) (int, error) {
 		if c.Refused {
 			return 0, errNo

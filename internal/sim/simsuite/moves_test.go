@@ -86,6 +86,7 @@ var moves = []move{
 	{"move: feed", needsWorld, (*client).feed},
 	{"move: copy", needsWorld, (*client).copy},
 	{"move: save slots", needsNothing, (*client).saveSlots},
+	{"move: save again and again", needsNothing, (*client).saveAgainAndAgain},
 	{"move: change a slot", needsNothing, (*client).changeSlot},
 }
 
@@ -306,6 +307,14 @@ func (c *client) saveSlots(ctx context.Context, variant int) (err error) {
 	_, _, err = notes.Load(ctx, saves, slots[0])
 	for _, op := range ops {
 		_, _ = op.Wait(ctx)
+	}
+	return err
+}
+
+// saveAgainAndAgain writes a slot more often than its head remembers, so that another server's write in doubt cannot be settled.
+func (c *client) saveAgainAndAgain(ctx context.Context, variant int) (err error) {
+	for i := 0; i < 5+variant && err == nil; i++ {
+		_, err = notes.Save(ctx, c.server.Runtime().Saves(), slots[0], c.note(i), saveload.Queue)
 	}
 	return err
 }

@@ -34,20 +34,19 @@ type town struct {
 	promised [][2]string // the world and id of each stamp that was answered as durable
 }
 
-// everything lets each seed pick a configuration, a few kinds of move and a few clients.
+// everything lets each seed pick a configuration, a focus and a few clients.
 func everything(unit time.Duration) func(*simtest.Sim) {
 	return func(s *simtest.Sim) {
 		t := &town{Sim: s, unit: unit}
 		cfg := t.config()
-		for range 1 + s.IntN(3)/2 {
+		focus := chooseFocus(s)
+		for range focus.servers {
 			t.servers = append(t.servers, s.Start(cfg))
 		}
 		first := t.servers[0].Runtime()
-		for range 5 {
-			t.moves = append(t.moves, moves[s.IntN(len(moves))])
-		}
+		t.moves = focus.moves
 		s.AlwaysStored("coins are conserved", t.conserved)
-		s.Faults(simtest.AllFaults)
+		s.Faults(focus.faults)
 		for i := range 2 + s.IntN(2) {
 			c := &client{town: t, user: users[i], server: t.servers[i%len(t.servers)]}
 			s.Go(c.user, c.play)
