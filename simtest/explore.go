@@ -77,6 +77,11 @@ func (x *explorer) try(seed uint64) result {
 		p.tape, p.shaped = x.replay.tape, true
 	}
 	r := result{seed: seed, outcome: x.serial(p)}
+	// A fix often takes steps away. The schedule's faults must still strike, or the replay would test nothing.
+	for x.replay != nil && x.replay.shapes != nil && r.failure == nil && r.refitted != nil {
+		p.tape = r.refitted
+		r.outcome = x.serial(p)
+	}
 	if r.failure == nil && p.thorough {
 		r.failure, p.resumes = x.repeat(p, r.outcome)
 	}

@@ -32,17 +32,18 @@ type plan struct {
 
 // outcome is what came of a plan.
 type outcome struct {
-	failure *Failure
-	steps   int
-	tape    simtape.Tape
-	trace   []Step
-	story   []line
-	reached []string
-	marks   []mark
-	resumer resumer
-	chances mapChances
-	shapes  map[simtape.Stream]string
-	unused  []simtape.Choice // of a tape that was followed
+	failure  *Failure
+	steps    int
+	tape     simtape.Tape
+	trace    []Step
+	story    []line
+	reached  []string
+	marks    []mark
+	resumer  resumer
+	chances  mapChances
+	shapes   map[simtape.Stream]string
+	unused   []simtape.Choice // of a tape that was followed
+	refitted simtape.Tape
 }
 
 func (x *explorer) newSim(p plan) *Sim {
@@ -120,6 +121,7 @@ func (x *explorer) serial(p plan) outcome {
 	}
 	if p.shaped {
 		out.shapes, out.unused = s.shapes.texts(s.steps), s.chooser.Unused()
+		out.refitted = s.chooser.Refitted()
 	}
 	if p.record {
 		out.tape = s.chooser.Tape()

@@ -70,5 +70,6 @@ func TestTheScheduleThatDuplicatedTheSwordNoLongerDoes(t *testing.T) {
 	require.NoError(t, err)
 	require.NotNil(t, before.Failure, "the schedule no longer shows the bug")
 
-	simtest.Run(t, trade(giveInOneCommit), schedule)
+	after := simtest.Run(t, trade(giveInOneCommit), schedule)
+	require.Equal(t, 1, after.Reached["fault Crash"])
 }

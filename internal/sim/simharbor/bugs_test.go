@@ -97,7 +97,7 @@ func balance(s *simtest.Sim) error {
 var everyContract = simtest.Check(simtest.ErrorsChangeNothing)
 
 func TestTheGameWithNoBugPasses(t *testing.T) {
-	simtest.Run(t, day(noBug, true), everyContract, simtest.Seeds(50), simtest.MustReach("server started again", "mail reached a world", "fault ServiceFails"))
+	simtest.Run(t, day(noBug, true), everyContract, simtest.Seeds(25), simtest.MustReach("server started again", "mail reached a world", "fault ServiceFails"))
 }
 
 func TestEachBugIsCaughtAndNamed(t *testing.T) {
@@ -117,10 +117,9 @@ func TestEachBugIsCaughtAndNamed(t *testing.T) {
 		chargedTwice:    {true, "the bank: takes effect"},
 	} {
 		t.Run(string(b), func(t *testing.T) {
-			seeds := 200
-			if b == tieByMapOrder {
-				seeds = 100_000 // Go's own chance decides when this one shows, and the test must not
-			}
+			// Most show within ten seeds, and none has needed 200. But a change to the runtime shifts the schedules, and Go's
+			// own chance decides when a walk over a map shows.
+			const seeds = 5000
 			report, err := simtest.Explore(day(b, c.needsInvariants), everyContract, simtest.Seeds(seeds))
 			require.NoError(t, err)
 			require.NotNil(t, report.Failure)

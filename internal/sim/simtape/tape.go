@@ -6,6 +6,7 @@
 package simtape
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 
@@ -109,6 +110,20 @@ func (c *Chooser) Tape() Tape {
 func (c *Chooser) Unused() []Choice {
 	all := c.replay.choices(func(s Stream) bool { return s.Kind != Order })
 	return slices.DeleteFunc(all, func(choice Choice) bool { return choice.Index < c.read[choice.Stream] })
+}
+
+// Refitted returns the tape with its first unused fault moved to the last chance that the fault did have in its task, or nil if
+// there is no such fault.
+func (c *Chooser) Refitted() Tape {
+	for _, choice := range c.Unused() {
+		if chances := c.read[choice.Stream]; choice.isFault() && chances > 0 && c.replay[choice.Stream][chances-1] == 0 {
+			tape := maps.Clone(c.replay)
+			tape.set(choice.Stream, choice.Index, 0)
+			tape.set(choice.Stream, chances-1, choice.Value)
+			return tape
+		}
+	}
+	return nil
 }
 
 // trimmed returns the tape without the zeros at the ends of its streams.
