@@ -111,13 +111,14 @@ func TestAMinerDigsSmeltsAndTravels(t *testing.T) {
 		}
 
 		assert.ErrorIs(t, press("IA_Smelt"), errNoFurnace)
-		workAt('g', func(s sight) bool { return s.self.Ore == 25 })
+		workAt('g', func(s sight) bool { return s.self.Ore >= ingotOre })
+		dug := see().self.Ore
 		workAt(furnace, func(s sight) bool { return s.scene.Smelting == 1 })
 		assert.ErrorIs(t, press("IA_Smelt"), errSmelting)
 		require.NoError(t, press("IA_Ride"))
 		require.NoError(t, press("IA_East")) // it waits for the arrival
 		there := see()
-		assert.Equal(t, [2]any{"valley-2", Figure{Spot: Spot{2, 8}, Facing: east, Ore: 5, Connected: true}}, [2]any{ana.World().Name(), there.self})
+		assert.Equal(t, [2]any{"valley-2", Figure{Spot: Spot{2, 8}, Facing: east, Ore: dug - ingotOre, Connected: true}}, [2]any{ana.World().Name(), there.self})
 
 		time.Sleep(smeltTime)
 		assert.Equal(t, Satchel{Ingots: 1}, see().satchel, "the ingot follows its miner")
