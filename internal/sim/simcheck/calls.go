@@ -17,7 +17,7 @@ func (c *Checker) Call(call driver.GameCall, run func() (any, error)) (any, erro
 	before, lastTimer, lastLetter := simstate.Of(w), w.LastTimer(), w.LastLetter()
 	reply, err := run()
 	if !readsOnly && err == nil {
-		return reply, err
+		return reply, nil
 	}
 	var done []string
 	if changes := changesSince(before, w); len(changes) > 0 {
