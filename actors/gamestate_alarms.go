@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -10,8 +11,7 @@ import (
 )
 
 const (
-	// mailLease is how soon a world is looked at again whose letters nobody else would come for, should it end: an ephemeral one,
-	// and one whose alarms may have sent them.
+	// mailLease is how soon a world is looked at again that has an entry in the index, and letters in its checkpoint.
 	mailLease = 10 * time.Second
 	// mailPatience is how long a ring waits for such letters, to save the world another opening.
 	mailPatience = time.Second
@@ -26,7 +26,7 @@ type alarmKeeper struct {
 	armed driver.Instant // what the timer is set for
 	// durable is the first alarm of the last checkpoint. The entry is known to be due no later than promised.
 	durable, promised driver.Instant
-	durableMail       bool          // the last checkpoint has letters
+	durableMail       bool          // the last checkpoint has letters, or is the remains of an ephemeral world
 	rings             []pendingRing // wait for the alarms that were due when they came
 }
 
@@ -123,11 +123,8 @@ func (k *alarmKeeper) answerWhenDurable(m *messages.Ring) {
 // postpone moves the entry to the first alarm that a checkpoint holds, or is about to hold.
 func (k *alarmKeeper) postpone(ask messages.Ask[struct{}]) {
 	s, due := k.state, k.durable
-	switch lease := driver.InstantOf(s.c.Now().Add(mailLease)); {
-	case s.options.Ephemeral && due != driver.Never:
-		due = lease
-	case k.durableMail:
-		due = min(due, lease)
+	if k.durableMail {
+		due = min(due, k.lease())
 	}
 	if job := s.saver.job; job != nil {
 		due = min(due, job.wakeBy)
@@ -140,19 +137,29 @@ func (k *alarmKeeper) change(verb alarmindex.Verb, due driver.Instant) alarminde
 	return alarmindex.Change{Verb: verb, Entry: alarmindex.Entry{World: k.state.link.Name, Due: due, Epoch: k.state.saver.epoch}}
 }
 
-// advance returns what a checkpoint must wait for if its world must be looked at by a time, or nil.
-func (k *alarmKeeper) advance(due driver.Instant) *engine.Promise[struct{}] {
-	if due >= k.promised {
-		return nil
+// cover makes a checkpoint wait until the index has its world looked at in time: for its first alarm, and soon if it has letters to
+// players or is the remains of an ephemeral world. Nobody else would come for those after a crash.
+func (k *alarmKeeper) cover(job *checkpointJob) {
+	s := k.state
+	job.wakeBy, job.hasMail = job.capture.NextAlarm, len(s.world.Outbox()) > 0
+	urgent := slices.ContainsFunc(s.world.Outbox(), func(l driver.Letter) bool { return l.ToPlayer })
+	if s.options.Ephemeral {
+		job.hasMail = needsRemains(&job.capture.Checkpoint.Mail, job.last)
+		urgent = job.hasMail
 	}
-	m := &messages.IndexAlarm{Change: k.change(alarmindex.Advance, due)}
-	m.Reply = engine.NewPromise[struct{}](k.state.c.Engine, "the index of alarms")
-	k.state.AlarmClock.Tell(m)
-	return m.Reply
+	if urgent {
+		job.wakeBy = min(job.wakeBy, k.lease())
+	}
+	if job.wakeBy < k.promised {
+		job.indexed = engine.NewPromise[struct{}](s.c.Engine, "the index of alarms")
+		s.AlarmClock.Tell(&messages.IndexAlarm{Ask: messages.Ask[struct{}]{Reply: job.indexed}, Change: k.change(alarmindex.Advance, job.wakeBy)})
+	}
 }
 
+func (k *alarmKeeper) lease() driver.Instant { return driver.InstantOf(k.state.c.Now().Add(mailLease)) }
+
 func (k *alarmKeeper) saved(job *checkpointJob) {
-	k.durable, k.promised, k.durableMail = job.wakeBy, min(k.promised, job.wakeBy), job.hasLetters
+	k.durable, k.promised, k.durableMail = job.capture.NextAlarm, min(k.promised, job.wakeBy), job.hasMail
 }
 
 // leaveIfDone closes a world that only its alarms have opened, once the work and the letters that those began are done.

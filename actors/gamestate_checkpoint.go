@@ -147,20 +147,16 @@ func (k *checkpointer) start() {
 	k.retryTimer.Stop()
 	k.schedule.Start()
 	k.overdueTimer = s.c.After(s.Runtime.Saves.ResolveTimeout, checkpointOverdue{})
-	k.job = &checkpointJob{world: s.link.Name, epoch: k.epoch, last: s.refusal != nil, capture: capture, write: write, wakeBy: driver.Never}
+	k.job = &checkpointJob{world: s.link.Name, epoch: k.epoch, last: s.refusal != nil, capture: capture, write: write}
 	if outcome.Err != nil {
 		k.ended(checkpointEnded{err: outcome.Err})
 		return
 	}
 	k.job.profiles = s.players.roster.Checkpoint(capture.Profiles)
-	k.job.wakeBy, k.job.hasLetters = capture.NextAlarm, len(s.world.Outbox()) > 0
 	if s.options.Ephemeral {
 		k.job.remains = new(k.remains)
-		if needsRemains(&capture.Checkpoint.Mail, k.job.last) {
-			k.job.wakeBy = driver.InstantOf(s.c.Now().Add(mailLease))
-		}
 	}
-	k.job.indexed = s.alarms.advance(k.job.wakeBy)
+	s.alarms.cover(k.job)
 	k.job.start(s.c, s.SaveWorker)
 }
 

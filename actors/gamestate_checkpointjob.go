@@ -15,16 +15,16 @@ import (
 
 // checkpointJob encodes one checkpoint in the background and commits it. GameState leaves it alone until it has ended.
 type checkpointJob struct {
-	world      string
-	epoch      uint64
-	last       bool // it releases the world and all its profiles
-	capture    *driver.Capture
-	write      *chain.Write
-	profiles   []roster.Profile
-	remains    *remains       // takes the place of write in an ephemeral world
-	wakeBy     driver.Instant // when the world must be looked at, should this checkpoint be its last
-	hasLetters bool
-	indexed    *engine.Promise[struct{}] // unless nil, the index of alarms has yet to say so
+	world    string
+	epoch    uint64
+	last     bool // it releases the world and all its profiles
+	capture  *driver.Capture
+	write    *chain.Write
+	profiles []roster.Profile
+	remains  *remains                  // takes the place of write in an ephemeral world
+	wakeBy   driver.Instant            // when the world must be looked at, should this checkpoint be its last
+	hasMail  bool                      // it stores letters, or the remains of an ephemeral world
+	indexed  *engine.Promise[struct{}] // unless nil, the index of alarms has yet to say so
 
 	exchanged bool // it has changed a profile
 }

@@ -35,7 +35,7 @@ func Require(text string) (Requirement, error) {
 	}
 	q := Requirement{text: strings.TrimSpace(text), figure: strings.ReplaceAll(parts[1], ".", ""), below: parts[2] == "<", equal: parts[3] != ""}
 	var names []string
-	for _, f := range (Result{Ticking: &Ticking{}, Storage: &Storage{}}).figures() {
+	for _, f := range (Result{Ticking: &Ticking{}, Storage: &Storage{}, Traffic: &Traffic{}}).figures() {
 		if names = append(names, f.name); f.name != q.figure {
 			continue
 		}

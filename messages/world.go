@@ -141,6 +141,8 @@ type WorldOptions struct {
 	ForMail bool
 	// ForAlarm, with ForMail, opens a world for its alarms. It closes again unless something else asks for it.
 	ForAlarm bool
+	// Revive makes Open close a world that has given up restarting, and open it anew.
+	Revive bool
 	// Polite gives up on a world that another runtime holds.
 	Polite          bool
 	Assigned        string

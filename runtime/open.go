@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/greenroom/greenroom/experience"
@@ -22,13 +23,27 @@ import (
 // A world that fails to open has overwritten nothing.
 func (rt *Runtime) Open(ctx context.Context, name, url string, options ...WorldOption) (*World, error) {
 	w, err := rt.OpenAsync(ctx, name, url, options...)
-	if err == nil {
-		err = w.Wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = w.Wait(ctx)
+	if errors.Is(err, ErrFailed) {
+		if chosen, _ := withOptions(rt.cfg.Worlds, options); chosen.Revive { // OpenAsync has checked them
+			return rt.reopen(ctx, w, url, options)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	return w, nil
+}
+
+func (rt *Runtime) reopen(ctx context.Context, failed *World, url string, options []WorldOption) (*World, error) {
+	if err := failed.Close(ctx); err != nil {
+		return nil, err
+	}
+	once := setting(func(o *messages.WorldOptions) { o.Revive = false }, nil)
+	return rt.Open(ctx, failed.Name(), url, append(slices.Clip(options), once)...)
 }
 
 // OpenAsync is [Runtime.Open] without the wait for the experience. The handle works at once: joins and commands wait until

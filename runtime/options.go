@@ -139,6 +139,12 @@ func ResumeOnly() WorldOption {
 	return setting(func(o *messages.WorldOptions) { o.ResumeOnly = true }, nil)
 }
 
+// Revive makes [Runtime.Open] close a world that has given up restarting, and open it anew. Without it, such a world stays
+// failed until it is closed.
+func Revive() WorldOption {
+	return setting(func(o *messages.WorldOptions) { o.Revive = true }, nil)
+}
+
 // Rechoose makes a resumed world choose its experience as a new one would, instead of keeping its checkpoint's.
 func Rechoose() WorldOption {
 	return setting(func(o *messages.WorldOptions) { o.Rechoose = true }, nil)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -62,6 +63,29 @@ func LocatePlayer(ctx context.Context, rt *Runtime, user string) (where Whereabo
 		where.World = world
 	}
 	return where, err
+}
+
+// Rejoin joins a user to the world that they are in, or else were last in, and opens that if it is closed. It creates no world, so
+// a player whose ephemeral world has ended gets the one before it. The error matches saveload.ErrNotFound if there is no such world,
+// as for a new user.
+func (rt *Runtime) Rejoin(ctx context.Context, user string, options ...JoinOption) (*Player, error) {
+	where, err := LocatePlayer(ctx, rt, user)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{where.World, where.Last} {
+		if name == "" {
+			continue
+		}
+		w, err := rt.Open(ctx, name, "", ResumeOnly())
+		if err == nil {
+			return w.Join(ctx, user, options...)
+		}
+		if !errors.Is(err, saveload.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("a world of the user %q is %w", user, saveload.ErrNotFound)
 }
 
 // holds reports whether a world that has claimed a profile is still running. A claim outlasts a runtime that has crashed.

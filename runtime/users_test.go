@@ -263,3 +263,54 @@ func TestAReceiptFollowsItsPlayer(t *testing.T) {
 		assert.Equal(t, 5, ask[int](r.lab, bot, Mint{5}, runtime.Receipt("order")), "the world keeps a bot's")
 	})
 }
+
+func TestAGiftThatACrashLeftInAnOutboxArrivesWithoutItsWorldBeingOpened(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start()
+		r.store.set(func(txn saveload.Txn) error {
+			if txn.Writes[0].Key.User == "ana" {
+				return errDisk
+			}
+			return nil
+		})
+		ask[int](r.lab, r.join(r.open(rt, "town"), "bo"), Tip{"ana", Gift{3, "from bo"}}, runtime.Durable())
+		r.kill(rt)
+		rt = r.start()
+		ana := r.join(r.open(rt, "port"), "ana")
+		time.Sleep(time.Minute)
+		assert.Equal(t, 3, r.pocket(ana).Gold)
+		assert.False(t, r.isOpen(rt, "town"))
+	})
+}
+
+func TestRejoinTakesAUserBackToTheirWorld(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start()
+		_, err := rt.Rejoin(r.ctx, "ana")
+		assert.ErrorIs(t, err, saveload.ErrNotFound)
+		town, cave := r.open(rt, "town"), r.open(rt, "cave", runtime.Ephemeral())
+		r.join(town, "ana")
+		r.join(cave, "ana")
+		r.close(town)
+		for _, want := range []string{"cave", "town"} {
+			ana, err := rt.Rejoin(r.ctx, "ana")
+			require.NoError(t, err)
+			assert.Equal(t, want, ana.World().Name())
+			r.close(cave)
+		}
+	})
+}
+
+func TestReviveOpensAWorldThatHasGivenUp(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start(func(c *runtime.Config) { c.Limits.Restarts = -1 })
+		town := r.open(rt, "town")
+		ask[int](r.lab, town, Deposit{4}, runtime.Durable())
+		_, err := runtime.Ask[struct{}](r.ctx, town, Chime{"bomb"})
+		require.ErrorIs(t, err, runtime.ErrFailed)
+		synctest.Wait()
+		_, err = rt.Open(r.ctx, "town", "")
+		assert.ErrorIs(t, err, runtime.ErrFailed)
+		assert.Equal(t, 4, r.hall(r.open(rt, "town", runtime.Revive())).Gold)
+	})
+}

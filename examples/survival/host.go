@@ -27,58 +27,33 @@ func newConfig(craftTime time.Duration) runtime.Config {
 	return runtime.Config{
 		Content:                content,
 		Registry:               newRegistry(craftTime),
-		Worlds:                 []runtime.WorldOption{runtime.SleepWhenEmpty(sleepDelay)},
+		Worlds:                 []runtime.WorldOption{runtime.SleepWhenEmpty(sleepDelay), runtime.Revive()},
 		RefuseWorldsInOverload: true,
 	}
 }
 
-// openWorlds creates or resumes the lasting worlds. Call it at each start: parcels and scores that a stop or a crash
-// has left in a zone's outbox go only while that zone is open.
+// openWorlds creates or resumes the lasting worlds. Call it at each start: scores that a stop or a crash has left
+// in a zone's outbox go only while that zone is open.
 func openWorlds(ctx context.Context, rt *runtime.Runtime) error {
 	for _, name := range append([]string{leaderboardWorld}, zones...) {
-		if _, err := open(ctx, rt, name, name); err != nil {
+		if _, err := rt.Open(ctx, name, name); err != nil {
 			return fmt.Errorf("opening %s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-// open is rt.Open that also revives a world which has given up restarting. Such a world stays failed until it is closed.
-func open(ctx context.Context, rt *runtime.Runtime, name, url string, options ...runtime.WorldOption) (*runtime.World, error) {
-	w, err := rt.Open(ctx, name, url, options...)
-	if !errors.Is(err, runtime.ErrFailed) {
-		return w, err
-	}
-	failed, err := rt.OpenAsync(ctx, name, url, options...)
-	if err != nil {
-		return nil, err
-	}
-	if err := failed.Close(ctx); err != nil {
-		return nil, err
-	}
-	return rt.Open(ctx, name, url, options...)
-}
-
-// logIn puts a user back where they were. If that is a dungeon which has ended, they get the zone that they entered it from.
+// logIn puts a user back where they were, or a new one in the starting zone.
 func logIn(ctx context.Context, rt *runtime.Runtime, user string) (*runtime.Player, error) {
-	where, err := runtime.LocatePlayer(ctx, rt, user)
+	p, err := rt.Rejoin(ctx, user)
+	if !errors.Is(err, saveload.ErrNotFound) {
+		return p, err
+	}
+	start, err := rt.Open(ctx, startingZone, startingZone)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{where.World, where.Last, startingZone} {
-		if name == "" {
-			continue
-		}
-		w, err := open(ctx, rt, name, "", runtime.ResumeOnly())
-		if errors.Is(err, saveload.ErrNotFound) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		return w.Join(ctx, user)
-	}
-	return nil, fmt.Errorf("the zone %s has not been created", startingZone)
+	return start.Join(ctx, user)
 }
 
 // purchase charges once for an order, however often it is called and wherever the player is by then.
@@ -106,7 +81,7 @@ func peek(ctx context.Context, rt *runtime.Runtime, viewer, owner string) (Items
 
 // topScores may be behind the zones by one autosave.
 func topScores(ctx context.Context, rt *runtime.Runtime) ([]Score, error) {
-	board, err := open(ctx, rt, leaderboardWorld, "", runtime.ResumeOnly())
+	board, err := rt.Open(ctx, leaderboardWorld, "", runtime.ResumeOnly())
 	if err != nil {
 		return nil, err
 	}
