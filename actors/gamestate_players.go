@@ -135,7 +135,7 @@ func (d *playerDesk) showOut(user string, cause error, request engine.Request) {
 }
 
 func (d *playerDesk) evict(m *messages.Evict) {
-	cause := roster.ErrMovedOn
+	cause := worlderr.ErrMovedOn
 	if d.state.world.Traveling(m.User) {
 		cause = fmt.Errorf("%w: %w", cause, worlderr.ErrTraveling)
 	}

@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/greenroom/greenroom/internal/cluster/wire"
 	"github.com/greenroom/greenroom/internal/world/driver"
-	"github.com/greenroom/greenroom/internal/world/roster"
+	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -157,10 +156,9 @@ func describe(game *driver.Game, err error) *Error {
 	return e
 }
 
-// joinedElsewhere tells a second login from a kick. It goes by the text, which is all of the cause that crosses nodes.
+// joinedElsewhere tells a second login from a kick.
 func joinedElsewhere(stale error) bool {
-	text := stale.Error()
-	return strings.HasSuffix(text, "the player joined again") || strings.HasSuffix(text, roster.ErrMovedOn.Error())
+	return errors.Is(stale, worlderr.ErrJoinedAgain) || errors.Is(stale, worlderr.ErrMovedOn)
 }
 
 // describeAnswer is describe for the error of a request.

@@ -7,12 +7,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/runtime"
 )
 
 const (
 	// receiptPrefix keeps a client from using up a key that the host is going to give for its player.
-	receiptPrefix = "client:"
+	receiptPrefix = driver.ClientReceipts
 	// endWait is how long an error that says that the seat has gone is held back. If the connection ends meanwhile, the request
 	// stays unanswered, and the client sends it again on its next one.
 	endWait = time.Second

@@ -108,7 +108,7 @@ func (j journey) arrive(ctx context.Context, destination driver.Destination) (ar
 	for range openingTries {
 		var w *World
 		if w, err = j.from.world.rt.Open(ctx, destination.To, destination.URL, options...); err == nil {
-			arrived, err = j.from.player.takeSeat(ctx, w, &messages.Join{User: j.from.sender.User, Ticket: j.ticket})
+			arrived, err = j.from.player.takeSeat(ctx, w, &messages.Join{User: j.from.sender.User, PawnData: j.from.pawnData, Ticket: j.ticket})
 		}
 		if !errors.Is(err, ErrClosed) {
 			break

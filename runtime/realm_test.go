@@ -25,6 +25,8 @@ const realmContent = `
 {kind: Experience, name: Lobby, defaultPawnData: Hero, actions: [{type: AddComponents, world: [Hall, Gate]}]}
 ---
 {kind: PawnData, name: Hero, abilities: [Mint, Tip, Sail]}
+---
+{kind: PawnData, name: Sailor, components: [SeaLegs]}
 `
 
 var (
@@ -63,6 +65,8 @@ type (
 		Note string
 		Then string // a world to sail on to
 	}
+	SeaLegs    struct{ Steady bool }
+	Stand      struct{}
 	Deposit    struct{ Gold int }
 	Chime      struct{ Note string }
 	Landed     struct{ World string }
@@ -118,6 +122,11 @@ func (r *realm) registry() *world.Registry {
 	world.Component[Hall](reg, "Hall")
 	world.Component[gate](reg, "Gate", world.Construct(func(struct{}) (*gate, error) { return &gate{r}, nil }))
 	world.PlayerComponent[Pocket](reg, "Pocket")
+	world.PawnComponent[SeaLegs](reg, "SeaLegs")
+	world.Handle(reg, "Stand", func(legs *SeaLegs, _ *world.Player, _ Stand) (struct{}, error) {
+		legs.Steady = true
+		return struct{}{}, nil
+	})
 	world.Event[Landed](reg, "Landed")
 	world.ShowComponent(reg, "hall", func(h *Hall) int { return h.Gold })
 	world.Error(reg, "barred", errBarredGate)

@@ -269,3 +269,15 @@ func TestAViewFollowsATravelerOutOfAWorldThatHasClosedSince(t *testing.T) {
 		assert.Equal(t, []string{"traveled to port", "Landed{port}"}, []string{r.nextEvent(events), r.nextEvent(events)})
 	})
 }
+
+func TestATravelerKeepsTheirPawnDataAndItsComponentsTakeTheArrival(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start()
+		town, port := r.open(rt, "town"), r.open(rt, "port")
+		ana := r.join(town, "ana", runtime.WithPawn("Sailor"))
+		r.do(town, func(_ *Hall, w *world.World) { require.NoError(t, world.Travel(w.Player("ana"), "port", Stand{})) })
+		r.pocket(ana)
+		require.Equal(t, "port", ana.World().Name())
+		r.do(port, func(_ *Hall, w *world.World) { assert.True(t, world.Get[SeaLegs](w.Player("ana")).Steady) })
+	})
+}

@@ -216,7 +216,7 @@ func (n *narrator) tellPresence(w *driver.World, l *life) {
 	t, who := n.sim.trace, n.sim.nameOf(w)
 	if !l.announced {
 		l.announced = true
-		if w.Restoring() {
+		if w.Resumed() {
 			t.tellAndNote(who, fmt.Sprintf("resumes from the store, at tick %d", w.Ticks()))
 		} else {
 			t.tellAndNote(who, "is created")

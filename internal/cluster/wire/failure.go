@@ -36,7 +36,7 @@ var sentinels = []error{
 	saveload.ErrUnavailable, saveload.ErrSaveInFlight, saveload.ErrConflict, saveload.ErrClaimed, saveload.ErrFenced,
 	saveload.ErrFull, saveload.ErrTooLarge, saveload.ErrInvalid, saveload.ErrStoreClosed, saveload.ErrLoadInFlight,
 	experience.ErrUnknown, experience.ErrNoChoice,
-	worlderr.ErrBarred, worlderr.ErrReplyLost, worlderr.ErrUndelivered, worlderr.ErrTraveling,
+	worlderr.ErrBarred, worlderr.ErrReplyLost, worlderr.ErrUndelivered, worlderr.ErrTraveling, worlderr.ErrJoinedAgain, worlderr.ErrMovedOn,
 }
 
 // Codec converts what holds a game's types. It calls the game's own marshalers, and turns their panics into errors.

@@ -240,3 +240,14 @@ func TestRowsThatBelongToNothingAreCorrupt(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 }
+
+func TestAClientCannotPushOutTheHostsReceipts(t *testing.T) {
+	limits := &Limits{Receipts: 2, PayloadBytes: 64 << 20}
+	host := Receipt{Key: "order", Reply: []byte{1}}
+	receipts := []Receipt{host}
+	for i := range 5 {
+		receipts = withReceipt(receipts, Receipt{Key: fmt.Sprint(ClientReceipts, i), Reply: make([]byte, receiptReplyBytes)}, limits)
+	}
+	require.Len(t, receipts, 3)
+	require.Equal(t, host, receipts[0])
+}

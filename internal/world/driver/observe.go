@@ -36,3 +36,6 @@ func (g *Game) Holds(scope Scope, stored map[string]Saved, into any) bool {
 	}
 	return false
 }
+
+// Resumed reports whether this life began from a checkpoint.
+func (w *World) Resumed() bool { return w.stored.Experience != "" }

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"slices"
+	"strings"
 )
 
 // receiptReplyBytes bounds the replies that one profile keeps, since a profile is written whole.
@@ -23,23 +24,33 @@ func findReceipt(receipts []Receipt, key string) (Receipt, bool) {
 	return Receipt{}, false
 }
 
+// ClientReceipts begins the keys that a gateway makes of its clients'. They have limits of their own, so that no client can push
+// the host's receipts out of its profile.
+const ClientReceipts = "client:"
+
+func (r Receipt) fromClient() bool { return strings.HasPrefix(r.Key, ClientReceipts) }
+
 // withReceipt returns a list with one more receipt, and leaves the old list as it is. Past the limit in count the oldest receipt
 // goes. Past the limit in bytes only the oldest replies go, since a command whose key was forgotten could run twice.
 func withReceipt(receipts []Receipt, newest Receipt, limits *Limits) []Receipt {
-	room := int(min(receiptReplyBytes, limits.entryBytes()/4))
+	places, room := limits.Receipts, int(min(receiptReplyBytes, limits.entryBytes()/8))
 	if len(newest.Reply) > room {
 		newest.Reply = nil
 	}
-	receipts = append(receipts[max(0, len(receipts)+1-limits.Receipts):], newest)
-	for i, receipt := range slices.Backward(receipts) {
-		if room -= len(receipt.Reply); room >= 0 {
-			continue
+	all := append(slices.Clip(receipts), newest) // a copy, which is filled again from its end
+	first := len(all)
+	for _, receipt := range slices.Backward(all) {
+		if receipt.fromClient() == newest.fromClient() {
+			places, room = places-1, room-len(receipt.Reply)
+			if places < 0 {
+				continue
+			}
+			if room < 0 {
+				receipt.Reply = nil
+			}
 		}
-		receipts = slices.Clone(receipts)
-		for older := range i + 1 {
-			receipts[older].Reply = nil
-		}
-		break
+		first--
+		all[first] = receipt
 	}
-	return receipts
+	return all[first:]
 }

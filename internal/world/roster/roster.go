@@ -18,9 +18,6 @@ import (
 	"github.com/greenroom/greenroom/messages"
 )
 
-// ErrMovedOn is why a player leaves whose profile another world has asked for.
-var ErrMovedOn = errors.New("the player joined another world")
-
 // state is where one player stands.
 type state uint8
 
@@ -230,7 +227,7 @@ func (r *Roster) Arrived(a driver.Arrival) {
 // welcome answers the waiting joins. Each makes the handle from the one before it stale.
 func (r *Roster) welcome(m *member) {
 	for _, join := range m.joins {
-		r.disconnect(m, errors.New("the player joined again"))
+		r.disconnect(m, worlderr.ErrJoinedAgain)
 		r.counter++
 		m.session = r.counter
 		r.emit(Effect{Kind: Welcome, Request: join, Session: m.session})
@@ -256,7 +253,7 @@ func (r *Roster) Evict(e *messages.Evict, closing bool) (taken bool) {
 	case m.state >= leaving || closing:
 		r.AwaitGone(e.User, e)
 	case m.state == entering && m.session == 0 && len(m.joins) > 0:
-		r.refuseJoins(m, worlderr.NotRun(fmt.Errorf("%w: %w", worlderr.ErrStale, ErrMovedOn)))
+		r.refuseJoins(m, worlderr.NotRun(fmt.Errorf("%w: %w", worlderr.ErrStale, worlderr.ErrMovedOn)))
 		r.AwaitGone(e.User, e)
 		r.release(m, nil)
 	default:
@@ -404,7 +401,7 @@ func (r *Roster) disconnect(m *member, cause error) {
 
 // release lets a member go without saving the profile. Those who wait for that are told outcome.
 func (r *Roster) release(m *member, outcome error) {
-	r.disconnect(m, cmp.Or(outcome, ErrMovedOn))
+	r.disconnect(m, cmp.Or(outcome, worlderr.ErrMovedOn))
 	m.state, m.outcome = releasing, outcome
 	if m.epoch == 0 {
 		r.forget(m, outcome)

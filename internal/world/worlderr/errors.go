@@ -29,6 +29,8 @@ var (
 	ErrEntangled      = errors.New("other worlds or profiles have changed with it since")
 	ErrUndelivered    = errors.New("not delivered")
 	ErrOrphaned       = errors.New("saved data that nothing loads")
+	ErrJoinedAgain    = errors.New("the player joined again")
+	ErrMovedOn        = errors.New("the player joined another world")
 	ErrTraveling      = errors.New("the player is on the way to another world")
 	ErrReplyLost      = fmt.Errorf("the command has run before, but its reply is lost, so %w", engine.ErrOutcomeUnknown)
 )
