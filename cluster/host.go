@@ -80,6 +80,7 @@ func (h *host) Receive(c *engine.Context, message any) {
 		h.quiet = m.Reply
 	case engine.Stopping:
 		h.abandon()
+		h.quiet.Fail(engine.ErrStopped)
 	}
 	if len(h.openings) == 0 {
 		h.quiet.Resolve(struct{}{}, nil)

@@ -44,7 +44,7 @@ func (s *seat) ownSender() messages.Sender {
 
 // Send implements messages.Escort.
 func (s *seat) Send(route *messages.Route, request messages.Request) {
-	e := &s.player.escort
+	e := s.player.escort
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch now := s.player.seat.Get(); {
@@ -60,7 +60,7 @@ func (s *seat) Send(route *messages.Route, request messages.Request) {
 
 // TakeBack implements messages.Escort.
 func (s *seat) TakeBack(request messages.Request) {
-	e := &s.player.escort
+	e := s.player.escort
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.state == stale || s.player.seat.Get() != s {
@@ -87,7 +87,7 @@ func (e *escort) begin(on *engine.Engine) {
 
 // keepBack makes requests wait from now on.
 func (s *seat) keepBack() {
-	e := &s.player.escort
+	e := s.player.escort
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.begin(s.world.rt.engine)
@@ -95,7 +95,7 @@ func (s *seat) keepBack() {
 
 // release makes this the handle's seat, and sends the requests that have waited to its world.
 func (s *seat) release(state escortState) {
-	e := &s.player.escort
+	e := s.player.escort
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s.player.seat.Set(s)

@@ -76,7 +76,7 @@ func (f *follower) nextLeg() (world string, found bool) {
 }
 
 func (f *follower) close() {
-	e := &f.player.escort
+	e := f.player.escort
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, leg := range f.legs {
@@ -101,7 +101,7 @@ func (e *escort) noteSubscription(request messages.Request, state followerState)
 
 // addLegs gives each subscription that follows the player a stream for this seat's world, and returns those.
 func (s *seat) addLegs() (streams []*engine.Stream[messages.Event]) {
-	e := &s.player.escort
+	e := s.player.escort
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, f := range e.followers {

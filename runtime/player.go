@@ -17,7 +17,7 @@ const maxKeyBytes = 64
 // through world.Travel. Once the player leaves, drops, is kicked, or joins again here or elsewhere, it is stale.
 type Player struct {
 	seat   engine.Cell[*seat]
-	escort escort
+	escort *escort
 }
 
 // JoinOption adjusts a Join.
@@ -45,7 +45,7 @@ func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*
 	for _, option := range options {
 		option.adjust(join)
 	}
-	p := new(Player)
+	p := &Player{escort: new(escort)}
 	seat, err := p.takeSeat(ctx, w, join)
 	if err != nil {
 		return nil, err

@@ -9,14 +9,14 @@
       new: "r.Slots = make([]messages.SlotState, len(cm.Changes)); for i := range r.Slots { r.Slots[i] = p.Heads[i].After(&cm.Changes[i]) }; w.committed(cm, r)"
 
 - name: free-the-slot-early
-  seed: 23
+  seed: 1
   edits:
     - file: internal/save/ledger/ledger.go
       old: "if len(l.entries) > 0 {\n\t\tentry.ahead++"
       new: "if len(l.entries) > 1 {\n\t\tentry.ahead++"
 
 - name: ignore-the-epoch
-  seed: 1
+  seed: 3
   edits:
     - file: internal/save/rules/head.go
       old: 'c.Epoch != 0 && (h.holder == "" || h.epoch != c.Epoch)'
@@ -40,77 +40,77 @@
       new: "to(Releasing, StopServing, EndLife)"
 
 - name: call-a-doubtful-write-refused
-  seed: 82
+  seed: 106
   edits:
     - file: internal/save/commitlife/life.go
       old: "case l.InDoubt():"
       new: "case false:"
 
 - name: reuse-a-record-that-is-sent-again
-  seed: 37
+  seed: 418
   edits:
     - file: internal/save/storejob/batch.go
       old: "return r.Verdict != saveload.Committed"
       new: "return false"
 
 - name: reuse-a-payload-before-it-is-sealed
-  seed: 30
+  seed: 1
   edits:
     - file: runtime/saves.go
       old: "s.worker.Tell(&w.Commit)"
       new: "s.worker.Tell(&w.Commit); w.reuseCopy()"
 
 - name: load-past-a-waiting-save
-  seed: 23
+  seed: 1
   edits:
     - file: actors/saveworker_reads.go
       old: "Revision: m.Revision})\n\t}\n\tw.apply(w.ledger.Read(read, m.Key, read.Accepted), nil)"
       new: "Revision: m.Revision})\n\t}\n\tw.serve(read)"
 
 - name: forget-merged-saves
-  seed: 278
+  seed: 69
   edits:
     - file: actors/saveworker.go
       old: "append(older.merged, older), nil"
       new: "[]*commit{older}, nil"
 
 - name: durable-by-the-older-checkpoint
-  seed: 2
+  seed: 4
   edits:
     - file: internal/world/checkpointing/schedule.go
       old: "case s.Behind(changed):"
       new: "case s.state != Saving && s.Behind(changed):"
 
 - name: send-mail-before-it-is-durable
-  seed: 11
+  seed: 28
   edits:
     - file: internal/world/outbox/outbox.go
       old: "letter.Number > o.Durable ||"
       new: ""
 
 - name: take-a-letter-twice
-  seed: 231
+  seed: 28
   edits:
     - file: internal/world/driver/mail.go
       old: "letter.Number <= mail.Received[letter.Origin]"
       new: "letter.Number < mail.Received[letter.Origin]"
 
 - name: lose-the-keys-on-resume
-  seed: 1
+  seed: 115
   edits:
     - file: internal/world/driver/world.go
       old: "w.replies.restore(c)"
       new: ""
 
 - name: leave-with-the-older-profile
-  seed: 2
+  seed: 4
   edits:
     - file: internal/world/roster/roster.go
       old: "profiles = append(profiles, profile)"
       new: "if profile.Leaving { profile.Value, _ = driver.ProfileFrom(m.stored) }; profiles = append(profiles, profile)"
 
 - name: deactivate-in-forward-order
-  seed: 90
+  seed: 113
   edits:
     - file: internal/world/driver/actionset.go
       old: "cmp.Compare(s.active[b].order, s.active[a].order)"
@@ -124,28 +124,28 @@
       new: "m.current.undo(true)"
 
 - name: drop-a-twin-command
-  seed: 530
+  seed: 5631
   edits:
     - file: actors/gamestate_commands.go
       old: "retry.Refuse(unknown)"
       new: "_ = retry"
 
 - name: checkpoint-in-map-order
-  seed: 1818
+  seed: 1
   edits:
     - file: internal/world/roster/roster.go
       old: "return cmp.Compare(a.number, b.number)"
       new: "return 0"
 
 - name: stop-forgets-an-unsaved-world
-  seed: 1413
+  seed: 7956
   edits:
     - file: actors/gamestate_lives.go
       old: " || errors.Is(cause, engine.ErrStopped)"
       new: ""
 
 - name: lose-the-delta-of-a-failed-checkpoint
-  seed: 1
+  seed: 9
   edits:
     - file: internal/world/chain/writer.go
       old: "w.tail = x.out.entries"
@@ -159,14 +159,14 @@
       new: "w.segments[len(w.segments):]..."
 
 - name: delete-pieces-that-a-kept-revision-needs
-  seed: 1
+  seed: 217
   edits:
     - file: internal/world/chain/writer.go
       old: "(used > 0 || !l.keptBy(w.head))"
       new: "true"
 
 - name: keep-a-fired-timer-in-the-store
-  seed: 1
+  seed: 20
   edits:
     - file: internal/world/driver/records.go
       old: "setIn(&c.isNew, key, false)"
@@ -180,7 +180,7 @@
       new: "frozenTable{table.takeAll(), table.bytes()}"
 
 - name: run-a-feed-past-a-hole
-  seed: 1
+  seed: 11
   edits:
     - file: internal/world/feed/turns.go
       old: "case place.First || known && place.Number == p.succeeded+1:"
@@ -211,7 +211,7 @@
       new: "case false:"
 
 - name: apply-a-repeated-packet
-  seed: 89
+  seed: 13
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: internal/cluster/link/link.go
@@ -219,7 +219,7 @@
       new: "\treturn broken, next || f.Number != 0 && f.Number == l.received\n"
 
 - name: resend-what-a-lost-node-may-have-run
-  seed: 108
+  seed: 61
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/guest_proxy.go
@@ -227,7 +227,7 @@
       new: "\t\tif r.sent && r.Closes() {"
 
 - name: take-over-without-waiting-for-the-handover
-  seed: 7
+  seed: 235
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/peer_requests.go
@@ -235,7 +235,7 @@
       new: "if n.mesh.Draining(node) { return true }; reply := n.askPeer(node, m)"
 
 - name: follow-a-world-that-was-closed
-  seed: 1465
+  seed: 5924
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/guest_dismissal.go
