@@ -53,8 +53,8 @@ func TestAnEphemeralWorldsMailOutlastsIt(t *testing.T) {
 				end(r, rt, cave)
 
 				rt = r.start()
-				for listing := range rt.StoredWorlds(r.ctx, "") {
-					t.Errorf("%v is listed", listing.Slot)
+				for listing, err := range rt.StoredWorlds(r.ctx, "") {
+					t.Errorf("%v is listed: %v", listing.Slot, err)
 				}
 				_, err := rt.Open(r.ctx, "cave", "", runtime.ResumeOnly())
 				assert.ErrorIs(t, err, saveload.ErrNotFound)
