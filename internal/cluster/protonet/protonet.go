@@ -83,9 +83,12 @@ func (n *Network) join(listener network.Listener) error {
 	n.system.ProcessRegistry.Add(inbox{listener}, inboxName)
 	transport := n.transport(life)
 	member := cluster.New(n.system, cluster.Configure(group, n.Provider, nil, transport))
+	// The member list writes to its Remote's list of blocked nodes, which a Remote that listens reads without a lock. So it gets
+	// one that never starts. The mesh itself takes nothing from a node that has left.
 	member.Remote = remote.NewRemote(n.system, transport)
-	member.Remote.Start()
-	n.remote = member.Remote
+	listening := remote.NewRemote(n.system, transport)
+	listening.Start()
+	n.remote = listening
 	n.system.EventStream.Subscribe(func(event any) {
 		if topology, ok := event.(*cluster.ClusterTopology); ok {
 			listener.Members(membersOf(topology))
