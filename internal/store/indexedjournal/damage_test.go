@@ -22,7 +22,7 @@ import (
 func damaged(t *testing.T, key saveload.Key, harm func(*testing.T, vfs.FS)) *Store {
 	disk := vfs.NewMem()
 	for _, writes := range [][]saveload.Write{{put(key, 0, "one"), put(slot("bo", "a"), 0, "sound")}, {put(key, 1, "two")}} {
-		s := open(t, disk)
+		s := openWithoutUpkeep(t, disk)
 		require.NoError(t, commit(t.Context(), s, writes...).Err)
 		require.NoError(t, s.Close())
 	}
@@ -120,7 +120,7 @@ func TestZeroedBytesInAFileAreCorruptAndSavingGoesOn(t *testing.T) {
 		t.Run(target, func(t *testing.T) {
 			disk, key := vfs.NewMem(), slot("ana", "precious name")
 			for i, data := range []string{"earlier", "precious record"} {
-				s := open(t, disk)
+				s := openWithoutUpkeep(t, disk)
 				require.NoError(t, commit(t.Context(), s, put(key, uint64(i), data)).Err)
 				require.NoError(t, s.Close())
 			}
@@ -142,8 +142,7 @@ func TestZeroedBytesInAFileAreCorruptAndSavingGoesOn(t *testing.T) {
 
 func TestDamageInsideTheJournalFailsOpenRatherThanDropSaves(t *testing.T) {
 	disk := crashfs.New()
-	s := open(t, disk)
-	stopUpkeep(s)
+	s := openWithoutUpkeep(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(slot("ana", "a"), 0, "precious")).Err)
 	require.NoError(t, commit(t.Context(), s, put(slot("bo", "a"), 0, "later")).Err)
 	crashed := disk.CrashClone(vfs.CrashCloneCfg{})
@@ -155,8 +154,7 @@ func TestDamageInsideTheJournalFailsOpenRatherThanDropSaves(t *testing.T) {
 
 func TestAnIndexThatLostItsLastWriteIsRebuiltFromTheJournal(t *testing.T) {
 	disk, key := crashfs.New(), slot("ana", "precious")
-	s := open(t, disk)
-	stopUpkeep(s)
+	s := openWithoutUpkeep(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(key, 0, "one")).Err)
 	require.NoError(t, s.index(s.current))
 	crashed := disk.CrashClone(vfs.CrashCloneCfg{})

@@ -43,8 +43,7 @@ func userKey(i int) saveload.Key { return slot(fmt.Sprintf("user-%04d", i), "sav
 // wornStore leaves a closed store in which every fifth key is deleted. The segments of those deletes have been swept,
 // and the segments that have the deleted values have not.
 func wornStore(t *testing.T, disk vfs.FS, keys int) (want map[saveload.Key]string) {
-	s := open(t, disk)
-	stopUpkeep(s)
+	s := openWithoutUpkeep(t, disk)
 	var puts, deletes []saveload.Write
 	for i := range keys {
 		puts = append(puts, put(userKey(i), 0, strings.Repeat(fmt.Sprint("value ", i, ";"), 200)))
@@ -193,24 +192,39 @@ func TestARepairNamesADamagedRecordAndKeepsItsNeighbours(t *testing.T) {
 }
 
 func TestARepairLeavesOutWhatADamagedFrameMayHaveDeleted(t *testing.T) {
-	for name, offset := range map[string]int{"its header": 20, "its summary": 52} {
+	const salt, stamp, summary, secondFrame = 10, 20, 52, 4096
+	deletion := saveload.Write{Key: userKey(1), Kind: saveload.WriteDelete, Expect: 1}
+	first, last := []saveload.Write{deletion}, []saveload.Write{put(userKey(1), 1, "deleted"), deletion}
+	last[1].Expect = 2
+	for name, harm := range map[string]struct {
+		segment []saveload.Write
+		offset  int
+	}{
+		"its header":                   {append(first, put(userKey(2), 0, "later")), stamp},
+		"its summary":                  {append(first, put(userKey(2), 0, "later")), summary},
+		"the header of a file's only":  {first, stamp},
+		"the stamp of a file's last":   {last, secondFrame + stamp},
+		"the salt of a file's last":    {last, secondFrame + salt},
+		"the summary of a file's last": {last, secondFrame + summary},
+	} {
 		t.Run(name, func(t *testing.T) {
 			disk := vfs.NewMem()
-			for _, writes := range [][]saveload.Write{
-				{put(userKey(1), 0, "deleted")},
-				{{Key: userKey(1), Kind: saveload.WriteDelete, Expect: 1}, put(userKey(2), 0, "later")},
-			} {
-				s := open(t, disk)
+			for _, writes := range [][]saveload.Write{{put(userKey(1), 0, "deleted")}, harm.segment} {
+				s := openWithoutUpkeep(t, disk) // a sweep would remove the segment with the deleted value
 				for _, w := range writes {
 					require.NoError(t, commit(t.Context(), s, w).Err)
 				}
 				require.NoError(t, s.Close())
 			}
-			changeFiles(t, disk, func(name string) bool { return name == "000002.records" }, func(b []byte) []byte { b[offset] ^= 1; return b })
+			changeFiles(t, disk, func(name string) bool { return name == "000002.records" }, func(b []byte) []byte { b[harm.offset] ^= 1; return b })
 			changeFiles(t, disk, isIndexFile, remove)
 			report := repair(t, disk)
 			assert.Equal(t, []saveload.Key{userKey(1)}, report.Unsure)
-			assert.Equal(t, map[saveload.Key]string{userKey(2): "1 [later]"}, values(t, open(t, disk)))
+			want := map[saveload.Key]string{}
+			if harm.segment[len(harm.segment)-1].Key == userKey(2) {
+				want[userKey(2)] = "1 [later]"
+			}
+			assert.Equal(t, want, values(t, open(t, disk)))
 			unsure, err := Open(disk, report.UnsureStore, small)
 			require.NoError(t, err)
 			holds(t, unsure, userKey(1), 0, "deleted")
@@ -235,8 +249,7 @@ func forgetTombstones(t *testing.T, s *Store, keys ...saveload.Key) {
 func TestADeleteThatAnEarlierVersionSweptAwayIsNotUndone(t *testing.T) {
 	for _, upgraded := range []bool{false, true} {
 		disk, kept, deleted := vfs.NewMem(), userKey(1), userKey(2)
-		s := open(t, disk)
-		stopUpkeep(s)
+		s := openWithoutUpkeep(t, disk)
 		require.NoError(t, commit(t.Context(), s, put(kept, 0, strings.Repeat("k", 30_000)), put(deleted, 0, "deleted")).Err)
 		s.current.journal.EndSegment()
 		require.NoError(t, commit(t.Context(), s, saveload.Write{Key: deleted, Kind: saveload.WriteDelete, Expect: 1}).Err)
@@ -265,8 +278,7 @@ func TestARepairDoesNotUndoAnUnfinishedErasure(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			disk := vfs.NewMem()
 			want := wornStore(t, disk, 500)
-			s := open(t, disk)
-			stopUpkeep(s)
+			s := openWithoutUpkeep(t, disk)
 			for i := 1; i < 500; i += 10 {
 				require.NoError(t, s.removeUser(t.Context(), userKey(i).User))
 				delete(want, userKey(i))
@@ -299,8 +311,7 @@ func TestARepairMakesUpADamagedHead(t *testing.T) {
 func TestARepairAfterACrashHasWhatWasNotIndexed(t *testing.T) {
 	disk := crashfs.New()
 	wornStore(t, disk, 500)
-	s := open(t, disk)
-	stopUpkeep(s)
+	s := openWithoutUpkeep(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(userKey(1), 1, "newer"), saveload.Write{Key: userKey(2), Kind: saveload.WriteDelete, Expect: 1}).Err)
 	want := values(t, s)
 	for _, harm := range []func([]byte) []byte{flipAt(0.5), flipAt(0.01), remove} {
@@ -317,7 +328,7 @@ func TestARepairOfAnIndexThatIsOlderThanItsJournalKeepsTheLaterWrites(t *testing
 	require.NoError(t, commit(t.Context(), s, put(userKey(1), 0, "kept"), put(userKey(2), 0, "deleted")).Err)
 	require.NoError(t, s.Close())
 	older := snapshot(t, s.folder)
-	s = open(t, disk)
+	s = openWithoutUpkeep(t, disk)
 	require.NoError(t, commit(t.Context(), s, saveload.Write{Key: userKey(2), Kind: saveload.WriteDelete, Expect: 1}).Err)
 	require.NoError(t, s.Close())
 	ofIndex := func(name string) bool { return isStoreFile(name) && !journal.IsSegment(name) && name != tombstonesFile }

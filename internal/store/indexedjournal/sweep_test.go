@@ -89,8 +89,7 @@ func TestADumpKeepsItsOwnSegmentsAndNoLaterOnes(t *testing.T) {
 func TestShortOpeningsLeaveFewFiles(t *testing.T) {
 	disk := vfs.NewMem()
 	for i := range 80 {
-		s := open(t, disk)
-		stopUpkeep(s)
+		s := openWithoutUpkeep(t, disk)
 		require.NoError(t, commit(t.Context(), s, put(slot("ana", fmt.Sprint(i)), 0, fmt.Sprint(i))).Err)
 		require.NoError(t, s.Close())
 	}
@@ -230,8 +229,7 @@ func TestAnUnreadableRecordKeepsOnlyItsOwnSegment(t *testing.T) {
 func TestASweepDuringADumpLeavesTheReserveAlone(t *testing.T) {
 	disk := &sizedDisk{FS: vfs.NewMem()}
 	disk.capacity.Store(1 << 30)
-	s := open(t, disk)
-	stopUpkeep(s)
+	s := openWithoutUpkeep(t, disk)
 	for i := range uint64(20) {
 		data := strings.Repeat("x", 50_000)
 		require.NoError(t, commit(t.Context(), s, put(slot("hot", "a"), i, data), put(slot("cold", fmt.Sprint(i)), 0, data)).Err)
@@ -272,8 +270,7 @@ func TestADumpOutlastsTheErasureOfAllThatIsInASegment(t *testing.T) {
 
 func TestAnErasureTakesWhatACrashLeftHalfWritten(t *testing.T) {
 	mem := crashfs.New()
-	s := open(t, mem)
-	stopUpkeep(s)
+	s := openWithoutUpkeep(t, mem)
 	require.NoError(t, commit(t.Context(), s, put(slot("bo", "a"), 0, "stays")).Err)
 	require.NoError(t, commit(t.Context(), s, put(slot("ana", "a"), 0, "top secret, and a torn end")).Err)
 	crashed := mem.CrashClone(vfs.CrashCloneCfg{})

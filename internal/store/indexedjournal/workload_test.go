@@ -37,6 +37,13 @@ func stopUpkeep(s *Store) {
 	<-s.janitorDone
 }
 
+// openWithoutUpkeep is for a test that counts on which files hold what, since a sweep may run at any moment.
+func openWithoutUpkeep(t *testing.T, disk vfs.FS) *Store {
+	s := open(t, disk)
+	stopUpkeep(s)
+	return s
+}
+
 // sweepNow has the janitor sweep, unless the store has failed.
 func sweepNow(s *Store, how strictness) {
 	s.lowOnDisk.Store(how == tight)

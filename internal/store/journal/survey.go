@@ -20,7 +20,7 @@ type Surveyed struct {
 	Stamp   uint64
 	Durable uint64 // every frame up to this stamp was durable before this one was written
 	// HeaderLost means that the frame is known only from the place that it leaves before the next, whose stamp less one
-	// it is given. It may stand for several.
+	// it is given, or from what is left of its header. It may stand for several.
 	HeaderLost   bool
 	Records, all Location
 	checksum     uint32
@@ -43,14 +43,22 @@ func (j *Journal) Survey(ctx context.Context, salt uint64) (frames []Surveyed, u
 		if err != nil {
 			return nil, nil, err
 		}
-		var end int64
+		var end, newestEnd int64
 		var newest uint64
 		for _, f := range inSegment {
 			// The frames of a segment's earlier use come after a gap too, but they are older.
 			if f.offset > end && f.stamp > newest {
 				frames = append(frames, Surveyed{Stamp: f.stamp - 1, HeaderLost: true})
 			}
-			frames, end, newest = append(frames, f.surveyed()), f.offset+f.frameBytes(), max(newest, f.stamp)
+			frames, end = append(frames, f.surveyed()), f.offset+f.frameBytes()
+			if f.stamp > newest {
+				newest, newestEnd = f.stamp, end
+			}
+		}
+		if lost, err := j.damagedHeaderAt(g, newestEnd, newest+1); err != nil {
+			return nil, nil, err
+		} else if lost && newest != 0 {
+			frames = append(frames, Surveyed{Stamp: newest + 1, HeaderLost: true})
 		}
 		if len(inSegment) == 0 && g.size > 0 {
 			unreadableFiles = append(unreadableFiles, fileName(g.number))
@@ -59,6 +67,19 @@ func (j *Journal) Survey(ctx context.Context, salt uint64) (frames []Surveyed, u
 	slices.SortFunc(frames, func(a, b Surveyed) int { return cmp.Compare(a.Stamp, b.Stamp) })
 	slices.Sort(unreadableFiles)
 	return frames, unreadableFiles, nil
+}
+
+// damagedHeaderAt finds a segment's last frame if its header is damaged, which leaves no gap before a later frame to show
+// it. It tells such a header from unused bytes by its salt or by its stamp, so one of the two must be intact.
+func (j *Journal) damagedHeaderAt(g *segment, offset int64, stamp uint64) (bool, error) {
+	bytes, err := j.Read(Location{g.number, offset, headerBytes})
+	if errors.Is(err, ErrDamaged) {
+		return false, nil // the file ends there
+	} else if err != nil {
+		return false, err
+	}
+	h, sound := parseHeader(bytes)
+	return !sound && (h.salt == j.salt || h.stamp == stamp), nil
 }
 
 func (f found) surveyed() Surveyed {
