@@ -123,9 +123,14 @@ func TestNodesJoinAnEtcdThatAsksForAPassword(t *testing.T) {
 
 	asGame := func(_ *runtime.Config, c *cluster.Config) { c.EtcdUser, c.EtcdPassword = "game", "game's password" }
 	a, b := s.pair(asGame)
-	s.etcd.Kill() // which forgets the tokens that it has given out
-	s.etcd.Start()
+	// A restarted etcd forgets the tokens that it gave out before its last write.
+	root := must(clientv3.New(clientv3.Config{Endpoints: []string{s.etcd.Endpoint}, Username: "root", Password: "root's password"}))
+	must(root.Put(s.ctx, "another key", ""))
+	require.NoError(t, root.Close())
+	s.etcd.Restart()
 	c := s.start(asGame)
 	s.awaitMembers(a, b, c)
 	assert.Equal(t, 1, must(runtime.Ask[int](s.ctx, s.open(c, a), Append{})))
+	assert.Empty(t, a.evicted)
+	assert.Empty(t, b.evicted)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -37,7 +38,7 @@ func newEndpoints(cfg Config) *endpoints {
 			Endpoints: []string{address}, TLS: cfg.TLS, Username: cfg.User, Password: cfg.Password, Logger: zap.NewNop(),
 			DialOptions: []grpc.DialOption{
 				grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: callWait}),
-				grpc.WithChainUnaryInterceptor(noteFailure),
+				grpc.WithChainUnaryInterceptor(noteFailure, noteStaleToken),
 			},
 		}})
 	}
@@ -86,8 +87,11 @@ func attempt[T any](ctx context.Context, e *endpoint, question func(context.Cont
 	if err == nil {
 		value, err = question(context.WithValue(ctx, causeKey{}, cause), conn)
 	}
+	if errors.Is(err, errStaleToken) {
+		e.drop(conn)
+	}
 	if err != nil && conn != nil && conn.Ctx().Err() != nil && ctx.Err() == nil {
-		return attempt(ctx, e, question) // a question with less patience has dropped the connection
+		return attempt(ctx, e, question) // the connection was dropped, for its token or by a question with less patience
 	}
 	if err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return value, err
@@ -107,6 +111,19 @@ func noteFailure(ctx context.Context, method string, request, reply any, conn *g
 	err := invoke(ctx, method, request, reply, conn, options...)
 	if cause, ok := ctx.Value(causeKey{}).(*atomic.Pointer[error]); ok && err != nil {
 		cause.Store(&err)
+	}
+	return err
+}
+
+var errStaleToken = errors.New("etcd has forgotten the connection's token")
+
+// noteStaleToken ends a loop in etcd's client. When etcd has forgotten a token, as after a restart, the client asks for a new
+// one, and sends the old one along. etcd 3.4 refuses that request for its token too, so the client asks again until its time
+// is up, and a lease may run out meanwhile. Only a new connection starts without a token.
+func noteStaleToken(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	err := invoke(ctx, method, request, reply, conn, options...)
+	if _, logsIn := request.(*pb.AuthenticateRequest); logsIn && errors.Is(rpctypes.Error(err), rpctypes.ErrInvalidAuthToken) {
+		return errStaleToken
 	}
 	return err
 }

@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/greenroom/greenroom/internal/cluster/testservers"
 )
@@ -50,4 +52,39 @@ func TestAnAnswerToAnEarlierRenewalDoesNotPassForALaterOne(t *testing.T) {
 		return struct{}{}, conn.renew(ctx, lease.ID)
 	})
 	require.ErrorIs(t, err, errLeaseGone)
+}
+
+func TestATokenThatEtcdHasForgottenIsReplacedAtOnce(t *testing.T) {
+	server := testservers.StartEtcd(t)
+	cfg := Config{Endpoints: []string{server.Endpoint}, Lease: 5 * time.Second}
+	admin := newEndpoints(cfg)
+	t.Cleanup(admin.close)
+	_, err := ask(t.Context(), admin, func(ctx context.Context, conn *connection) (*clientv3.AuthEnableResponse, error) {
+		_, _ = conn.RoleAdd(ctx, "root") // AuthEnable fails if one of these has
+		_, _ = conn.UserAdd(ctx, "root", "password")
+		_, _ = conn.UserGrantRole(ctx, "root", "root")
+		return conn.AuthEnable(ctx)
+	})
+	require.NoError(t, err)
+
+	cfg.User, cfg.Password = "root", "password"
+	reader, renewer := newEndpoints(cfg), newEndpoints(cfg)
+	t.Cleanup(reader.close)
+	t.Cleanup(renewer.close)
+	lease, err := ask(t.Context(), renewer, func(ctx context.Context, conn *connection) (*clientv3.LeaseGrantResponse, error) {
+		return conn.Grant(ctx, 600)
+	})
+	require.NoError(t, err)
+	put := func(ctx context.Context, conn *connection) (*clientv3.PutResponse, error) { return conn.Put(ctx, "key", "") }
+	// When etcd starts, it gives out again the tokens that came after its last write, and forgets the others.
+	_, err = ask(t.Context(), reader, put)
+	require.NoError(t, err)
+	server.Restart()
+
+	_, err = ask(t.Context(), reader, put)
+	assert.NoError(t, err)
+	_, err = ask(t.Context(), renewer, func(ctx context.Context, conn *connection) (struct{}, error) {
+		return struct{}{}, conn.renew(ctx, lease.ID)
+	})
+	assert.NoError(t, err)
 }
