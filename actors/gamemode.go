@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
@@ -161,7 +162,7 @@ func (g *gameMode) carryOut(effects []life.Effect) {
 			}
 		case life.RestartAfter:
 			g.phase.Waiting = "its restart"
-			g.phase.Restarts++
+			g.noteRestart()
 			g.Metrics.Restarted()
 			g.publish()
 			g.timer = g.c.After(e.Delay, restartDue{})
@@ -191,13 +192,14 @@ func (g *gameMode) claimant() claimant {
 }
 
 func (g *gameMode) startReading(read func() (storedWorld, error)) {
-	g.phase.Waiting, g.phase.Asleep = "its claim and checkpoint", false
+	g.phase.Waiting, g.phase.Asleep, g.phase.ReadingSince = "its claim and checkpoint", false, g.c.Now()
 	g.publish()
 	engine.Job("read "+g.world.Name, engine.Answer(g.c, func(stored storedWorld, err error) any { return worldRead{stored, err} }), read)
 }
 
 func (g *gameMode) read(m worldRead) {
-	g.stored = m.stored
+	g.stored, g.phase.ReadingSince = m.stored, time.Time{}
+	g.publish()
 	if m.err != nil && g.life.State() == life.Reading {
 		g.fail(m.err)
 		return
@@ -331,6 +333,18 @@ func (g *gameMode) reportFailure(cause error) {
 		g.c.Log().Error("a world failed", "world", g.world.Name, "error", cause, "restarting", g.phase.Ended == nil)
 		g.announce(messages.NoticeFailed, cause)
 	}
+}
+
+// noteRestart remembers why the world restarts, since its error is cleared as soon as it has loaded again.
+func (g *gameMode) noteRestart() {
+	const remembered = 5
+	restart := messages.Restart{At: g.c.Now(), Cause: fmt.Sprint(g.phase.Err)}
+	if panicked, ok := errors.AsType[*engine.PanicError](g.phase.Err); ok {
+		restart.Stack = panicked.Stack
+	}
+	earlier := g.phase.LastRestarts[:min(len(g.phase.LastRestarts), remembered-1)]
+	g.phase.LastRestarts = append([]messages.Restart{restart}, earlier...)
+	g.phase.Restarts++
 }
 
 // refuseAll makes the world refuse all that comes from now on. The first cause stays.

@@ -173,6 +173,12 @@ func (s *gameState) request(request engine.Request) {
 	case *messages.Describe:
 		m.Reply.Resolve(s.describe(), nil)
 		return
+	case *messages.Look:
+		onlooker{s}.look(m)
+		return
+	case *messages.ReadRows:
+		onlooker{s}.readRows(m)
+		return
 	case *messages.Probe:
 		// A world whose state cannot be saved would otherwise keep its players for good.
 		m.Reply.Resolve((m.User == "" || s.players.roster.Holds(m.User)) && !unsavable(s.activity.SaveErr), nil)

@@ -146,6 +146,8 @@ func (k *checkpointer) start() {
 	s.Metrics.Captured(s.c.Now().Sub(began))
 	k.retryTimer.Stop()
 	k.schedule.Start()
+	s.activity.SavingSince = began
+	s.publish()
 	k.overdueTimer = s.c.After(s.Runtime.Saves.ResolveTimeout, checkpointOverdue{})
 	k.job = &checkpointJob{world: s.link.Name, epoch: k.epoch, last: s.refusal != nil, capture: capture, write: write}
 	if outcome.Err != nil {
@@ -188,7 +190,7 @@ func (k *checkpointer) skip() {
 func (k *checkpointer) ended(m checkpointEnded) {
 	s, job := k.state, take(&k.job)
 	take(&k.overdueTimer).Stop()
-	s.activity.SaveErr = m.err
+	s.activity.SaveErr, s.activity.SavingSince = m.err, time.Time{}
 	var waiters []durableWaiter
 	if m.err == nil {
 		waiters = k.schedule.Saved()

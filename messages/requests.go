@@ -32,6 +32,8 @@ var Routes = []*Route{
 	route[SetPace](ToGameState, Limited, "a pace"),
 	route[SetPaused](ToGameState, Limited, "a pause"),
 	route[Describe](ToGameState, Limited, "a world's contents"),
+	route[Look](ToGameState, Limited, "a world's details"),
+	route[ReadRows](ToGameState, Limited, "a table's rows"),
 	route[Assign](ToGameMode, Limited, "an assignment"),
 	route[Switch](ToGameMode, Limited, "a switch"),
 	route[SetFeature](ToGameMode, Limited, "a feature"),
@@ -217,6 +219,18 @@ type Describe struct{ Ask[Description] }
 type Description struct {
 	Components []driver.Component
 	Players    []string
+}
+
+// Look asks GameState for its tables, connections, outbox and alarms. It does not wake a world that sleeps.
+type Look struct {
+	Ask[driver.Details]
+	Query driver.DetailsQuery
+}
+
+// ReadRows asks GameState for a page of a table's rows. It does not wake a world that sleeps.
+type ReadRows struct {
+	Ask[driver.RowPage]
+	Query driver.RowQuery
 }
 
 // Assign gives GameMode the matchmaking assignment that its world waits for.

@@ -75,6 +75,15 @@ type Phase struct {
 	Restarts int
 	Err      error // of the last failure, until the next load succeeds
 	Ended    error // why the world takes no more requests
+
+	LastRestarts []Restart // the newest first
+	ReadingSince time.Time // when it began to wait for its claim and checkpoint; zero unless it does
+}
+
+// Restart says when and why a world went back to a checkpoint.
+type Restart struct {
+	At           time.Time
+	Cause, Stack string
 }
 
 // Mark is the entry into a state.
@@ -98,6 +107,7 @@ type Activity struct {
 
 	Revision, SavedTick uint64
 	SavedAt             time.Time
+	SavingSince         time.Time // when the checkpoint in flight began; zero if there is none
 	StoredBytes         int64
 	SaveErr             error // of the last checkpoint
 	ReleaseErr          error // why a claim that the world has given up may still be held

@@ -6,6 +6,7 @@ import (
 
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/content/loading"
+	"github.com/greenroom/greenroom/internal/measure/metrics"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -13,7 +14,9 @@ import (
 type Stats struct {
 	// Worlds counts the open worlds, of which some may be Asleep, Failed or Stuck.
 	Worlds, Asleep, Failed, Stuck int
-	Players                       int
+	// NotSaving counts the worlds of which [Status.NotSaving] is true.
+	NotSaving int
+	Players   int
 	// CommandsWaiting and SavesWaiting count what has been accepted and not yet answered.
 	CommandsWaiting, SavesWaiting int
 	// Ticks, LateTicks and SkippedTicks add up those of the open worlds.
@@ -59,8 +62,9 @@ func (rt *Runtime) Stats(ctx context.Context) (Stats, error) {
 		SavesUnknown: t.SavesUnknown, SavesWritten: t.SavesWritten, SaveBytes: t.SaveBytes, SaveTime: t.SaveTime,
 		Loads: t.Loads, LoadsFailed: t.LoadsFailed, Restarts: t.Restarts,
 	}
+	now := rt.engine.Now()
 	for w := range worlds.Open {
-		s.add(w.Status())
+		s.add(w.Status(), now)
 	}
 	edition := rt.cfg.Edition.Get()
 	if edition == nil {
@@ -74,8 +78,11 @@ func (rt *Runtime) Stats(ctx context.Context) (Stats, error) {
 	return s, err
 }
 
-func (s *Stats) add(w messages.Status) {
+func (s *Stats) add(w messages.Status, now time.Time) {
 	s.Worlds++
+	if notSaving(&w.Activity, now) {
+		s.NotSaving++
+	}
 	s.Players, s.CommandsWaiting = s.Players+w.Players, s.CommandsWaiting+w.Commands
 	s.Ticks, s.LateTicks, s.SkippedTicks = s.Ticks+w.Tick, s.LateTicks+w.Late, s.SkippedTicks+w.Skipped
 	switch {
@@ -88,14 +95,19 @@ func (s *Stats) add(w messages.Status) {
 	}
 }
 
-func (rt *Runtime) depths(ctx context.Context) (worlds, commands int, overloaded bool) {
+func (rt *Runtime) depths(ctx context.Context) (g metrics.Gauges) {
 	if !rt.started.Done() {
-		return 0, 0, false
+		return g
 	}
 	open, _ := rt.openWorlds(ctx) // a runtime that has stopped has none
+	now := rt.engine.Now()
 	for w := range open.Open {
-		worlds++
-		commands += int(w.Permits.Used())
+		g.Worlds++
+		g.Commands += int(w.Permits.Used())
+		if activity := w.Activity.Get(); notSaving(&activity, now) {
+			g.NotSaving++
+		}
 	}
-	return worlds, commands, rt.Overloaded()
+	g.Overloaded = rt.Overloaded()
+	return g
 }

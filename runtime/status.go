@@ -46,6 +46,12 @@ type Mark struct {
 	At    time.Time
 }
 
+// Restart says when and why a world went back to a checkpoint. Stack is empty unless the cause was a panic.
+type Restart struct {
+	At           time.Time
+	Cause, Stack string
+}
+
 // Status describes an open world. Reading it never holds the world up.
 type Status struct {
 	Name string
@@ -56,8 +62,12 @@ type Status struct {
 	// Stuck says that one call into game code has taken longer than Timeouts.Stuck.
 	Stuck    bool
 	Restarts int
+	// LastRestarts holds the last five restarts, the newest first.
+	LastRestarts []Restart
 	// Err is the last failure, until the world has loaded again.
 	Err error
+	// ReadingSince is when the world began to wait for its claim and its checkpoint. It is zero unless the world waits for them.
+	ReadingSince time.Time
 
 	Experience string
 	Source     experience.Source
@@ -93,13 +103,24 @@ type Status struct {
 	// SaveErr is why the last checkpoint failed, if it did. It matches ErrOutcomeUnknown while one has had no outcome for
 	// Saves.ResolveTimeout.
 	SaveErr error
+	// SavingSince is when the checkpoint in flight began, and is zero if there is none.
+	SavingSince time.Time
+	// NotSaving says that SaveErr is set, or that the store has not confirmed the checkpoint in flight after five seconds.
+	NotSaving bool
+}
+
+// slowCheckpoint is how long a checkpoint may be in flight before its world counts as not saving.
+const slowCheckpoint = 5 * time.Second
+
+func notSaving(a *messages.Activity, now time.Time) bool {
+	return a.SaveErr != nil || !a.SavingSince.IsZero() && now.Sub(a.SavingSince) >= slowCheckpoint
 }
 
 func progressOf(p *messages.Phase) Progress {
 	return Progress{State: LoadState(p.State), Switching: p.Switching, Waiting: p.Waiting, Done: p.Done, Total: p.Total}
 }
 
-func statusOf(s messages.Status) Status {
+func statusOf(s messages.Status, now time.Time) Status {
 	status := Status{
 		Name: s.Name, Progress: progressOf(&s.Phase), Asleep: s.Asleep, Stuck: s.Stuck, Restarts: s.Restarts, Err: s.Err,
 		Experience: s.Choice.Experience, Source: s.Choice.Source, URL: s.Choice.URL.String(), ContentVersion: s.Content,
@@ -107,6 +128,10 @@ func statusOf(s messages.Status) Status {
 		Pace: Pace(s.Pace), Paused: s.Paused, TickRate: s.TickRate, Tick: s.Tick,
 		Lateness: time.Duration(s.Lateness), LateTicks: s.Late, SkippedTicks: s.Skipped,
 		Revision: s.Revision, SavedTick: s.SavedTick, SavedAt: s.SavedAt, StoredBytes: s.StoredBytes, SaveErr: s.SaveErr,
+		ReadingSince: s.ReadingSince, SavingSince: s.SavingSince, NotSaving: notSaving(&s.Activity, now),
+	}
+	for _, restart := range s.LastRestarts {
+		status.LastRestarts = append(status.LastRestarts, Restart(restart))
 	}
 	for _, mark := range s.Timeline {
 		status.Timeline = append(status.Timeline, Mark{State: LoadState(mark.State), At: mark.At})
@@ -120,7 +145,7 @@ func (w *World) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	return statusOf(status), nil
+	return statusOf(status, w.rt.engine.Now()), nil
 }
 
 // Worlds describes the open worlds, in the order in which they were opened.
@@ -134,7 +159,7 @@ func (rt *Runtime) WorldsFrom(ctx context.Context, skip, limit int) ([]Status, e
 		return nil, err
 	}
 	worlds, err := rt.openWorlds(ctx)
-	statuses := []Status{}
+	statuses, now := []Status{}, rt.engine.Now()
 	for w := range worlds.Open {
 		if len(statuses) == limit {
 			break
@@ -142,8 +167,18 @@ func (rt *Runtime) WorldsFrom(ctx context.Context, skip, limit int) ([]Status, e
 		if skip > 0 {
 			skip--
 		} else {
-			statuses = append(statuses, statusOf(w.Status()))
+			statuses = append(statuses, statusOf(w.Status(), now))
 		}
 	}
 	return statuses, err
+}
+
+// EachWorld is [Runtime.Worlds] for a caller that keeps little of each status.
+func (rt *Runtime) EachWorld(ctx context.Context, visit func(Status)) error {
+	worlds, err := rt.openWorlds(ctx)
+	now := rt.engine.Now()
+	for w := range worlds.Open {
+		visit(statusOf(w.Status(), now))
+	}
+	return err
 }

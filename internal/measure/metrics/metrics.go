@@ -35,8 +35,14 @@ type Totals struct {
 	Restarts                                   uint64
 }
 
-// Depths reports the number of open worlds and of the commands that wait for them, and whether the runtime is overloaded.
-type Depths func(ctx context.Context) (worlds, commands int, overloaded bool)
+// Gauges count the open worlds, those of them that are not saving, and the commands that wait for them.
+type Gauges struct {
+	Worlds, NotSaving, Commands int
+	Overloaded                  bool
+}
+
+// Depths reads a runtime's gauges.
+type Depths func(ctx context.Context) Gauges
 
 // New returns metrics that also report through provider, unless it is nil.
 func New(provider metric.MeterProvider, depths Depths) (*Metrics, error) {

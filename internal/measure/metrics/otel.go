@@ -41,6 +41,7 @@ func newInstruments(provider metric.MeterProvider, savesWaiting *atomic.Int64, d
 		experience: seconds("greenroom.experience.load.duration", "Time to load or switch an experience"),
 	}
 	worlds := gauge("greenroom.worlds", "Open worlds")
+	notSaving := gauge("greenroom.worlds.not_saving", "Open worlds whose last checkpoint has failed, or has not been confirmed after five seconds")
 	commands := gauge("greenroom.commands.waiting", "Commands accepted and not yet answered")
 	saves := gauge("greenroom.saves.waiting", "Saves accepted and not yet answered")
 	overload := gauge("greenroom.overloaded", "Runtimes in which more ticks are due than the machine can run")
@@ -50,17 +51,18 @@ func newInstruments(provider metric.MeterProvider, savesWaiting *atomic.Int64, d
 		return nil, err
 	}
 	in.gauges, err = meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
-		open, waiting, overloaded := depths(ctx)
-		if overloaded {
+		now := depths(ctx)
+		if now.Overloaded {
 			o.ObserveInt64(overload, 1)
 		} else {
 			o.ObserveInt64(overload, 0)
 		}
-		o.ObserveInt64(worlds, int64(open))
-		o.ObserveInt64(commands, int64(waiting))
+		o.ObserveInt64(worlds, int64(now.Worlds))
+		o.ObserveInt64(notSaving, int64(now.NotSaving))
+		o.ObserveInt64(commands, int64(now.Commands))
 		o.ObserveInt64(saves, savesWaiting.Load())
 		return nil
-	}, worlds, commands, saves, overload)
+	}, worlds, notSaving, commands, saves, overload)
 	return in, err
 }
 

@@ -16,7 +16,9 @@ func TestRuntimesThatShareAProviderAddUp(t *testing.T) {
 	reader := sdk.NewManualReader()
 	provider := sdk.NewMeterProvider(sdk.WithReader(reader))
 	start := func(worlds, commands, saves int, overloaded bool) *metrics.Metrics {
-		m, err := metrics.New(provider, func(context.Context) (int, int, bool) { return worlds, commands, overloaded })
+		m, err := metrics.New(provider, func(context.Context) metrics.Gauges {
+			return metrics.Gauges{Worlds: worlds, NotSaving: worlds - 1, Commands: commands, Overloaded: overloaded}
+		})
 		require.NoError(t, err)
 		m.SavesWaiting(saves)
 		return m
@@ -36,6 +38,7 @@ func TestRuntimesThatShareAProviderAddUp(t *testing.T) {
 		}
 		assert.Equal(t, map[string]int64{
 			"greenroom.worlds": worlds, "greenroom.commands.waiting": commands, "greenroom.saves.waiting": saves, "greenroom.overloaded": overloaded,
+			"greenroom.worlds.not_saving": 1,
 		}, got)
 	}
 	first := start(1, 10, 100, true)

@@ -13,6 +13,8 @@ import (
 const (
 	previewRows  = 1000
 	previewBytes = 1 << 20
+	// countedRows bounds the memory for counting, which needs each key, since a delta may hold a row that the base has too.
+	countedRows = 50_000
 )
 
 // Preview is one of a world's own components, for people to look at.
@@ -27,9 +29,11 @@ type Preview struct {
 type TablePreview struct {
 	Field       string
 	Rows, Shown int
+	// HasMore says that the table was too large to count, so that Rows is only a lower bound.
+	HasMore bool
 }
 
-// Preview returns the world's own components, by name. It holds the keys of their tables in memory, and a few rows of each.
+// Preview returns the world's own components, by name. It holds a bounded number of keys and rows of each table in memory.
 func (o *Outline) Preview(ctx context.Context) ([]Preview, error) {
 	samples := map[Place]*sample{}
 	for name, c := range o.components[Holder{}] {
@@ -49,7 +53,7 @@ func (o *Outline) Preview(ctx context.Context) ([]Preview, error) {
 			for _, path := range sortedKeys(c.tablesFrom) {
 				s := samples[Place{Component: name, IsTable: true, Path: path}]
 				setIn(&saved.Tables, path, s.batches())
-				p.Tables = append(p.Tables, TablePreview{Field: codec.ShowPath(path), Rows: len(s.keys), Shown: len(s.shown)})
+				p.Tables = append(p.Tables, TablePreview{Field: codec.ShowPath(path), Rows: len(s.keys), Shown: len(s.shown), HasMore: s.overflowed})
 			}
 		}
 		var err error
@@ -66,6 +70,8 @@ type sample struct {
 	keys  map[string]struct{}
 	shown map[string][]byte // by key, a map of that one row
 	bytes int
+	// overflowed says that a key has found no room in keys.
+	overflowed bool
 }
 
 // apply ignores the batch if s is nil.
@@ -81,6 +87,10 @@ func (s *sample) apply(place Place, batch codec.RowBatch) error {
 
 func (s *sample) put(key, row []byte) error {
 	const mapOfOne = 0xa1 // in CBOR
+	if _, counted := s.keys[string(key)]; !counted && len(s.keys) == countedRows {
+		s.overflowed = true
+		return nil
+	}
 	s.hide(key)
 	s.keys[string(key)] = struct{}{}
 	if len(s.shown) < previewRows && s.bytes < previewBytes {
