@@ -217,3 +217,60 @@ func TestMistakesInAScenarioAreNamed(t *testing.T) {
 		assert.Contains(t, breaks(t, "the scenario is valid", scenario).Message, message)
 	}
 }
+
+// The sender of Poke has not asked for Durable, and yet its reply waits for a checkpoint, which may land after a panic.
+func TestAReplyThatHasWaitedForACheckpointIsNotTakenForAnUnsavedChange(t *testing.T) {
+	type (
+		pay   struct{}
+		crash struct{}
+	)
+	cfg := gameOf(func(_ *plainShop, w *world.World) (int, error) { return world.Do[int](w, pay{}) }, nil)
+	world.Handle(cfg.Registry, "Pay", func(p *plainShop, w *world.World, _ pay) (int, error) { return sell(p, w) }, world.AlwaysDurable())
+	world.Handle(cfg.Registry, "Crash", func(*plainShop, *world.World, crash) (int, error) { panic(simtest.ErrInjected) })
+	for name, command := range map[string]any{"sent": pay{}, "given by a handler": Poke{}} {
+		t.Run(name+", then a save", func(t *testing.T) {
+			passes(t, func(s *simtest.Sim) {
+				w := open(s, s.Start(cfg))
+				_, err := runtime.Ask[int](s.Context(), w, command)
+				require.NoError(s, err)
+				_, err = w.Save(s.Context())
+				require.NoError(s, err)
+			})
+		})
+		t.Run(name+", then a panic", func(t *testing.T) {
+			passes(t, func(s *simtest.Sim) {
+				w := open(s, s.Start(cfg))
+				s.Sleep(time.Millisecond) // for the first checkpoint
+				paid := runtime.AskAsync[int](w, command)
+				_, _ = runtime.Ask[int](s.Context(), w, crash{})
+				if !paid.Done() {
+					s.Reached("the panic overtakes the reply")
+				}
+				_ = w.Close(s.Context())
+				_, err := paid.Wait(s.Context())
+				require.NoError(s, err)
+				require.Equal(s, 1, simtest.StoredWorld[plainShop](s, "valley").Sold)
+			}, simtest.MustReach("the panic overtakes the reply"))
+		})
+	}
+}
+
+func TestEachReadOfAStoredTableIsACopyOfTheNewestRevision(t *testing.T) {
+	type shelves struct{ Rows world.Table[int, []int] }
+	cfg := gameOf(func(c *shelves, _ *world.World) (int, error) { c.Rows.Set(c.Rows.Len(), []int{7}); return 0, nil }, nil)
+	passes(t, func(s *simtest.Sim) {
+		w := open(s, s.Start(cfg))
+		for rows := 1; rows <= 3; rows++ {
+			_, err := runtime.Ask[int](s.Context(), w, Poke{}, runtime.Durable())
+			require.NoError(s, err)
+			for range 2 {
+				stored := simtest.StoredWorld[shelves](s, "valley")
+				require.Equal(s, rows, stored.Rows.Len())
+				row := *stored.Rows.Edit(0)
+				require.Equal(s, []int{7}, row)
+				row[0]++
+				stored.Rows.Set(-1, nil)
+			}
+		}
+	}, simtest.Seeds(2))
+}

@@ -178,7 +178,8 @@ func (n *Node) After() {
 func (n *Node) Observe(event any) {
 	switch e := event.(type) {
 	case driver.Played:
-		n.world(e.World.Name()).life = e.World
+		w := n.world(e.World.Name())
+		w.life, w.playedAt = e.World, n.step
 	case driver.Trace:
 		n.world(e.World).trace(e)
 	case driver.Captured:

@@ -28,6 +28,8 @@ type world struct {
 
 	// The steps of the last acknowledged command, of the last capture, and of the last capture that became durable.
 	changedAt, capturedAt, durableAt int
+	// playedAt is the last step in which its game code ran.
+	playedAt int
 
 	// The components of the last capture.
 	flatValues []any
@@ -107,12 +109,14 @@ func (w *world) watchCommand(m *messages.Command) {
 		switch {
 		case err != nil || w.life != nil && w.life.Ephemeral():
 		case m.Escort != seat: // it has followed its player, and another world has run it
-		case !m.Durable:
-			if !w.doomed {
-				w.changedAt = w.step
+		case m.Durable || m.Request.Type.AlwaysDurable:
+			if w.durableAt < sentAt {
+				w.failf(NothingLost, "world %s answered the durable command %s before a checkpoint held it", w.name, m.Request.Type.Name)
 			}
-		case w.durableAt < sentAt:
-			w.failf(NothingLost, "world %s answered the durable command %s before a checkpoint held it", w.name, m.Request.Type.Name)
+		case w.playedAt < w.step && w.durableAt >= sentAt:
+			// It ran in an earlier step, and its reply has waited for a checkpoint: its handler gave a command that is always durable.
+		case !w.doomed:
+			w.changedAt = w.step
 		}
 	})
 }
