@@ -4,8 +4,8 @@ import "runtime"
 
 const (
 	// Runs make much garbage and keep none, so the collector would run every few seeds. With this much more on the heap
-	// it waits for some twenty. Much more would be slower again, since the garbage would outgrow the processor's cache.
-	heapBallastBytes = 8 << 20
+	// it waits for some thirty. Each core that runs seeds then holds about as much garbage.
+	heapBallastBytes = 16 << 20
 	// A new goroutine starts with a stack of the average size in use. A run starts dozens for calls into game code, and
 	// would spend a tenth of its time growing their stacks. One deep stack raises the average.
 	stackBallastFrames, stackBallastFrameBytes = 12, 64 << 10

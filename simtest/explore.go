@@ -52,6 +52,8 @@ type explorer struct {
 	hash       maphash.Seed
 	contents   map[contentKey]*experience.Content
 	chancesMet map[mapChance]int // by so many runs
+	// roomForMarks is a little more than the last journal needed, so that the next seldom has to grow.
+	roomForMarks int
 }
 
 func newExplorer(o options, scenario func(*Sim)) *explorer {

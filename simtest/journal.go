@@ -1,14 +1,17 @@
 package simtest
 
 import (
+	"bytes"
 	"fmt"
 	"hash/maphash"
 	"reflect"
 	"slices"
 	"time"
 
+	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/sim/simstate"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -81,14 +84,26 @@ func (j *journal) value(kind markKind, words string, data []byte) {
 	})
 }
 
-func (j *journal) state(state simstate.State) {
+// state records a world's components. It returns them in a traced run, and otherwise keeps only their checksum.
+func (j *journal) state(w *driver.World) (state simstate.State) {
 	var sum uint64
-	for _, c := range state {
-		sum = 31*sum + maphash.Bytes(j.sim.hash, c.Data)
-	}
+	w.EachLiveComponent(func(c driver.LiveComponent) {
+		// One that cannot be saved is left to the next checkpoint to report.
+		data, _ := codec.MarshalBy(c.Value, func(data []byte) []byte {
+			sum = 31*sum + maphash.Bytes(j.sim.hash, data)
+			if j.sim.trace == nil {
+				return nil
+			}
+			return bytes.Clone(data)
+		})
+		if j.sim.trace != nil {
+			state = append(state, simstate.Component{Place: c.Place, Data: data})
+		}
+	})
 	j.add(markResult, sum, func() markDetail {
 		return markDetail{where: j.sim.narrator.where(), text: "a change of state", state: state}
 	})
+	return state
 }
 
 func (j *journal) landed(w *saveload.Write) {

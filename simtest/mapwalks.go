@@ -17,14 +17,14 @@ type mapChance struct {
 type mapChances map[mapChance]bool
 
 func (chances mapChances) note(call driver.GameCall) {
-	for _, c := range call.World.LiveComponents() {
+	call.World.EachLiveComponent(func(c driver.LiveComponent) {
 		value := reflect.ValueOf(c.Value).Elem()
 		for i := 0; value.Kind() == reflect.Struct && i < value.NumField(); i++ {
 			if field := value.Field(i); field.Kind() == reflect.Map && field.Len() > 1 {
 				chances[mapChance{call.String(), value.Type(), i}] = true
 			}
 		}
-	}
+	})
 }
 
 // extraRepeats returns how many more repeats a run deserves, given in how many earlier runs each chance has come. Go walks a map

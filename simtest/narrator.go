@@ -157,8 +157,7 @@ func (n *narrator) life(w *driver.World) *life {
 
 // catchUp tells what has happened in a world since it was last called, and lays that to the code that is running.
 func (n *narrator) catchUp(w *driver.World) {
-	l, state := n.life(w), simstate.Of(w)
-	n.sim.journal.state(state)
+	l, state := n.life(w), n.sim.journal.state(w)
 	if n.sim.trace != nil {
 		n.tellPresence(w, l)
 		n.tellFields(w, l, state)

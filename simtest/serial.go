@@ -61,7 +61,7 @@ func (x *explorer) newSim(p plan) *Sim {
 // setClients gives the run the engine that its clients wait through.
 func (s *Sim) setClients(ctx context.Context, clients *engine.Engine) {
 	s.clients, s.began = clients, clients.Now()
-	clients.SetObserver(s.observePanic)
+	clients.SetObserverWithoutTurns(s.observePanic)
 	s.ctx = engine.WithFactory(s.wires.connect(ctx, nil), func(log *slog.Logger) *engine.Engine { return s.boot(&process{name: "runtime"}, log) })
 }
 
@@ -95,7 +95,7 @@ func (x *explorer) serial(p plan) outcome {
 		s.checks.Contracts = x.contracts.checks(p.thorough)
 	}
 	if p.thorough || p.traced {
-		s.journal, s.narrator, s.resumer = &journal{sim: s}, newNarrator(s), newResumer(p.resumeEvery)
+		s.journal, s.narrator, s.resumer = &journal{sim: s, marks: make([]mark, 0, x.roomForMarks)}, newNarrator(s), newResumer(p.resumeEvery)
 	}
 	if p.shaped {
 		s.shapes = shapes{}
@@ -118,6 +118,7 @@ func (x *explorer) serial(p plan) outcome {
 	out := outcome{failure: s.failure, steps: s.steps, reached: s.reached, resumer: s.resumer}
 	if s.journal != nil {
 		out.marks, out.chances = s.journal.marks, s.narrator.chances
+		x.roomForMarks = len(out.marks) + len(out.marks)/8
 	}
 	if p.shaped {
 		out.shapes, out.unused = s.shapes.texts(s.steps), s.chooser.Unused()

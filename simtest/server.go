@@ -177,7 +177,7 @@ func (s *Sim) boot(p *process, log *slog.Logger) *engine.Engine {
 		}
 		p.engine, p.checks = s.core.NewEngine(log), s.checks.NewNode(p.name)
 	}
-	p.engine.SetObserver(func(event any) { s.observe(p, event) })
+	p.engine.SetObserverWithoutTurns(func(event any) { s.observe(p, event) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.processes = append(s.processes, p)
@@ -185,7 +185,7 @@ func (s *Sim) boot(p *process, log *slog.Logger) *engine.Engine {
 }
 
 func (s *Sim) observe(p *process, event any) {
-	if _, isTurn := event.(engine.Turn); isTurn || p.crashed.Load() {
+	if p.crashed.Load() {
 		return
 	}
 	s.observePanic(event)

@@ -31,7 +31,6 @@ type store struct {
 
 	// For the Stored functions, under the Sim's lock.
 	game      *driver.Game
-	unsaved   driver.Checkpoint // stands for a world that has none
 	documents map[saveload.Key]document
 }
 

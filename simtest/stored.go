@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -19,23 +20,28 @@ import (
 // StoredWorld returns a component of a world as the store holds it now, or the zero value if it holds none. Like the other
 // Stored functions it takes no step and meets no fault, and it fails the run if T is not in a server's registry.
 func StoredWorld[T any](s *Sim, world string) (component T) {
-	s.must(s.game().Restore(driver.ScopeWorld, s.checkpoint(world).Components, &component))
+	component, _ = LookupWorld[T](s, world)
 	return component
 }
 
 // LookupWorld is [StoredWorld], and also reports whether the store holds the component.
 func LookupWorld[T any](s *Sim, world string) (component T, stored bool) {
-	return StoredWorld[T](s, world), s.game().Holds(driver.ScopeWorld, s.checkpoint(world).Components, new(T))
+	stored, err := s.storedWorld(world).components.Restore(s.game(), &component)
+	s.must(err)
+	return component, stored
 }
 
 // LookupProfile is [StoredProfile], and also reports whether the store holds the component.
 func LookupProfile[T any](s *Sim, user string) (component T, stored bool) {
-	return StoredProfile[T](s, user), s.game().Holds(driver.ScopePlayer, decoded(s, driver.ProfileKey(user), driver.DecodeProfile).Components, new(T))
+	profile := driver.StoredComponents{Scope: driver.ScopePlayer, Saved: decoded(s, driver.ProfileKey(user), driver.DecodeProfile).Components}
+	stored, err := profile.Restore(s.game(), &component)
+	s.must(err)
+	return component, stored
 }
 
 // StoredProfile returns a component of a user's profile as the store holds it now, or the zero value if it holds none.
 func StoredProfile[T any](s *Sim, user string) (component T) {
-	s.must(s.game().Restore(driver.ScopePlayer, decoded(s, driver.ProfileKey(user), driver.DecodeProfile).Components, &component))
+	component, _ = LookupProfile[T](s, user)
 	return component
 }
 
@@ -145,23 +151,38 @@ func (s *Sim) game() *driver.Game {
 	return s.store.game
 }
 
-func (s *Sim) checkpoint(world string) *driver.Checkpoint {
-	ctx, store := context.Background(), chain.Direct{Store: s.store.Store}
-	read := func(info saveload.Info, payload []byte) (c *driver.Checkpoint, err error) {
+// storedWorld is one revision of a world in the store.
+type storedWorld struct {
+	checkpoint *driver.Checkpoint
+	components driver.StoredComponents
+}
+
+func newStoredWorld(c *driver.Checkpoint) *storedWorld {
+	return &storedWorld{checkpoint: c, components: driver.StoredComponents{Scope: driver.ScopeWorld, Saved: c.Components}}
+}
+
+// neverStored stands for every world that has no checkpoint. Nothing changes it.
+var neverStored = newStoredWorld(new(driver.Checkpoint))
+
+func (s *Sim) checkpoint(world string) *driver.Checkpoint { return s.storedWorld(world).checkpoint }
+
+func (s *Sim) storedWorld(world string) *storedWorld {
+	read := func(info saveload.Info, payload []byte) (stored *storedWorld, err error) {
 		if info.Schema == driver.RemainsSchema {
 			mail, err := driver.DecodeRemains(info, payload)
-			return &driver.Checkpoint{Mail: mail}, err
+			return newStoredWorld(&driver.Checkpoint{Mail: mail}), err
 		}
-		err = chain.Read(ctx, store, world, 0, func(snapshot *chain.Snapshot) (err error) {
-			c, err = driver.ReadCheckpoint(ctx, snapshot)
+		ctx := context.Background()
+		err = chain.Read(ctx, chain.Direct{Store: s.store.Store}, world, 0, func(snapshot *chain.Snapshot) error {
+			c, err := driver.ReadCheckpoint(ctx, snapshot)
+			if err == nil {
+				stored = newStoredWorld(c)
+			}
 			return err
 		})
-		return c, err
+		return stored, err
 	}
-	if c := decoded(s, driver.WorldKey(world), read); c != nil {
-		return c
-	}
-	return &s.store.unsaved
+	return cmp.Or(decoded(s, driver.WorldKey(world), read), neverStored)
 }
 
 type document struct {

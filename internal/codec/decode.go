@@ -24,6 +24,9 @@ func Unmarshal(data []byte, into any) error {
 	if err := validator.Wellformed(data); err != nil {
 		return mismatch("the save is not CBOR: %w", err).under(nameOf(r.typ))
 	}
+	if r.layout != nil && r.layout.load(&reader{data: data}, pointer.UnsafePointer()) {
+		return nil
+	}
 	d := decoder{reader: reader{data: data}, root: pointer.Elem()}
 	load := d.value
 	if r.self != nil && r.kind == reflect.Struct {

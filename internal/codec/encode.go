@@ -14,6 +14,12 @@ import (
 // A pointer stands for the value that it points to, and spares a copy of it.
 func Marshal(v any) ([]byte, error) { return marshal(v, (*encoder).value, bytes.Clone) }
 
+// MarshalBy is Marshal for a caller with memory of its own, or with no need to keep the bytes. It returns what clone has made of
+// them.
+func MarshalBy(v any, clone func([]byte) []byte) ([]byte, error) {
+	return marshal(v, (*encoder).value, clone)
+}
+
 // MarshalWithoutRows is Marshal, except that it writes the tables that Tables finds as empty maps, without reading them.
 func MarshalWithoutRows(pointer any) ([]byte, error) {
 	return MarshalWithoutRowsBy(pointer, bytes.Clone)
@@ -35,6 +41,10 @@ func marshal(v any, write writeFunc, clone func([]byte) []byte) ([]byte, error) 
 	}
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
+	if r.layout != nil { // such a type has no tables, so write makes no difference
+		e.out = r.layout.save(e.out[:0], value.Addr().UnsafePointer())
+		return clone(e.out), nil
+	}
 	e.out, e.entries, e.depth, e.open = e.out[:0], e.entries[:0], 0, nil
 	if err := e.scope(r.shape, value, write, true); err != nil {
 		return nil, err.under(nameOf(r.typ))

@@ -1,6 +1,7 @@
 package codec_test
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/rand"
@@ -54,6 +55,12 @@ func TestABatchOfFlatRowsHasTheBytesOfAMap(t *testing.T) {
 		want, err := codec.Marshal(map[int64]flatRow{key: row})
 		require.NoError(t, err)
 		require.Equal(t, want, batch.Put)
+		alone, err := codec.Marshal(row)
+		require.NoError(t, err)
+		require.True(t, bytes.HasSuffix(want, alone), "a flat value has the same bytes alone as in a map")
+		var back flatRow
+		require.NoError(t, codec.Unmarshal(alone, &back))
+		require.Equal(t, row, back)
 		loaded, err := readRows[int64, flatRow](batch.Put)
 		require.NoError(t, err)
 		require.Equal(t, map[int64]flatRow{key: row}, loaded)

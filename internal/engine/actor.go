@@ -160,7 +160,7 @@ func (c *Context) deliver(message any) {
 			c.interrupt(message, recover())
 		}
 	}()
-	if _, last := message.(Stopping); c.Observed() && !last {
+	if _, last := message.(Stopping); c.showsTurns && !last {
 		c.Observe(Turn{Actor: c.self.Name()})
 	}
 	c.actor.Receive(c, message)

@@ -88,8 +88,10 @@ type Engine struct {
 	system   *actor.ActorSystem
 	log      *slog.Logger
 	observer func(event any)
-	actors   atomic.Int64
-	jobs     atomic.Int64
+	// showsTurns says whether the observer gets a Turn before each message.
+	showsTurns bool
+	actors     atomic.Int64
+	jobs       atomic.Int64
 	// endedChildren holds the *Ref of each child that has stopped, by its Proto.Actor id, until its parent has been told.
 	endedChildren sync.Map
 }
@@ -181,8 +183,12 @@ func (e *Engine) LogPanic(message string, p *PanicError, attrs ...any) {
 	}
 }
 
-// SetObserver has fn receive every event passed to Observe. Call it before anything runs on the engine.
-func (e *Engine) SetObserver(fn func(event any)) { e.observer = fn }
+// SetObserver has fn receive every event passed to Observe, and a [Turn] before each message. Call it before anything runs
+// on the engine.
+func (e *Engine) SetObserver(fn func(event any)) { e.observer, e.showsTurns = fn, fn != nil }
+
+// SetObserverWithoutTurns is SetObserver for a simulation, which sees each turn as a step already.
+func (e *Engine) SetObserverWithoutTurns(fn func(event any)) { e.observer, e.showsTurns = fn, false }
 
 // Observed reports whether a test listens to Observe. Check it before building an event.
 func (e *Engine) Observed() bool { return e.observer != nil }

@@ -3,6 +3,7 @@ package engine
 import (
 	"runtime"
 	"runtime/debug"
+	"sync"
 )
 
 // Game code may call runtime.Goexit, most often through a test's t.FailNow. No recover stops that, so the engine has two
@@ -20,11 +21,11 @@ type Interruptible interface {
 }
 
 // Isolate is [Catch] that also returns runtime.Goexit as a *PanicError. The caller waits while fn runs on another goroutine.
-func Isolate(fn func() error) (err error) {
-	end := runApart(func() { err = fn() })
+func Isolate(fn func() error) error {
+	end := runApart(fn)
 	switch {
 	case end.returned:
-		return err
+		return end.err
 	case end.value == any(taskKilled{}):
 		panic(end.value)
 	}
@@ -34,31 +35,35 @@ func Isolate(fn func() error) (err error) {
 // ending is how a function ended. If it did not return, value is its panic, or nil after runtime.Goexit.
 type ending struct {
 	returned bool
+	err      error // what it returned
 	value    any
 	stack    string
+	running  sync.WaitGroup
 }
 
-func runApart(fn func()) ending {
-	ended := make(chan ending, 1)
+func runApart(fn func() error) *ending {
+	end := new(ending)
+	end.running.Add(1)
 	go func() {
-		var end ending
 		defer func() {
 			if !end.returned {
 				end.value, end.stack = recover(), string(debug.Stack())
 			}
-			ended <- end
+			end.running.Done()
 		}()
-		fn()
+		end.err = fn()
 		end.returned = true
 	}()
-	return <-ended
+	end.running.Wait()
+	return end
 }
 
 // survive runs a simulation's loop, and starts it again whenever runtime.Goexit in a runtime's actor or job has ended its
 // goroutine. A Goexit in the test's own code goes on to the caller.
-func (s *Sim) survive(loop func()) {
+func (s *Sim) survive(loop func() error) error {
 	defer func() { s.current = nil }()
-	for end := runApart(loop); !end.returned && end.value != any(taskKilled{}); {
+	end := runApart(loop)
+	for !end.returned && end.value != any(taskKilled{}) {
 		task := s.current
 		switch {
 		case end.value != nil:
@@ -66,13 +71,14 @@ func (s *Sim) survive(loop func()) {
 		case task == nil || task.node == s.nodes[0] || task.box != nil && task.box.foreign:
 			runtime.Goexit()
 		}
-		end = runApart(func() {
+		end = runApart(func() error {
 			task.cutShort(s)
 			s.endStep()
 			s.steps++
-			loop()
+			return loop()
 		})
 	}
+	return end.err
 }
 
 // cutShort does what is left of the task's step.

@@ -122,9 +122,8 @@ func (s *Sim) Run(maxSteps int, main func(ctx context.Context, client *Engine)) 
 }
 
 // RunUntil runs until nothing can run and done holds, or until Halt. maxSteps counts from the simulation's start.
-func (s *Sim) RunUntil(maxSteps int, done func() bool) (err error) {
-	s.survive(func() { err = s.loop(maxSteps, done) })
-	return err
+func (s *Sim) RunUntil(maxSteps int, done func() bool) error {
+	return s.survive(func() error { return s.loop(maxSteps, done) })
 }
 
 func (s *Sim) loop(maxSteps int, done func() bool) error {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -30,7 +31,17 @@ type structField struct {
 	inline bool
 }
 
+var layouts sync.Map // reflect.Type to its *layout, which never changes
+
 func layoutOf(structure reflect.Type) *layout {
+	known, found := layouts.Load(structure)
+	if !found {
+		known, _ = layouts.LoadOrStore(structure, newLayout(structure))
+	}
+	return known.(*layout)
+}
+
+func newLayout(structure reflect.Type) *layout {
 	l := &layout{}
 	l.add(structure, nil, nil)
 	slices.SortStableFunc(l.fields, func(a, b *structField) int { return cmp.Compare(a.rank(), b.rank()) })

@@ -104,9 +104,10 @@ const (
 
 // NewNode returns the checks of a new runtime.
 func (c *Checker) NewNode(name string) *Node {
+	const usualRequests = 128
 	return &Node{
 		Checker: c, name: name, commits: map[uint64]*commit{}, loads: map[uint64]*load{},
-		slots: map[saveload.Key]*slot{}, worlds: map[string]*world{},
+		slots: map[saveload.Key]*slot{}, worlds: map[string]*world{}, requests: make([]engine.Request, 0, usualRequests),
 	}
 }
 

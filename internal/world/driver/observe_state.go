@@ -21,18 +21,27 @@ type LiveComponent struct {
 
 // LiveComponents returns the world's components, and then each present player's.
 func (w *World) LiveComponents() []LiveComponent {
-	all := make([]LiveComponent, 0, len(w.components.live)+2*len(w.players))
-	add := func(holder Holder, s *set) {
+	count := len(w.components.live)
+	for _, p := range w.players {
+		count += len(p.profile.live) + len(p.pawn.live)
+	}
+	all := make([]LiveComponent, 0, count)
+	w.EachLiveComponent(func(c LiveComponent) { all = append(all, c) })
+	return all
+}
+
+// EachLiveComponent visits what LiveComponents returns, and allocates nothing.
+func (w *World) EachLiveComponent(visit func(LiveComponent)) {
+	visitSet := func(holder Holder, s *set) {
 		for _, c := range s.live {
-			all = append(all, LiveComponent{Place{Holder: holder, Component: c.kind.Name}, c.value, c.inProfile, &c.kind.Hooks, c.tables})
+			visit(LiveComponent{Place{Holder: holder, Component: c.kind.Name}, c.value, c.inProfile, &c.kind.Hooks, c.tables})
 		}
 	}
-	add(Holder{}, &w.components)
+	visitSet(Holder{}, &w.components)
 	for _, p := range w.players {
-		add(Holder{ScopePlayer, p.User()}, &p.profile)
-		add(Holder{ScopePawn, p.User()}, &p.pawn)
+		visitSet(Holder{ScopePlayer, p.User()}, &p.profile)
+		visitSet(Holder{ScopePawn, p.User()}, &p.pawn)
 	}
-	return all
 }
 
 // EachTable visits the component's tables, with the number of rows that each has marked as changed since the last capture.
