@@ -34,7 +34,8 @@ func newSavesCommand() *cobra.Command {
 A store has three key spaces. A save is named by USER NAME. With --space worlds, give the world's name in their
 place, and with --space profiles, the user. Put -- before a name that begins with a dash.
 
-Only one process at a time can open a directory store, so stop the backend first.`,
+The verbs that only read work while a server has a directory store open, and see it as of one instant. For those that
+write, stop the server first.`,
 		Example: `  greenroom saves put ana options Options.sav --store data
   greenroom saves ls --store data
   greenroom saves get valley-7 --space worlds --json --store data

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/spf13/cobra"
 
-	"github.com/greenroom/greenroom/internal/store/folderlock"
 	"github.com/greenroom/greenroom/internal/store/indexedjournal"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -45,7 +45,7 @@ func (o *savesOptions) withWhatIsReadable(cmd *cobra.Command, body func(context.
 	if err != nil {
 		return o.withStore(cmd, storeRead, body) // which says what is wrong with the path
 	}
-	store, err := indexedjournal.OpenDamaged(folderlock.Disk(), dir, o.passed.add)
+	store, err := indexedjournal.OpenSnapshot(vfs.Default, dir, o.passed.add)
 	if err != nil {
 		return fmt.Errorf("opening the store in %q: %w", o.store, err)
 	}

@@ -29,7 +29,7 @@ A store whose index is sound is left as it is. If the command is interrupted, ru
 				report, err = indexedjournal.Repair(cmd.Context(), folderlock.Disk(), dir)
 			}
 			if err != nil {
-				return fmt.Errorf("repairing the store in %q: %w", o.store, err)
+				return fmt.Errorf("repairing the store in %q: %w", o.store, explainInUse(err))
 			}
 			return o.showRepair(cmd, report)
 		},

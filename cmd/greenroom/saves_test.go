@@ -60,9 +60,23 @@ func TestOnlyPutAndImportCreateAStore(t *testing.T) {
 	assert.Empty(t, filesIn(t, empty.dir))
 }
 
-func TestAStoreThatIsInUseIsAnError(t *testing.T) {
+func TestAStoreThatIsInUseCanBeReadAndNotWritten(t *testing.T) {
 	f := newSavesFixture(t)
-	f.withStore(func(saveload.Store) { f.fails(f.dir, "ls") })
+	f.put("ana", "options", "loud")
+	f.withStore(func(saveload.Store) {
+		assert.Equal(t, "loud", f.ok("get", "ana", "options"))
+		assert.Contains(t, f.ok("ls"), "options")
+		for _, reads := range [][]string{
+			{"history", "ana", "options"}, {"verify"}, {"export", vacantPath(t)}, {"backup", vacantPath(t)}, {"copy", vacantPath(t)},
+		} {
+			f.ok(reads...)
+		}
+		for _, writes := range [][]string{
+			{"put", "ana", "options", "-"}, {"rm", "ana", "options"}, {"restore", "ana", "options", "--revision", "1"}, {"erase", "ana"}, {"repair"},
+		} {
+			f.fails("stop the server first", writes...)
+		}
+	})
 }
 
 func TestAnUnknownKindOfStoreIsNotTakenForAFolder(t *testing.T) {

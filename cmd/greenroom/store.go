@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/greenroom/greenroom/internal/store/indexedjournal"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"
 	"github.com/greenroom/greenroom/saveload/pebblestore"
@@ -19,7 +20,7 @@ import (
 type storeAccess int
 
 const (
-	storeRead   storeAccess = iota // it must exist, and is not changed
+	storeRead   storeAccess = iota // it must exist, and is not changed; a server may have it open
 	storeWrite                     // it must exist
 	storeCreate                    // it is created if it is missing
 )
@@ -55,8 +56,19 @@ func openStore(ctx context.Context, location string, access storeAccess) (savelo
 		return asStore(pgstore.Open(ctx, location, pgstore.Options{MustExist: access != storeCreate}))
 	case !isDirectoryStore(location):
 		return nil, unknownStore(location)
+	case access == storeRead:
+		return asStore(pebblestore.OpenSnapshot(location))
 	}
-	return asStore(pebblestore.Open(location, pebblestore.Options{MustExist: access != storeCreate, ReadOnly: access == storeRead}))
+	store, err := pebblestore.Open(location, pebblestore.Options{MustExist: access != storeCreate})
+	return asStore(store, explainInUse(err))
+}
+
+// explainInUse adds what to do about a directory store that a server has open.
+func explainInUse(err error) error {
+	if errors.Is(err, indexedjournal.ErrInUse) {
+		return fmt.Errorf("%w; this command changes the store, so stop the server first (commands that only read work while it runs)", err)
+	}
+	return err
 }
 
 // unknownStore repeats no more than the scheme.

@@ -13,6 +13,8 @@ import (
 	"log/slog"
 	"path/filepath"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/greenroom/greenroom/internal/store/folderlock"
 	"github.com/greenroom/greenroom/internal/store/indexedjournal"
 	"github.com/greenroom/greenroom/saveload"
@@ -22,7 +24,7 @@ import (
 type Options struct {
 	// MustExist makes Open fail with [fs.ErrNotExist], and create nothing, unless the folder holds a store.
 	MustExist bool
-	// ReadOnly is MustExist, and also refuses every write. The folder is held all the same.
+	// ReadOnly is MustExist, and also refuses every write. The folder is held all the same; [OpenSnapshot] does not hold it.
 	ReadOnly bool
 	// Memory is the budget in bytes for write buffers and caches, which fill as they are used. The default is
 	// 128 MiB, and the least is 1 MiB.
@@ -48,13 +50,31 @@ type store = saveload.Store
 // another process ([saveload.ErrUnavailable]), cannot be written ([fs.ErrPermission]), or holds a store of a newer
 // format ([saveload.ErrTooNew]).
 func Open(dir string, opts Options) (*Store, error) {
+	return openWith(dir, func(path string) (*indexedjournal.Store, error) {
+		return indexedjournal.Open(folderlock.Disk(), path, indexedjournal.Config(opts))
+	})
+}
+
+// OpenSnapshot opens the store in dir for reading, as it is at this instant, whether or not a server has it open. It
+// takes no lock and writes nothing, so the server never notices. The snapshot has every write that was acknowledged
+// before the call, and each transaction wholly or not at all. It shows no holders of claims.
+//
+// The newest 256 MiB of the store's journal are copied into memory. Older records are read when they are asked for. If the
+// server has dropped such a revision by then, and reused its room, the read fails with [saveload.ErrUnavailable].
+func OpenSnapshot(dir string) (*Store, error) {
+	return openWith(dir, func(path string) (*indexedjournal.Store, error) {
+		return indexedjournal.OpenSnapshot(vfs.Default, path, nil)
+	})
+}
+
+func openWith(dir string, open func(path string) (*indexedjournal.Store, error)) (*Store, error) {
 	if dir == "" {
 		return nil, fmt.Errorf("%w: a store needs a folder, and none was given", saveload.ErrInvalid)
 	}
 	path, err := resolve(dir)
 	if err == nil {
 		var s *indexedjournal.Store
-		if s, err = indexedjournal.Open(folderlock.Disk(), path, indexedjournal.Config(opts)); err == nil {
+		if s, err = open(path); err == nil {
 			return &Store{s}, nil
 		}
 	}

@@ -21,7 +21,8 @@ type database struct {
 	guard            *diskguard.FS
 	session          uint64
 	writable         bool
-	tolerant         bool // it opens even if a table is missing or cut short
+	tolerant         bool      // it opens even if a table is missing or cut short
+	snapshot         *snapshot // nil if the store holds its folder
 	tripped          chan struct{}
 	replayed         []keyState
 	indexedAtOpening journal.Position
@@ -44,7 +45,7 @@ type database struct {
 }
 
 func (s *Store) newDatabase(writable bool) *database {
-	d := &database{session: s.session, writable: writable, tolerant: s.passOver != nil, tripped: make(chan struct{})}
+	d := &database{session: s.session, writable: writable, tolerant: s.passOver != nil, snapshot: s.snapshot, tripped: make(chan struct{})}
 	d.guard = diskguard.New(readaround.New(s.folder.fs, s.config.readAroundBytes()), func() {
 		close(d.tripped)
 		nudge(s.wakeup)

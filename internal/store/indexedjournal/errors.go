@@ -15,6 +15,9 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
+// ErrInUse means that someone else holds the folder.
+var ErrInUse = fmt.Errorf("%w: it is in use, and only one process can have it open, once", saveload.ErrUnavailable)
+
 var (
 	errReadOnly = fmt.Errorf("%w: the store was opened read-only", saveload.ErrInvalid)
 	errReserve  = fmt.Errorf("%w: the disk is down to its reserve; free some space or delete saves", saveload.ErrFull)

@@ -117,7 +117,7 @@ func (f folder) lock(readOnly bool) (io.Closer, error) {
 	case errors.As(err, &pathErr):
 		return nil, fmt.Errorf("the folder is not writable: %w", err)
 	}
-	return nil, fmt.Errorf("%w: it is in use, and only one process can have it open, once (%w)", saveload.ErrUnavailable, err)
+	return nil, fmt.Errorf("%w (%w)", ErrInUse, err)
 }
 
 func (f folder) sync() error {

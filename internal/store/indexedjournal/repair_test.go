@@ -107,7 +107,7 @@ func isIndexFile(name string) bool {
 	return diskguard.IsTable(name) || diskguard.IsLog(name) || diskguard.IsManifest(name)
 }
 
-func snapshot(t *testing.T, f folder) map[string]string {
+func readFolder(t *testing.T, f folder) map[string]string {
 	names, err := f.fs.List(f.dir)
 	require.NoError(t, err)
 	files := map[string]string{}
@@ -143,7 +143,7 @@ func TestARepairGivesBackEveryValueAndNoDeletedOne(t *testing.T) {
 			disk := vfs.NewMem()
 			want := wornStore(t, disk, 500)
 			changeFiles(t, disk, harm.files, harm.how)
-			before := snapshot(t, folder{disk, dir})
+			before := readFolder(t, folder{disk, dir})
 			s, err := Open(disk, dir, Config{ReadOnly: true})
 			if err == nil {
 				_, err = contents(t.Context(), s)
@@ -158,7 +158,7 @@ func TestARepairGivesBackEveryValueAndNoDeletedOne(t *testing.T) {
 			assert.Empty(t, report.Unsure)
 			assert.Equal(t, len(want), report.Slots)
 			assert.Equal(t, name == "the position", report.FromJournal == 0)
-			assert.True(t, assert.ObjectsAreEqual(before, snapshot(t, folder{disk, report.DamagedFiles})), "the damaged files have changed")
+			assert.True(t, assert.ObjectsAreEqual(before, readFolder(t, folder{disk, report.DamagedFiles})), "the damaged files have changed")
 			assert.False(t, repair(t, disk).Rebuilt)
 			s = open(t, disk)
 			require.True(t, assert.ObjectsAreEqual(want, values(t, s)))
@@ -327,7 +327,7 @@ func TestARepairOfAnIndexThatIsOlderThanItsJournalKeepsTheLaterWrites(t *testing
 	s := open(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(userKey(1), 0, "kept"), put(userKey(2), 0, "deleted")).Err)
 	require.NoError(t, s.Close())
-	older := snapshot(t, s.folder)
+	older := readFolder(t, s.folder)
 	s = openWithoutUpkeep(t, disk)
 	require.NoError(t, commit(t.Context(), s, saveload.Write{Key: userKey(2), Kind: saveload.WriteDelete, Expect: 1}).Err)
 	require.NoError(t, s.Close())
@@ -347,7 +347,7 @@ func TestARepairThatIsCutShortAtAnyStepCanBeRunAgain(t *testing.T) {
 	mem := crashfs.New()
 	want := wornStore(t, mem, 20)
 	changeFiles(t, mem, diskguard.IsTable, halve)
-	before := snapshot(t, folder{mem, dir})
+	before := readFolder(t, folder{mem, dir})
 	clones := make(chan *vfs.MemFS, 10_000)
 	repair(t, errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		// The writes of the draft are all alike to a repair, which discards them.
@@ -372,7 +372,7 @@ func TestARepairThatIsCutShortAtAnyStepCanBeRunAgain(t *testing.T) {
 		s := open(t, disk)
 		require.Equal(t, want, values(t, s))
 		require.NoError(t, s.Close())
-		require.Equal(t, before, snapshot(t, folder{disk, dir + ".damaged-1/files"}))
+		require.Equal(t, before, readFolder(t, folder{disk, dir + ".damaged-1/files"}))
 	}
 }
 
@@ -398,7 +398,7 @@ func TestReadingPassesOverJustTheKeysThatDoNotLoad(t *testing.T) {
 	want := wornStore(t, disk, 500)
 	changeFiles(t, disk, diskguard.IsTable, flipAt(0.3, 0.7))
 	parts := map[string]bool{}
-	s, err := OpenDamaged(disk, dir, func(d Damage) { parts[d.String()] = true })
+	s, err := OpenSnapshot(disk, dir, func(d Damage) { parts[d.String()] = true })
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, s.Close()) }()
 	all := len(want)

@@ -31,6 +31,9 @@ func (s *Store) replay(d *database) (err error) {
 	if !d.writable {
 		recovery.Limit = s.lastVisible // so that loads need no write
 	}
+	if s.snapshot != nil {
+		s.snapshot.limit(&recovery)
+	}
 	d.landed, err = d.journal.Replay(recovery)
 	if errors.Is(err, journal.ErrDamaged) {
 		return fmt.Errorf("%w; `greenroom saves repair` keeps what can be read", diskError(err))

@@ -50,6 +50,7 @@ type Store struct {
 	lock     io.Closer
 	session  uint64
 	passOver func(Damage) // nil if damage stops a list or a dump
+	snapshot *snapshot    // nil if the store holds its folder
 
 	// Every use of the database holds databaseMu for reading. Replacing or closing the database holds it for writing.
 	databaseMu         sync.RWMutex
@@ -87,17 +88,6 @@ func Open(disk vfs.FS, dir string, config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.open()
-}
-
-// OpenDamaged opens the store in dir for reading. Its lists and dumps pass over what is damaged, and tell passOver,
-// maybe more than once. A dump gives a damaged record as no bytes.
-func OpenDamaged(disk vfs.FS, dir string, passOver func(Damage)) (*Store, error) {
-	s, err := newStore(disk, dir, Config{ReadOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	s.passOver = passOver
 	return s.open()
 }
 
@@ -225,6 +215,9 @@ func (s *Store) Close() error {
 	}
 	if s.closeDatabase(); sound() {
 		_ = s.folder.pinManifest()
+	}
+	if s.snapshot != nil {
+		s.snapshot.close()
 	}
 	return s.lock.Close()
 }

@@ -2,6 +2,7 @@ package indexedjournal
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -133,20 +134,27 @@ var errLost = fmt.Errorf("its record is lost: %w", saveload.ErrCorrupt)
 
 // record needs a view that was held when the state was taken.
 func (d *database) record(key saveload.Key, s *state, revision uint64) (record saveload.Record, err error) {
-	at, known := s.placeOf(revision)
-	if known {
-		var value []byte
-		if value, err = d.journal.Read(at); err != nil {
-			err = d.readError(err)
-		} else {
-			record, err = decodeRecord(appendSlot(make([]byte, 0, 64), key), value)
+	err = errLost
+	if at, known := s.placeOf(revision); known {
+		record, err = d.recordAt(key, revision, at)
+		if d.snapshot != nil && errors.Is(err, saveload.ErrCorrupt) {
+			record, err = d.snapshot.findMoved(key, revision, err)
 		}
-	}
-	if err == nil && record.Info.Revision != revision {
-		err = errLost
 	}
 	if err != nil {
 		return saveload.Record{}, fmt.Errorf("revision %d: %w", revision, err)
 	}
 	return record, nil
+}
+
+func (d *database) recordAt(key saveload.Key, revision uint64, at journal.Location) (saveload.Record, error) {
+	value, err := d.journal.Read(at)
+	if err != nil {
+		return saveload.Record{}, d.readError(err)
+	}
+	record, err := decodeRecord(appendSlot(make([]byte, 0, 64), key), value)
+	if err == nil && record.Info.Revision != revision {
+		return saveload.Record{}, errLost
+	}
+	return record, err
 }

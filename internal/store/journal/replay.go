@@ -24,6 +24,8 @@ type Recovery struct {
 	Indexed Position
 	// Limit, unless 0, is a stamp that the owner knows to be durable. No later frame is replayed, and none may be begun.
 	Limit uint64
+	// Horizon, unless 0, is for a journal that another process is writing. Frames after this stamp count as not yet written.
+	Horizon uint64
 	// Rewrite writes bytes where they already are, and syncs them. After a failed sync, by this process or an earlier
 	// one, the system may hold them only in memory and no longer count them as unwritten.
 	Rewrite func(name string, offset int64, bytes []byte) error
@@ -44,6 +46,9 @@ func (j *Journal) Replay(r Recovery) (Position, error) {
 	frames, err := j.framesAfter(indexed)
 	if err != nil {
 		return Position{}, err
+	}
+	if r.Horizon != 0 {
+		frames = slices.DeleteFunc(frames, func(f found) bool { return f.stamp > r.Horizon })
 	}
 	last, durable := indexed.Stamp, r.Limit
 	for _, f := range frames {
