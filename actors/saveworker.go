@@ -42,8 +42,9 @@ type saveWorker struct {
 	reads      readQueue
 	stop       saveStop
 
-	gaveUpAWrite bool // it may yet land
-	flushing     bool // a flush is in the mailbox
+	limitWarnings limitWarnings
+	gaveUpAWrite  bool // it may yet land
+	flushing      bool // a flush is in the mailbox
 }
 
 // commit is a Commit or an Erase that SaveWorker has received.

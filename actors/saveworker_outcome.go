@@ -21,6 +21,7 @@ func (w *saveWorker) onReturned(b *batch) {
 		return
 	}
 	b.ReuseRecords()
+	w.limitWarnings.note(w.c, b.AtLimit)
 	written := 0
 	for i, cm := range b.commits {
 		if cm.life.Unanswered() && b.Results[i].Verdict == saveload.Committed && cm.isSave() {

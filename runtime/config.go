@@ -31,7 +31,8 @@ type Config struct {
 	DataDir string
 	// Store is used instead of DataDir. Whoever opened it closes it, after Stop.
 	Store saveload.Store
-	// Saves holds the policy, history and limits of saves. History, MaxPayloadBytes and the timeouts apply to checkpoints too.
+	// Saves holds the policy and limits of saves, and the retention of slots, profiles and worlds. MaxPayloadBytes and the
+	// timeouts apply to checkpoints too.
 	Saves saveload.Options
 
 	// Worlds holds the options of every world. Those given to Open come on top.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/save/retention"
 	"github.com/greenroom/greenroom/internal/save/savecall"
 	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
@@ -22,7 +23,7 @@ func (rt *Runtime) StoredWorlds(ctx context.Context, prefix string) iter.Seq2[sa
 	return rt.list(ctx, saveload.SpaceWorlds, prefix)
 }
 
-// Revisions returns a world's kept checkpoints, newest first. Config.Saves.History says how many are kept.
+// Revisions returns a world's kept checkpoints, newest first. Config.Saves.KeepWorlds says which are kept.
 func (rt *Runtime) Revisions(ctx context.Context, name string) ([]saveload.Info, error) {
 	head, err := rt.stored().Stat(ctx, driver.WorldKey(name))
 	if err == nil && (len(head.Kept) == 0 || isRemains(head.Kept[0])) {
@@ -52,7 +53,11 @@ func (rt *Runtime) list(ctx context.Context, space saveload.Space, prefix string
 				return
 			}
 			for _, listing := range page {
-				if chain.IsPiece(saveload.Key{Space: space, Slot: listing.Slot}) || !isRemains(listing.Info) && !yield(listing, nil) {
+				key := saveload.Key{Space: space, Slot: listing.Slot}
+				if isRemains(listing.Info) || retention.IsSamples(key) {
+					continue
+				}
+				if chain.IsPiece(key) || !yield(listing, nil) {
 					return
 				}
 			}

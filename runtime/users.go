@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/save/retention"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
@@ -25,6 +27,41 @@ func Profile[T any](ctx context.Context, rt *Runtime, user string) (component T,
 	if err != nil {
 		return component, err
 	}
+	return componentOf[T](rt, user, profile)
+}
+
+// ProfileRevision says which revision of a profile [ProfileAt] has read.
+type ProfileRevision struct {
+	Revision uint64
+	SavedAt  time.Time
+	// ReplacedAt is zero if this was the stored profile at the time that was asked for. Otherwise it is the nearest sample
+	// before that time: the profile was saved again at ReplacedAt, and the revisions from then to that time are not kept.
+	ReplacedAt time.Time
+}
+
+// ProfileAt is [Profile] as of an earlier time: it reads the newest kept revision that was saved at that time or before it.
+// Config.Saves.KeepProfiles says which revisions are kept. If none is that old, the error matches saveload.ErrNotFound, and says
+// when the oldest was saved. It matches that too if the revision has no T in it, and then the revision is not zero.
+func ProfileAt[T any](ctx context.Context, rt *Runtime, user string, at time.Time) (component T, revision ProfileRevision, err error) {
+	if err := driver.CheckName("user", user); err != nil {
+		return component, revision, err
+	}
+	var profile driver.Profile
+	found, err := retention.Find(ctx, rt.stored(), driver.ProfileKey(user), at)
+	if err == nil {
+		revision = ProfileRevision{Revision: found.Info.Revision, SavedAt: found.Info.SavedAt, ReplacedAt: found.ReplacedAt}
+		profile, err = driver.DecodeProfile(found.Info, found.Value)
+	}
+	if _, named := errors.AsType[*saveload.Error](err); err != nil && !named {
+		err = &saveload.Error{Key: driver.ProfileKey(user), Err: err}
+	}
+	if err == nil {
+		component, err = componentOf[T](rt, user, profile)
+	}
+	return component, revision, err
+}
+
+func componentOf[T any](rt *Runtime, user string, profile driver.Profile) (component T, _ error) {
 	loaded := new(T)
 	if err := engine.Catch(func() error { return rt.cfg.Game.ReadComponent(driver.ScopePlayer, profile.Components, loaded) }); err != nil {
 		return component, &saveload.Error{Key: driver.ProfileKey(user), Err: err}

@@ -11,8 +11,11 @@ type Options struct {
 	Policy Policy
 	// Scope says which saves exclude each other. Default: [ScopeSlot].
 	Scope Scope
-	// History is how many revisions a slot keeps, the newest included. Default: what the slot kept before, at first 2.
+	// History is how many revisions a slot, a profile or a world keeps, the newest included. Default: what it kept before,
+	// at first 2.
 	History int
+	// KeepSlots, KeepProfiles and KeepWorlds give each kind a retention of its own, by count or by age. Default: History.
+	KeepSlots, KeepProfiles, KeepWorlds Retention
 
 	// MaxPayloadBytes bounds one encoded value, when saving and when loading. Default: 64 MiB.
 	MaxPayloadBytes int64
@@ -33,6 +36,19 @@ type Options struct {
 	LoadWait time.Duration
 	// ClaimWait is how long a claimant waits for one holder before it takes over. Default: 5 s.
 	ClaimWait time.Duration
+}
+
+// Retention says which earlier revisions of a slot, a profile or a world are kept. A revision is kept if either field
+// asks for it. Only a save drops revisions, so a key that is no longer saved keeps what it has.
+type Retention struct {
+	// Revisions is how many of the newest are kept. Default: Options.History.
+	Revisions int
+	// For keeps every revision that was the newest at some moment within this time, up to 100 revisions, or Revisions if that
+	// is more. A key that is saved more often than that drops its oldest ones early, and the runtime logs a warning.
+	//
+	// A profile then still reaches back for the whole time, in coarser steps: of the revisions that it drops, the last in each
+	// 144th of For is kept as a sample. For a day, that is one in ten minutes.
+	For time.Duration
 }
 
 // Policy says what becomes of a save while another is in flight. It is also a [SaveOption], for one call.

@@ -17,17 +17,18 @@ import (
 )
 
 func (o *savesOptions) getCommand() *cobra.Command {
-	var revision uint64
+	var choice revisionChoice
 	cmd := &cobra.Command{
 		Use:   "get USER NAME",
 		Short: "Write a save's exact bytes, or show a typed save as JSON",
 		Example: `  greenroom saves get ana Slot1.sav --store data > Slot1.sav
   greenroom saves get ana options --revision 4 --json --store data
-  greenroom saves get ana --space profiles --json --store data`,
+  greenroom saves get ana --space profiles --json --store data
+  greenroom saves get ana --space profiles --at 14:03 --json --store data`,
 		Args: o.keyArgs(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return o.withKey(cmd, args, storeRead, func(ctx context.Context, store saveload.Store, key saveload.Key) error {
-				saved, err := loadOrExplain(ctx, store, key, revision)
+				saved, err := choice.load(ctx, cmd, store, key)
 				if err != nil {
 					return err
 				}
@@ -35,6 +36,10 @@ func (o *savesOptions) getCommand() *cobra.Command {
 					return writeValue(ctx, store, key, saved, cmd.OutOrStdout())
 				}
 				if isChained(key, saved.info) {
+					revision := choice.revision
+					if !choice.at.IsZero() {
+						revision = saved.info.Revision
+					}
 					shown, err := worldJSON(ctx, store, key.Name, revision)
 					if err != nil {
 						return err
@@ -49,7 +54,7 @@ func (o *savesOptions) getCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().Uint64Var(&revision, "revision", 0, "a kept revision in place of the newest")
+	choice.addFlags(cmd, "a kept revision in place of the newest")
 	return o.addInboxFlag(cmd)
 }
 
@@ -69,6 +74,10 @@ func loadOrExplain(ctx context.Context, store saveload.Store, key saveload.Key, 
 	var kept []uint64
 	for _, info := range head.Kept {
 		kept = append(kept, info.Revision)
+	}
+	const mostListed = 8
+	if len(kept) > mostListed {
+		return saved, fmt.Errorf("%w; the kept revisions are %d to %d", err, kept[len(kept)-1], kept[0])
 	}
 	return saved, fmt.Errorf("%w; the kept revisions are %v", err, kept)
 }
@@ -161,7 +170,7 @@ func (o *savesOptions) historyCommand() *cobra.Command {
 						return err
 					}
 				}
-				return table.flush()
+				return errors.Join(table.flush(), noticeSamples(ctx, cmd, store, key))
 			})
 		},
 	})

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/greenroom/greenroom/internal/save/record"
+	"github.com/greenroom/greenroom/internal/save/retention"
 	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -43,7 +44,8 @@ func headOf(ctx context.Context, store saveload.Store, key saveload.Key) (savelo
 	return heads[0], nil
 }
 
-// eachListing visits every key that the query selects, a page at a time. It leaves out the pieces of worlds.
+// eachListing visits every key that the query selects, a page at a time. It leaves out the pieces of worlds, and the
+// samples of profiles.
 func eachListing(ctx context.Context, store saveload.Store, space saveload.Space, q saveload.Query, visit func(saveload.Key, saveload.Listing) error) error {
 	q.Limit = 1000
 	for {
@@ -53,7 +55,7 @@ func eachListing(ctx context.Context, store saveload.Store, space saveload.Space
 		}
 		for _, listing := range page {
 			key := saveload.Key{Space: space, Slot: listing.Slot}
-			if chain.IsPiece(key) {
+			if chain.IsPiece(key) || retention.IsSamples(key) {
 				continue
 			}
 			if err := visit(key, listing); err != nil {

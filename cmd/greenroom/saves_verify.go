@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenroom/greenroom/internal/save/retention"
 	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -74,7 +75,12 @@ func (o *savesOptions) verify(ctx context.Context, cmd *cobra.Command, store sav
 	}}
 	for _, space := range spaces {
 		err := eachListing(ctx, store, space, saveload.Query{AllUsers: true}, func(key saveload.Key, _ saveload.Listing) error {
-			return v.slot(ctx, key)
+			v.add(1, 0)
+			err := v.slot(ctx, key)
+			if err == nil && retention.IsProfile(key) {
+				err = v.slot(ctx, retention.SamplesKey(key.User))
+			}
+			return err
 		})
 		if err != nil {
 			return nil, fmt.Errorf("verifying %v: %w", spaceName(space), err)
@@ -84,7 +90,6 @@ func (o *savesOptions) verify(ctx context.Context, cmd *cobra.Command, store sav
 }
 
 func (v *verification) slot(ctx context.Context, key saveload.Key) error {
-	v.add(1, 0)
 	head, err := headOf(ctx, v.store, key)
 	if err != nil {
 		return v.failed(key, 0, err)

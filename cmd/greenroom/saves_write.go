@@ -130,12 +130,12 @@ func (o *savesOptions) putWorld(ctx context.Context, cmd *cobra.Command, w world
 
 func (o *savesOptions) restoreCommand() *cobra.Command {
 	var (
-		revision uint64
+		choice   revisionChoice
 		force    bool
 		maxBytes uint32
 	)
 	cmd := &cobra.Command{
-		Use:   "restore USER NAME --revision N",
+		Use:   "restore USER NAME (--revision N | --at TIME)",
 		Short: "Save a kept revision again, as the newest",
 		Long: `Save a kept revision again, as the newest.
 
@@ -144,8 +144,8 @@ restored in its place. The result gives the tick.`,
 		Example: "  greenroom saves restore ana options --revision 4 --store data",
 		Args:    o.keyArgs(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if revision == 0 {
-				return usageErrorf("choose a revision with --revision; `greenroom saves history` lists them")
+			if choice.revision == 0 && choice.at.IsZero() {
+				return usageErrorf("choose a revision with --revision or --at; `greenroom saves history` lists them")
 			}
 			return o.withKey(cmd, args, storeWrite, func(ctx context.Context, store saveload.Store, key saveload.Key) error {
 				if err := checkAlone(key, force); err != nil {
@@ -155,18 +155,18 @@ restored in its place. The result gives the tick.`,
 				if err != nil {
 					return err
 				}
-				earlier, err := loadOrExplain(ctx, store, key, revision)
+				earlier, err := choice.load(ctx, cmd, store, key)
 				if err != nil {
 					return err
 				}
 				if isChained(key, earlier.info) {
 					return o.restoreWorld(ctx, cmd, worldWriter{store, key, head, force}, earlier, maxBytes)
 				}
-				return o.put(ctx, cmd, store, putWrite(key, head, earlier, force), fmt.Sprintf("restored revision %d of", revision))
+				return o.put(ctx, cmd, store, putWrite(key, head, earlier, force), fmt.Sprintf("restored revision %d of", earlier.info.Revision))
 			})
 		},
 	}
-	cmd.Flags().Uint64Var(&revision, "revision", 0, "the kept revision to go back to")
+	choice.addFlags(cmd, "the kept revision to go back to")
 	cmd.Flags().BoolVar(&force, "force", false, "restore a claimed slot, a world or a profile")
 	cmd.Flags().Uint32Var(&maxBytes, "max-size", uint32(defaultLimits.MaxPayloadBytes), "write no record of a world with more than this many `bytes`")
 	return o.addSpaceFlag(cmd)
@@ -194,8 +194,11 @@ func (o *savesOptions) rmCommand() *cobra.Command {
 				if err := checkAlone(key, force); err != nil {
 					return err
 				}
-				write := saveload.Write{Key: key, Kind: saveload.WriteDelete, Expect: head.Serial, Force: force}
-				outcome := commitEach(ctx, store, write)[0]
+				writes, err := deletionOf(ctx, store, key, head, force)
+				if err != nil {
+					return err
+				}
+				outcome := commitAll(ctx, store, []saveload.Txn{{Writes: writes}})[0]
 				if err := outcomeError(outcome); err != nil {
 					return err
 				}

@@ -33,6 +33,9 @@ func CheckSaves(o saveload.Options) error {
 		{"Policy", o.Policy > saveload.Latest, "Reject, Queue or Latest"},
 		{"Scope", o.Scope > saveload.ScopeGlobal, "ScopeSlot or ScopeGlobal"},
 		{"History", o.History < 0, "0 or more"},
+		{"KeepSlots", negative(o.KeepSlots), "0 or more in both fields"},
+		{"KeepProfiles", negative(o.KeepProfiles), "0 or more in both fields"},
+		{"KeepWorlds", negative(o.KeepWorlds), "0 or more in both fields"},
 		{"MaxPayloadBytes", o.MaxPayloadBytes < 0, "0 or more"},
 		{"MaxNameBytes", o.MaxNameBytes < 0, "0 or more"},
 		{"MaxWaitingPerSlot", o.MaxWaitingPerSlot < 0, "0 or more"},
@@ -49,3 +52,5 @@ func CheckSaves(o saveload.Options) error {
 	}
 	return nil
 }
+
+func negative(r saveload.Retention) bool { return r.Revisions < 0 || r.For < 0 }

@@ -12,6 +12,7 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/save/buffers"
 	"github.com/greenroom/greenroom/internal/save/record"
+	"github.com/greenroom/greenroom/internal/save/retention"
 	"github.com/greenroom/greenroom/internal/save/rules"
 	"github.com/greenroom/greenroom/internal/store/headrules"
 	"github.com/greenroom/greenroom/internal/world/chain"
@@ -22,14 +23,16 @@ import (
 // Batch is the commits that one job sends to the store together.
 //
 // The job owns Parts until it takes the gate, just before it calls Store.Commit; from then on both sides only read
-// them. If SaveWorker takes the gate first, at a timeout or a stop, the job sends nothing. Results are SaveWorker's to
-// read once Run has returned.
+// them. If SaveWorker takes the gate first, at a timeout or a stop, the job sends nothing. Results and AtLimit are
+// SaveWorker's to read once Run has returned.
 type Batch struct {
 	Config
 	Parts   []Part
 	Erase   *Erase // instead of changes, for the only part
 	Results []Result
+	AtLimit []saveload.Key // the keys that are saved too often to keep their revisions for as long as they should
 
+	samples []saveload.Write
 	gate    engine.Permits
 	records []*buffers.Buffer // sealed by this job
 }
@@ -108,6 +111,11 @@ func (b *Batch) prepare(ctx context.Context) {
 			p.Txn = b.newTxn(p)
 		}
 	}
+	if puts := agedPuts(b.Parts, b.Options); len(puts) > 0 {
+		a := aging{Config: b.Config, now: b.Engine.Now()}
+		a.plan(ctx, puts)
+		b.AtLimit, b.samples = a.atLimit, a.samples
+	}
 }
 
 func (b *Batch) fetchHeads(ctx context.Context, parts []*Part) {
@@ -155,10 +163,7 @@ func (b *Batch) newTxn(p *Part) saveload.Txn {
 func (b *Batch) newWrite(c *messages.Change) saveload.Write {
 	write := saveload.Write{Key: c.Key, Kind: c.Kind, Epoch: c.Epoch, Force: c.Force, Release: c.Release, Holder: c.Holder}
 	if c.Kind == saveload.WritePut {
-		write.History = b.Options.History
-		if chain.IsPiece(c.Key) {
-			write.History = 1 // a world's history is that of its root
-		}
+		write.History = retention.For(c.Key, c.Schema, b.Options).Revisions
 		write.Record = saveload.Record{
 			Info: saveload.Info{Schema: c.Schema, Version: c.Version, Size: int64(len(c.Payload)), SavedAt: b.Engine.Now().UTC()},
 			Data: record.SealIn(b.room, c.Key, c.Schema, c.Version, c.Payload),
@@ -195,6 +200,9 @@ func (b *Batch) commit(ctx context.Context) {
 	}
 	if len(txns) == 0 || !b.gate.Acquire(1) {
 		return
+	}
+	for i := range b.samples { // their outcomes come last, and nothing looks at them
+		txns = append(txns, saveload.Txn{ID: b.newID(), Writes: b.samples[i : i+1]})
 	}
 	var outcomes []saveload.Outcome
 	err := Call(b.Engine, func() error {
