@@ -1,86 +1,34 @@
 package inspect_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
+	"strings"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/greenroom/greenroom/inspect"
+	"github.com/greenroom/greenroom/internal/testbrowser"
+	"github.com/greenroom/greenroom/runtime"
 )
 
-type browser struct {
-	*testing.T
-	tab context.Context //nolint:containedctx // it is how chromedp names a tab
+// follow finds and clicks a link in one step, so that no refresh comes between.
+func follow(b testbrowser.Tab, selector string) {
+	b.Await(fmt.Sprintf("document.querySelector(%q).click() ?? true", selector))
 }
 
-func findChromium(t *testing.T) string {
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	const hint = "Chromium is not on PATH; on Debian: apt-get install chromium"
-	if os.Getenv("GREENROOM_REQUIRE_BROWSER") == "1" {
-		t.Fatal(hint)
-	}
-	t.Skip(hint)
-	return ""
-}
-
-func newBrowser(t *testing.T) browser {
-	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(findChromium(t)), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun}
-	for _, flag := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync", "disable-dev-shm-usage"} {
-		options = append(options, chromedp.Flag(flag, true))
-	}
-	options = append(options, chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox)
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 45*time.Second)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	return browser{t, ctx}
-}
-
-func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	require.NoError(b, chromedp.Do(b.tab, steps...))
-}
-
-// await waits until an expression is true, across navigations and swaps.
-func (b browser) await(expression string) {
-	b.Helper()
-	require.Eventually(b, func() bool {
-		met, _ := chromedp.Run(b.tab, chromedp.Evaluate[bool]("document.readyState === 'complete' && !!("+expression+")"))
-		return met
-	}, 20*time.Second, 20*time.Millisecond, expression)
-}
-
-func (b browser) awaitText(selector, text string) {
-	b.Helper()
-	b.await(fmt.Sprintf("document.querySelector(%q).innerText.includes(%q)", selector, text))
-}
-
-// follow finds and clicks a link in one step, so that no swap comes between.
-func (b browser) follow(selector string) {
-	b.Helper()
-	b.await(fmt.Sprintf("document.querySelector(%q).click() ?? true", selector))
+// inSight is true if all of an element's height is on the screen.
+func inSight(selector string) string {
+	return fmt.Sprintf(`((e, box = e.getBoundingClientRect()) => box.height > 0 && box.top >= 0 && box.bottom <= innerHeight)(document.querySelector(%q))`, selector)
 }
 
 func TestThePageInABrowser(t *testing.T) {
-	b := newBrowser(t)
+	b := testbrowser.New(t)
 	f := start(t, inspect.Options{ShowData: true})
 	mux := http.NewServeMux()
 	mux.Handle("/ops/greenroom", f.handler)
@@ -88,53 +36,118 @@ func TestThePageInABrowser(t *testing.T) {
 	defer server.Close()
 
 	f.open("vale")
-	b.do(chromedp.Navigate(server.URL + "/ops/greenroom"))
-	b.await(`getComputedStyle(document.querySelector("header")).display === "flex"`) // the policy admits the style
+	b.Do(chromedp.Navigate(server.URL + "/ops/greenroom"))
+	b.Await(`getComputedStyle(document.querySelector("header")).display === "flex"`) // the policy admits the style
 
 	// The page follows the runtime, while someone types.
-	b.do(chromedp.SendKeys(chromedp.CSS("input[name=q]"), "onerror"))
+	b.Do(chromedp.SendKeys(chromedp.CSS("input[name=q]"), "onerror"))
 	odd := f.open(markup)
 	f.join(odd, markup)
 	f.hide(odd, markup)
 	save(f, vaults, markup, markup, Vault{markup})
-	b.awaitText("#worlds", markup)
-	b.await(`document.querySelector("figure path").getBBox().height > 0`)
-	b.await(`document.activeElement.value === "onerror"`)
-	b.do(chromedp.Click(chromedp.CSS("button")))
-	b.awaitText(".pager", "1–1 of 1")
+	b.AwaitText("#worlds", markup)
+	b.Await(`document.querySelector("figure path").getBBox().height > 0`)
+	b.Await(`document.activeElement.value === "onerror"`)
+	b.Do(chromedp.Click(chromedp.CSS("button")))
+	b.AwaitText(".pager", "1–1 of 1")
 
 	// Names stay text in each view, and in the links between them.
 	for _, step := range []struct{ link, shows string }{
-		{"#worlds a", ".columns p.chips"},
+		{"#worlds a", "#players"},
+		{"#players a", ".tiles"},
+		{".tiles a", "#players"},
 		{`a[href*="view=checkpoint"]`, "h1:has(small)"},
 		{`nav a[href$="stored"]`, "tbody"},
+		{`nav a[href$="users"]`, "main:has([placeholder=User]) tbody"},
 		{`nav a[href$="slots"]`, `a[href*="view=slot&"]`},
-		{"tbody a", "h1"},
+		{`tbody a[href*="view=slot&"]`, "h1"},
 	} {
-		b.follow(step.link)
-		b.awaitText(step.shows, markup)
-		b.await(`!document.querySelector("img")`)
+		follow(b, step.link)
+		b.AwaitText(step.shows, markup)
+		b.Await(`!document.querySelector("img")`)
 	}
-	b.awaitText("pre", "img src=x onerror")
+	b.AwaitText("pre", "img src=x onerror")
 
 	// The policy refuses any other script.
-	ran, err := chromedp.Run(b.tab, chromedp.Evaluate[bool](`
+	ran, err := chromedp.Run(b.Context(), chromedp.Evaluate[bool](`
 		document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"})), !!window.ran`))
 	require.NoError(t, err)
 	assert.False(t, ran)
 
 	// What is not there yet appears by itself.
-	b.do(chromedp.Navigate(server.URL + "/ops/greenroom?view=slot&user=ben&name=box"))
-	b.awaitText("#problem", "not found")
+	b.Do(chromedp.Navigate(server.URL + "/ops/greenroom?view=slot&user=ben&name=box"))
+	b.AwaitText("#problem", "not found")
 	save(f, vaults, "ben", "box", Vault{"pearls"})
-	b.awaitText("pre", "pearls")
+	b.AwaitText("pre", "pearls")
 
 	// The page says when the runtime has stopped, and when the server has gone.
-	b.follow(`nav a[href$="worlds"]`)
-	b.awaitText("#worlds", "vale")
+	follow(b, `nav a[href$="worlds"]`)
+	b.AwaitText("#worlds", "vale")
 	require.NoError(t, f.rt.Stop(t.Context()))
-	b.awaitText("#problem", "stop")
-	b.await(`document.getElementById("offline").hidden`)
+	b.AwaitText("#problem", "stop")
+	b.Await(`document.getElementById("offline").hidden`)
 	server.Close()
-	b.await(`!document.getElementById("offline").hidden`)
+	b.Await(`!document.getElementById("offline").hidden`)
+}
+
+func TestRefreshesLeaveTheReaderAloneAndSayWhenTheyStop(t *testing.T) {
+	b := testbrowser.New(t)
+	f := start(t, inspect.Options{})
+	var hangs atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if hangs.Load() {
+			<-r.Context().Done()
+			return
+		}
+		f.handler.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	defer server.CloseClientConnections()
+	var worlds []*runtime.World
+	for i := range 40 {
+		worlds = append(worlds, f.open(fmt.Sprint("vale-", i)))
+	}
+	f.open(strings.Repeat("w", 60)) // it makes the table wider than the window
+	b.Do(chromedp.EmulateViewport(780, 500), chromedp.Navigate(server.URL+"?sort=players"))
+	b.Await(`(window.row = (name) => document.querySelector('[data-key="' + name + '"]'), window.list = document.querySelector("#worlds section"))`)
+
+	// The focus, sideways scrolling and a selection outlast a new order of the rows, and all else goes on changing.
+	b.Await(`(row("vale-30").querySelector("a").focus(), window.focused = document.activeElement, list.scrollLeft = 40, list.scrollLeft === 40)`)
+	f.join(worlds[30], "ana")
+	b.Await(`list.querySelector("tbody tr") === row("vale-30") && document.activeElement === focused && list.isConnected && list.scrollLeft === 40`)
+	b.Await(`(getSelection().selectAllChildren(row("vale-20").querySelector("bdi")), true)`)
+	f.join(worlds[20], "ben")
+	b.Await(`list.querySelector("tbody tr") === row("vale-20") && String(getSelection()) === "vale-20" && document.getElementById("held").hidden`)
+
+	// Selected text that would change stays, and the page says so.
+	b.Await(`(getSelection().selectAllChildren(row("vale-20").querySelector("[data-label=Players]")), scrollTo(0, 600), scrollY === 600)`)
+	f.join(worlds[20], "cy")
+	f.join(worlds[39], "di")
+	b.Await(inSight("#held") + ` && String(getSelection()) === "1" && row("vale-39").querySelector("[data-label=Players]").innerText === "1"`)
+	b.Await(`(getSelection().empty(), row("vale-20").querySelector("[data-label=Players]").innerText === "2" && document.getElementById("held").hidden)`)
+
+	hangs.Store(true)
+	b.Await(inSight("#offline") + ` && scrollY > 0 && getComputedStyle(document.querySelector("main")).filter !== "none"`)
+	hangs.Store(false)
+	server.CloseClientConnections()
+	b.Await(`document.getElementById("offline").hidden && getComputedStyle(document.querySelector("main")).filter === "none"`)
+}
+
+func TestEveryViewFitsAPhone(t *testing.T) {
+	b := testbrowser.New(t)
+	f := start(t, inspect.Options{ShowData: true})
+	server := httptest.NewServer(f.handler)
+	defer server.Close()
+	long := strings.Repeat("long", 20)
+	w := f.open(long)
+	f.join(w, long)
+	f.plan(w, long, 2)
+	save(f, vaults, long, long, Vault{long})
+	f.fail(f.open("broken"))
+	b.Do(chromedp.EmulateViewport(390, 800))
+	for _, view := range []string{"worlds", "stored", "users", "slots", "world", "checkpoint", "user", "slot&user=" + long} {
+		b.Do(chromedp.Navigate(server.URL + "?view=" + view + "&name=" + long))
+		assert.True(t, b.Holds(`!document.getElementById("problem") && document.documentElement.scrollWidth <= 390 &&
+			[...document.querySelectorAll("td, dd, pre")].every((e) => e.getBoundingClientRect().right <= 390 && e.scrollWidth <= e.clientWidth + 1)`), view)
+	}
 }

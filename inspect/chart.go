@@ -22,6 +22,8 @@ type sample struct {
 	at    time.Time
 	saves uint64
 	took  time.Duration
+	// waiting counts the saves that have been accepted and not answered.
+	waiting int
 }
 
 // samples are taken by requests, so that an inspector that nobody looks at costs nothing.
@@ -40,6 +42,19 @@ func (s *samples) add(next sample) []sample {
 	}
 	s.kept = slices.DeleteFunc(s.kept, func(old sample) bool { return next.at.Sub(old.at) > chartWindow })
 	return slices.Clone(s.kept)
+}
+
+// stalledFor returns for how long saves have been waiting without any being committed, as far as the samples show.
+func stalledFor(kept []sample) time.Duration {
+	var stalled time.Duration
+	newest := kept[len(kept)-1]
+	for _, s := range slices.Backward(kept) {
+		if s.waiting == 0 || s.saves != newest.saves {
+			break
+		}
+		stalled = newest.at.Sub(s.at)
+	}
+	return stalled
 }
 
 // chart is a bar for each span between two samples.

@@ -2,15 +2,19 @@ package inspect_test
 
 import (
 	"context"
+	"fmt"
 	"html"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -22,12 +26,24 @@ import (
 	"github.com/greenroom/greenroom/world"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	code := m.Run()
+	// A cluster's connections sleep for up to 2 s before they end.
+	leaks := goleak.Find()
+	for deadline := time.Now().Add(10 * time.Second); leaks != nil && time.Now().Before(deadline); {
+		leaks = goleak.Find()
+	}
+	if code == 0 && leaks != nil {
+		fmt.Println(leaks)
+		code = 1
+	}
+	os.Exit(code)
+}
 
 const content = `
 {kind: Experience, name: B_Vault, default: true, gameFeatures: [Banking]}
 ---
-{kind: GameFeature, name: Banking, actions: [{type: AddComponents, world: [Vault]}]}
+{kind: GameFeature, name: Banking, actions: [{type: AddComponents, world: [Vault], player: [Purse]}]}
 `
 
 // markup is a name that would do harm in a page or in a link if it did not stay text.
@@ -38,6 +54,14 @@ type (
 	Hide  struct{ Secret string }
 	Panic struct{}
 	Hang  struct{}
+
+	Purse struct{ Secret string }
+	Gift  struct{ Secret string }
+	// Plan sends so many letters to a world that does not exist, and sets so many alarms.
+	Plan struct {
+		Secret string
+		Count  int
+	}
 )
 
 type fixture struct {
@@ -58,6 +82,18 @@ func start(t testing.TB, options inspect.Options, adjust ...func(*runtime.Config
 		v.Secret = c.Secret
 		return true, nil
 	})
+	world.PlayerComponent[Purse](reg, "Purse")
+	world.Handle(reg, "Gift", func(p *Purse, _ *world.Player, c Gift) (bool, error) {
+		p.Secret = c.Secret
+		return true, nil
+	})
+	world.Handle(reg, "Plan", func(_ *Vault, w *world.World, c Plan) (_ bool, err error) {
+		for i := 0; i < c.Count && err == nil; i++ {
+			world.At(w, w.Now().Add(3*time.Hour), Hide{c.Secret})
+			err = world.Send(w, "nowhere", Hide{c.Secret})
+		}
+		return true, err
+	})
 	world.Handle(reg, "Panic", func(*Vault, *world.World, Panic) (bool, error) { panic("the vault caved in") })
 	world.Handle(reg, "Hang", func(*Vault, *world.World, Hang) (bool, error) {
 		close(f.hanging)
@@ -67,6 +103,7 @@ func start(t testing.TB, options inspect.Options, adjust ...func(*runtime.Config
 	config := runtime.Config{
 		Content: fstest.MapFS{"vault.yaml": {Data: []byte(content)}}, Registry: reg, Store: memstore.New(),
 		Worlds: []runtime.WorldOption{runtime.Stepped, runtime.Autosave(0)}, Limits: runtime.Limits{Restarts: -1},
+		Logger: slog.New(slog.DiscardHandler),
 	}
 	for _, change := range adjust {
 		change(&config)
@@ -78,8 +115,27 @@ func start(t testing.TB, options inspect.Options, adjust ...func(*runtime.Config
 		f.release()
 		assert.NoError(t, f.rt.Stop(context.Background()))
 	})
-	f.handler = inspect.Handler(f.rt, options)
+	f.serve(options)
 	return f
+}
+
+// serve makes a new handler, which waits long enough for a loaded machine.
+func (f *fixture) serve(options inspect.Options) {
+	f.handler = inspect.Handler(f.rt, options)
+	inspect.SetPartTimeout(f.handler, 4*time.Second)
+}
+
+// await waits until a page has some text.
+func (f *fixture) await(query, text string) {
+	f.Helper()
+	require.EventuallyWithT(f, func(t *assert.CollectT) {
+		assert.Contains(t, document(f.request("GET", query).Body.String()).text(), text)
+	}, 40*time.Second, 50*time.Millisecond)
+}
+
+func (f *fixture) plan(w *runtime.World, secret string, count int) {
+	_, err := runtime.Ask[bool](f.Context(), w, Plan{secret, count}, runtime.Durable())
+	require.NoError(f, err)
 }
 
 func (f *fixture) open(name string, options ...runtime.WorldOption) *runtime.World {
@@ -88,9 +144,10 @@ func (f *fixture) open(name string, options ...runtime.WorldOption) *runtime.Wor
 	return w
 }
 
-func (f *fixture) join(w *runtime.World, user string) {
-	_, err := w.Join(f.Context(), user)
+func (f *fixture) join(w *runtime.World, user string) *runtime.Player {
+	p, err := w.Join(f.Context(), user)
 	require.NoError(f, err)
+	return p
 }
 
 func (f *fixture) hide(w *runtime.World, secret string) {
@@ -140,8 +197,17 @@ func worldQuery(view, name string) string { return "?view=" + view + "&name=" + 
 var (
 	notText   = regexp.MustCompile(`(?s)<head>.*</head>|<script>.*</script>|<[^>]*>`)
 	worldLink = regexp.MustCompile(`href="\?view=(?:world|slot)&[^"]*"><bdi>([^<]*)`)
-	nextLink  = regexp.MustCompile(`href="([^"]*)" rel="next"`)
 )
+
+// link returns where the first link with a text leads, or "".
+func (d document) link(text string) string {
+	match := regexp.MustCompile(`<a href="([^"]*)"[^>]*>(?:<bdi>)?` + regexp.QuoteMeta(text) + `<`).FindStringSubmatch(string(d))
+	if match == nil {
+		return ""
+	}
+	query, _, _ := strings.Cut(html.UnescapeString(match[1]), "#")
+	return query
+}
 
 func (d document) text() string {
 	return html.UnescapeString(strings.Join(strings.Fields(notText.ReplaceAllString(string(d), " ")), " "))
@@ -154,16 +220,18 @@ func (d document) names() (names []string) {
 	return names
 }
 
-// walk follows the links to the next page, and returns the names in all rows.
-func (f *fixture) walk(query string) (names []string, pages int) {
+// walk follows the links to the next page, and returns the names in all rows. It calls meanwhile after each page.
+func (f *fixture) walk(query string, meanwhile ...func()) (names []string, pages int) {
 	for pages = 1; ; pages++ {
 		require.Less(f, pages, 100, "the pages never end")
 		page := f.get(query)
 		names = append(names, page.names()...)
-		next := nextLink.FindStringSubmatch(string(page))
-		if next == nil {
+		query = page.link("Next")
+		if query == "" {
 			return names, pages
 		}
-		query = html.UnescapeString(next[1])
+		for _, change := range meanwhile {
+			change()
+		}
 	}
 }

@@ -11,6 +11,14 @@ import (
 // count groups the digits of any kind of integer.
 func count(n any) string { return message.NewPrinter(language.English).Sprintf("%d", n) }
 
+// plural counts things whose plural ends in s.
+func plural(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return count(n) + " " + thing + "s"
+}
+
 func size(bytes int64) string {
 	switch {
 	case bytes < 1<<10:
@@ -39,6 +47,8 @@ func age(t time.Time) string {
 	switch d := time.Since(t); {
 	case t.IsZero():
 		return "–"
+	case d < -time.Second:
+		return "in " + span(-d)
 	case d < time.Minute:
 		return fmt.Sprintf("%.1f s ago", max(0, d.Seconds()))
 	default:

@@ -1,5 +1,5 @@
-// Package inspect serves a live, read-only status page for a runtime: its worlds, their loads and checkpoints, the rate and
-// latency of saves, and the save slots with their history.
+// Package inspect serves a live, read-only status page for a runtime: its worlds and what is wrong with them, their players, tables
+// and checkpoints, its users, and the save slots.
 //
 //	mux.Handle("/debug/greenroom/", inspect.Handler(rt, inspect.Options{}))
 //
@@ -7,6 +7,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,71 +19,77 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// requestTimeout bounds the wait for the store.
-const requestTimeout = 5 * time.Second
+const (
+	// requestTimeout bounds the wait for the store.
+	requestTimeout = 5 * time.Second
+	// partTimeout bounds each part of a page that can hang while the rest is still worth showing.
+	partTimeout = 400 * time.Millisecond
+	// scanLimit bounds how many stored names one request reads.
+	scanLimit = 50_000
+)
 
 // Options say what the page may show.
 type Options struct {
-	// ShowData shows the payloads of saves, and the state of components in checkpoints. Without it, neither leaves the process.
+	// ShowData shows the payloads of saves, the state of components, the rows of tables and the arguments of commands. Without it,
+	// none of them leaves the process.
 	ShowData bool
+	// Cluster, which is the runtime's *cluster.Cluster if it has one, lets the page name the node of a world that is not open here.
+	Cluster interface{ Locate(world string) string }
 }
 
 // Handler returns the page for a runtime. It can be mounted under any path, since its views differ only in the query. It
-// changes nothing, wakes no world, runs no game code, and does no work between requests, so it needs no closing.
+// changes nothing, wakes no world, and does no work between requests, so it needs no closing.
 func Handler(rt *runtime.Runtime, options Options) http.Handler {
-	return &inspector{rt: rt, options: options}
+	return &inspector{rt: rt, options: options, partTimeout: partTimeout, scanLimit: scanLimit}
 }
 
 type inspector struct {
-	rt         *runtime.Runtime
-	options    Options
+	rt          *runtime.Runtime
+	options     Options
+	partTimeout time.Duration
+	scanLimit   int
+
 	saves      samples
+	orders     keptOrders
 	unanswered unanswered
+}
+
+// view is one kind of page.
+type view struct {
+	tab  string
+	make func(*inspector, context.Context, url.Values) (page, error)
+}
+
+var views = map[string]view{
+	"worlds":     {"worlds", (*inspector).worlds},
+	"world":      {"worlds", (*inspector).world},
+	"table":      {"worlds", (*inspector).table},
+	"checkpoint": {"worlds", (*inspector).checkpoint},
+	"stored":     {"stored", (*inspector).stored},
+	"users":      {"users", (*inspector).users},
+	"user":       {"users", (*inspector).user},
+	"slots":      {"slots", (*inspector).slots},
+	"slot":       {"slots", (*inspector).slot},
 }
 
 func (in *inspector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		w.Header().Set("Allow", "GET, HEAD")
-		render(w, http.StatusMethodNotAllowed, problem(errors.New("the inspector is read-only"), false))
+		render(w, page{template: "problem", status: http.StatusMethodNotAllowed, Title: "Not allowed", Data: problemView{Err: errors.New("the inspector is read-only")}})
+		return
+	}
+	query := r.URL.Query()
+	v, known := views[cmp.Or(query.Get("view"), "worlds")]
+	if !known {
+		render(w, problem(fmt.Errorf("%w: there is no view %q", saveload.ErrInvalid, query.Get("view")), nil))
 		return
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
-	p, err := in.view(ctx, r.URL.Query())
-	switch {
-	case err == nil:
-		render(w, http.StatusOK, p)
-	case errors.Is(err, saveload.ErrInvalid), errors.Is(err, saveload.ErrTooLarge):
-		render(w, http.StatusBadRequest, problem(err, false))
-	case errors.Is(err, saveload.ErrNotFound):
-		render(w, http.StatusNotFound, problem(err, true))
-	case errors.Is(err, saveload.ErrCorrupt), errors.Is(err, saveload.ErrTooNew):
-		render(w, http.StatusInternalServerError, problem(err, false))
-	default:
-		render(w, http.StatusServiceUnavailable, problem(err, true))
+	p, err := v.make(in, ctx, query)
+	if err != nil {
+		p = problem(err, query)
 	}
-}
-
-func (in *inspector) view(ctx context.Context, query url.Values) (page, error) {
-	switch view := query.Get("view"); view {
-	case "", "worlds":
-		return in.worlds(ctx, query)
-	case "world":
-		return in.world(ctx, query.Get("name"))
-	case "stored":
-		return in.stored(ctx, query)
-	case "checkpoint":
-		return in.checkpoint(ctx, query)
-	case "slots":
-		return in.slots(ctx, query)
-	case "slot":
-		return in.slot(ctx, query)
-	default:
-		return page{}, fmt.Errorf("%w: there is no view %q", saveload.ErrInvalid, view)
-	}
-}
-
-// problem is the page for an error. If the error may be temporary, the page keeps refreshing.
-func problem(err error, temporary bool) page {
-	return page{template: "problem", Title: "Not available", Live: temporary, Data: err}
+	p.Tab = v.tab
+	render(w, p)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/greenroom/greenroom/saveload"
@@ -35,17 +36,43 @@ func pageNumber(query url.Values) (int, error) {
 	return max(1, int(n)), err
 }
 
-func numbered(query url.Values, page int, more bool) (p pager) {
-	link := func(page int) string {
-		changed := maps.Clone(query)
-		changed.Set("page", strconv.Itoa(page))
-		return "?" + changed.Encode()
+// firstRow returns where a numbered page begins. A page past the end stands for the last.
+func firstRow(page, total int) int { return min(page-1, max(total-1, 0)/pageRows) * pageRows }
+
+// numbered returns the links between the numbered pages of a list.
+func numbered(query url.Values, page, total int) pager {
+	from := firstRow(page, total)
+	p := pager{Summary: summary(from, min(pageRows, total-from), total)}
+	linkTo := func(row int) string { return changed(query, "page", strconv.Itoa(1+row/pageRows)) }
+	if from > 0 {
+		p.First, p.Previous = linkTo(0), linkTo(from-pageRows)
 	}
-	if page > 1 {
-		p.First, p.Previous = link(1), link(page-1)
-	}
-	if more {
-		p.Next = link(page + 1)
+	if from+pageRows < total {
+		p.Next = linkTo(from + pageRows)
 	}
 	return p
+}
+
+// summary says which rows a page has, given how many come before them.
+func summary(before, shown, total int) string {
+	if shown == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s–%s of %s", count(before+1), count(before+shown), count(total))
+}
+
+// href returns the link to a view, given names and values in turn.
+func href(parameters ...string) string { return changed(nil, parameters...) }
+
+// changed returns the link to a query with other parameters, given as names and values in turn. An empty value removes one.
+func changed(query url.Values, parameters ...string) string {
+	result := url.Values{}
+	maps.Copy(result, query)
+	for pair := range slices.Chunk(parameters, 2) {
+		result.Set(pair[0], pair[1])
+		if pair[1] == "" {
+			result.Del(pair[0])
+		}
+	}
+	return "?" + result.Encode()
 }

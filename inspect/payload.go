@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -23,6 +24,29 @@ const (
 type payload struct{ Text, Note string }
 
 var hidden = payload{Note: "Data is hidden. The host can show it with inspect.Options.ShowData."}
+
+// stateOf shows a component's state.
+func (in *inspector) stateOf(component runtime.ComponentInfo) payload {
+	if !in.options.ShowData {
+		return hidden
+	}
+	return jsonPayload(component.State)
+}
+
+// argumentsOf shows a command's arguments on one line.
+func (in *inspector) argumentsOf(arguments runtime.Excerpt) payload {
+	if !in.options.ShowData {
+		return payload{Note: "hidden"}
+	}
+	return excerptPayload(arguments)
+}
+
+func excerptPayload(e runtime.Excerpt) payload {
+	if e.JSON == nil {
+		return payload{Note: fmt.Sprintf("It takes %s, which is too much to show.", size(int64(e.Bytes)))}
+	}
+	return textPayload(e.JSON)
+}
 
 // payloadOf shows a typed value as JSON, text as it is, and anything else in hex.
 func payloadOf(data []byte, info saveload.Info) payload {

@@ -2,11 +2,13 @@ package inspect
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
 	"html/template"
 	"net/http"
+	"time"
 )
 
 var (
@@ -20,7 +22,7 @@ var (
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"style":  func() template.CSS { return template.CSS(style) },
 		"script": func() template.JS { return template.JS(script) },
-		"count":  count, "size": size, "span": span, "age": age, "instant": instant, "condition": conditionOf,
+		"count":  count, "size": size, "span": span, "age": age, "instant": instant, "plural": plural, "now": time.Now,
 	}).ParseFS(markup, "web/*.html"))
 
 	// The style and the script are inline, so that no view depends on the path. The policy admits exactly those two.
@@ -31,6 +33,7 @@ var (
 // page is a view that is ready to be rendered.
 type page struct {
 	template   string
+	status     int // 0 for 200
 	Title, Tab string
 	Live       bool // the browser fetches it again each second
 	Data       any  // of the type that the template expects
@@ -41,7 +44,7 @@ func digest(text string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-func render(w http.ResponseWriter, status int, p page) {
+func render(w http.ResponseWriter, p page) {
 	var html bytes.Buffer
 	if err := templates.ExecuteTemplate(&html, p.template, p); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -53,6 +56,6 @@ func render(w http.ResponseWriter, status int, p page) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("Cache-Control", "no-store")
-	w.WriteHeader(status)
+	w.WriteHeader(cmp.Or(p.status, http.StatusOK))
 	_, _ = html.WriteTo(w) // it fails only if the browser has gone
 }

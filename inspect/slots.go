@@ -2,88 +2,98 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"net/url"
+	"strings"
 
 	"github.com/greenroom/greenroom/saveload"
 )
 
 type slotsView struct {
-	User, Prefix string
-	Rows         []saveload.Listing
-	Pager        pager
+	listView
+	User string // whose slots these are, or empty for everyone's
 }
 
-func (in *inspector) slots(ctx context.Context, query url.Values) (page, error) {
-	v := slotsView{User: query.Get("user"), Prefix: query.Get("prefix")}
-	list := saveload.Query{User: v.User, AllUsers: v.User == "", Prefix: v.Prefix, Limit: pageRows + 1}
-	first := url.Values{"view": {"slots"}, "user": {v.User}, "prefix": {v.Prefix}}
-	if query.Has("afterName") {
-		list.After = &saveload.Slot{User: query.Get("afterUser"), Name: query.Get("afterName")}
-		v.Pager.First = "?" + first.Encode()
+func (in *inspector) slots(ctx context.Context, query url.Values) (_ page, err error) {
+	v, s := slotsView{User: query.Get("user")}, searchOf(query, "slots")
+	exact := saveload.Query{User: v.User, Prefix: s.Typed}
+	if v.User == "" {
+		exact.User, exact.Prefix, _ = strings.Cut(s.Typed, "/")
 	}
-	var err error
-	v.Rows, err = saveload.List(ctx, in.rt.Saves(), list)
-	if err != nil {
-		return page{}, err
+	v.listView, err = in.listPage(query, s, storedList{
+		all: in.listSlots(ctx, saveload.Query{User: v.User, AllUsers: v.User == ""}), exact: in.listSlots(ctx, exact),
+		nameOf: func(s saveload.Slot) string { return s.User + "/" + s.Name },
+	})
+	return page{template: "slots", Title: "Slots", Data: v}, err
+}
+
+func (in *inspector) listSlots(ctx context.Context, query saveload.Query) listings {
+	return func(yield func(saveload.Listing, error) bool) {
+		for query.Limit = 1000; ; {
+			found, err := saveload.List(ctx, in.rt.Saves(), query)
+			if err != nil {
+				yield(saveload.Listing{}, err)
+				return
+			}
+			for _, listing := range found {
+				if !yield(listing, nil) {
+					return
+				}
+			}
+			if len(found) < query.Limit {
+				return
+			}
+			query.After = &found[len(found)-1].Slot
+		}
 	}
-	if len(v.Rows) > pageRows {
-		v.Rows = v.Rows[:pageRows]
-		next := maps.Clone(first)
-		next.Set("afterUser", v.Rows[pageRows-1].Slot.User)
-		next.Set("afterName", v.Rows[pageRows-1].Slot.Name)
-		v.Pager.Next = "?" + next.Encode()
-	}
-	return page{template: "slots", Title: "Slots", Tab: "slots", Data: v}, nil
 }
 
 type slotView struct {
 	Slot    saveload.Slot
 	History []saveload.Info
 	Shown   saveload.Info
-	Payload payload
+	// Replaced is the revision that was asked for, if that is no longer kept.
+	Replaced uint64
+	Payload  payload
 }
 
-func (in *inspector) slot(ctx context.Context, query url.Values) (_ page, err error) {
+func (in *inspector) slot(ctx context.Context, query url.Values) (page, error) {
 	v := slotView{Slot: saveload.Slot{User: query.Get("user"), Name: query.Get("name")}}
+	asked, err := number(query, "revision", 64)
+	if err != nil {
+		return page{}, err
+	}
 	v.History, err = saveload.History(ctx, in.rt.Saves(), v.Slot)
 	if err != nil {
 		return page{}, err
 	}
-	v.Shown, err = pick(v.History, query)
+	v.Shown, err = nearestKept(v.History, asked)
 	if err != nil {
 		return page{}, err
 	}
-	v.Payload = in.read(ctx, v.Slot, v.Shown)
-	return page{template: "slot", Title: v.Slot.String(), Tab: "slots", Data: v}, nil
+	v.Payload, v.Shown = in.read(ctx, v.Slot, v.Shown)
+	if asked != v.Shown.Revision {
+		v.Replaced = asked
+	}
+	return page{template: "slot", Title: v.Slot.String(), Data: v}, nil
 }
 
-// read reports a failure in place of the payload, since the history beside a damaged revision is how to get past it.
-func (in *inspector) read(ctx context.Context, slot saveload.Slot, info saveload.Info) payload {
+// read returns the payload of a revision, or of the newest if that one has just been dropped. It reports a failure in place of the
+// payload, since the history beside a damaged revision is how to get past it.
+func (in *inspector) read(ctx context.Context, slot saveload.Slot, wanted saveload.Info) (payload, saveload.Info) {
 	if !in.options.ShowData {
-		return hidden
+		return hidden, wanted
 	}
-	if info.Size > maxReadBytes {
-		return payload{Note: fmt.Sprintf("Payloads over %s are not read. Use greenroom saves get.", size(maxReadBytes))}
+	if wanted.Size > maxReadBytes {
+		return payload{Note: fmt.Sprintf("Payloads over %s are not read. Use greenroom saves get.", size(maxReadBytes))}, wanted
 	}
-	data, _, err := saveload.Read(ctx, in.rt.Saves(), slot, saveload.AtRevision(info.Revision))
+	data, info, err := saveload.Read(ctx, in.rt.Saves(), slot, saveload.AtRevision(wanted.Revision))
+	if errors.Is(err, saveload.ErrNotFound) {
+		data, info, err = saveload.Read(ctx, in.rt.Saves(), slot)
+	}
 	if err != nil {
-		return payload{Note: err.Error()}
+		return payload{Note: explain(err).Error()}, wanted
 	}
-	return payloadOf(data, info)
-}
-
-// pick returns the revision that the query names, or else the newest.
-func pick(kept []saveload.Info, query url.Values) (saveload.Info, error) {
-	revision, err := number(query, "revision", 64)
-	if err != nil {
-		return saveload.Info{}, err
-	}
-	for _, info := range kept {
-		if revision == 0 || info.Revision == revision {
-			return info, nil
-		}
-	}
-	return saveload.Info{}, fmt.Errorf("%w: revision %d is not among those that are kept", saveload.ErrNotFound, revision)
+	return payloadOf(data, info), info
 }

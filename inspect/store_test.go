@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -63,7 +64,7 @@ func TestAWorldThatCannotSaveIsInTrouble(t *testing.T) {
 	defer store.full.Store(false)
 	_, err := runtime.Ask[bool](t.Context(), w, Hide{}, runtime.Durable())
 	require.ErrorIs(t, err, saveload.ErrFull)
-	assert.Regexp(t, "vale B_Vault url Not saving .*the store is full", f.get("?show=trouble").text())
+	assert.Regexp(t, "vale Not saving .*the store is full", f.get("?show=trouble").text())
 }
 
 func TestAStoreThatHangsLeavesTheRestOfAWorldsPage(t *testing.T) {
@@ -73,6 +74,7 @@ func TestAStoreThatHangsLeavesTheRestOfAWorldsPage(t *testing.T) {
 	gate := make(chan struct{})
 	defer close(gate)
 	store.gate.Store(&gate)
+	inspect.SetPartTimeout(f.handler, time.Second)
 	runtime.AskAsync[bool](w, Hide{}, runtime.Durable())
 	require.Eventually(t, func() bool { return strings.Contains(f.get("").text(), "and 1 save") }, 10*time.Second, time.Millisecond)
 	assert.Regexp(t, "Vault version 1 Active .*The store has not answered", f.get(worldQuery("world", "vale")).text())
@@ -88,4 +90,22 @@ func TestDamageIsShownWhereItIs(t *testing.T) {
 	assert.Contains(t, f.get("?view=stored").text(), "vale the stored data is corrupt")
 	assert.Regexp(t, "History .* 1 vault .*Payload .*corrupt", f.get("?view=slot&user=ana&name=box").text())
 	assert.Equal(t, http.StatusInternalServerError, f.request("GET", worldQuery("checkpoint", "vale")).Code)
+}
+
+func TestAStoreThatHangsIsTroubleForSlotsAndForWorldsThatLoad(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, store := startFaulty(t)
+		gate := make(chan struct{})
+		store.gate.Store(&gate)
+		go func() { _, _ = vaults.Save(t.Context(), f.rt.Saves(), saveload.Slot{Name: "box"}, Vault{}) }()
+		_, err := f.rt.OpenAsync(t.Context(), "vale", "")
+		require.NoError(t, err)
+		time.Sleep(time.Second)
+		assert.NotRegexp(t, "not confirming|Not loading", f.get("").text())
+		time.Sleep(10 * time.Second)
+		assert.Regexp(t, "The store is not confirming saves.* In trouble 1 1 not loading .* vale Not loading", f.get("").text())
+		close(gate)
+		time.Sleep(10 * time.Second)
+		assert.Regexp(t, "UTC Live In trouble 0 .* vale Loaded", f.get("").text())
+	})
 }

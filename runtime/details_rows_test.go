@@ -141,6 +141,9 @@ func TestStoredPagesGetPastLongRunsOfDeletedRows(t *testing.T) {
 			for key := range rows {
 				state.ByNumber.Set(key, value)
 			}
+			for key := range 1000 { // these keep the deletions a small part of the world, and so a delta
+				state.ByName.Set(fmt.Sprint(key), strings.Repeat("x", 8000))
+			}
 		})
 		contents, err := a.rt.StoredContents(l.ctx, "w", 0)
 		require.NoError(l, err)

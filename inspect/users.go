@@ -1,0 +1,77 @@
+package inspect
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/greenroom/greenroom/runtime"
+	"github.com/greenroom/greenroom/saveload"
+)
+
+func (in *inspector) users(ctx context.Context, query url.Values) (page, error) {
+	s := searchOf(query, "users")
+	exact := func(yield func(saveload.Listing, error) bool) {
+		user, err := in.rt.StoredUser(ctx, s.Typed)
+		if err != nil || user.Profile.Revision > 0 || len(user.Inbox) > 0 {
+			yield(saveload.Listing{Slot: saveload.Slot{User: s.Typed}, Info: user.Profile}, err)
+		}
+	}
+	v, err := in.listPage(query, s, storedList{all: in.rt.StoredUsers(ctx), exact: exact, nameOf: func(s saveload.Slot) string { return s.User }})
+	return page{template: "users", Title: "Users", Data: v}, err
+}
+
+type userView struct {
+	Name        string
+	Where       runtime.Whereabouts
+	Connection  *runtime.Connection // nil unless their world is open here, and answers
+	TravelingTo string
+	// Err says what could not be read. The page shows the rest.
+	Err        error
+	Profile    saveload.Info
+	Components []componentView
+	Inbox      pagedList[commandRow]
+}
+
+func (in *inspector) user(ctx context.Context, query url.Values) (page, error) {
+	v := userView{Name: query.Get("name")}
+	at, err := pageNumber(query)
+	if err != nil {
+		return page{}, err
+	}
+	stored, err := in.rt.StoredUser(ctx, v.Name)
+	if err != nil && stored.Profile.Revision == 0 {
+		return page{}, err
+	}
+	v.Err, v.Profile, v.Components, v.TravelingTo = explain(err), stored.Profile, in.componentViews(stored.Components), stored.TravelingTo
+	v.Inbox = in.inboxPage(stored.Inbox, query, at)
+	if err := in.locate(ctx, &v); err != nil {
+		v.Err = explain(err)
+	}
+	return page{template: "user", Title: v.Name, Data: v}, nil
+}
+
+func (in *inspector) inboxPage(inbox []runtime.WaitingCommand, query url.Values, at int) pagedList[commandRow] {
+	from := firstRow(at, len(inbox))
+	list := pagedList[commandRow]{Rows: in.commandRows(inbox[from:min(from+pageRows, len(inbox))]), Total: len(inbox)}
+	if len(inbox) > pageRows {
+		list.Pager = numbered(query, at, len(inbox))
+	}
+	return list
+}
+
+func (in *inspector) locate(ctx context.Context, v *userView) (err error) {
+	v.Where, err = runtime.LocatePlayer(ctx, in.rt, v.Name)
+	if err != nil || v.Where.World == "" {
+		return err
+	}
+	w, err := in.lookUp(ctx, v.Where.World)
+	if err != nil {
+		return err
+	}
+	// A world that is on another node, asleep or stuck says so on its own page.
+	details, _ := ask(ctx, in, w, (*runtime.World).Details, runtime.DetailsQuery{User: v.Name})
+	if seats := details.Connections.Items; len(seats) > 0 {
+		v.Connection = &seats[0]
+	}
+	return nil
+}
