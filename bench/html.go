@@ -31,52 +31,70 @@ type mark struct {
 
 type line struct{ Colour, Points string }
 
-// section is the results that have one name, such as those of several targets.
+// section is the results that have one name, such as those of several targets or runs.
 type section struct {
 	Name   string
-	Legend []Setting // a target and its colour
+	Runs   drawnRuns
 	Charts []chart
+}
+
+// drawnRun is a result with its label and its colour in a section's charts.
+type drawnRun struct {
+	Result
+	Label, Colour string
+}
+
+type drawnRuns []drawnRun
+
+// verdict says whether the report meets a requirement.
+type verdict struct {
+	Requirement
+	Met bool
 }
 
 // WriteHTML writes a page that needs no other file and no script, with the tables, throughput and memory over time,
 // and latency percentiles.
-func (report Report) WriteHTML(w io.Writer) error {
+func (report Report) WriteHTML(w io.Writer) error { return report.WriteCheckedHTML(w) }
+
+// WriteCheckedHTML is [Report.WriteHTML] for a page that also says which requirements are met, and how the others are not.
+func (report Report) WriteCheckedHTML(w io.Writer, requirements ...Requirement) error {
 	page, err := template.New("report").Parse(reportPage)
 	if err != nil {
 		return err
+	}
+	var verdicts []verdict
+	for _, q := range requirements {
+		verdicts = append(verdicts, verdict{q, !slices.ContainsFunc(report, func(r Result) bool { return q.check(r) != nil })})
 	}
 	return page.Execute(w, struct {
 		Conditions []Setting
 		Tables     [][][]string
 		Problems   error
+		Verdicts   []verdict
 		Sections   []section
-	}{report.conditions(), report.tables(), report.Check(), report.sections()})
+	}{report.conditions(), report.tables(), report.Check(requirements...), verdicts, report.sections()})
 }
 
 func (report Report) sections() (sections []section) {
-	var targets []string
-	for _, r := range report {
-		if !slices.Contains(targets, r.Target) {
-			targets = append(targets, r.Target)
-		}
-	}
-	colour := func(r Result) string { return lineColours[slices.Index(targets, r.Target)%len(lineColours)] }
+	colours := map[string]string{} // by label, so that a run has one colour in all sections
 	for _, r := range report {
 		if slices.ContainsFunc(sections, func(s section) bool { return s.Name == r.Name() }) {
 			continue
 		}
 		s := section{Name: r.Name()}
 		same := slices.DeleteFunc(slices.Clone(report), func(other Result) bool { return other.Name() != s.Name })
-		for _, r := range same {
-			if entry := (Setting{r.Target, colour(r)}); !slices.Contains(s.Legend, entry) {
-				s.Legend = append(s.Legend, entry)
+		for i, r := range same {
+			label := same.labelOf(i)
+			if colours[label] == "" {
+				colours[label] = lineColour(len(colours))
 			}
+			s.Runs = append(s.Runs, drawnRun{r, label, colours[label]})
 		}
 		s.Charts = []chart{
-			same.timeChart("Operations a second", colour, func(s Sample) float64 { return s.PerSecond }),
-			same.latencyChart(colour),
-			same.timeChart("Resident memory, MiB", colour, func(s Sample) float64 { return float64(s.Memory) / (1 << 20) }),
-			same.timeChart("On disk, MiB", colour, func(s Sample) float64 { return float64(s.Disk) / (1 << 20) }),
+			s.Runs.timeChart("Operations a second", func(s Sample) float64 { return s.PerSecond }),
+			s.Runs.latencyChart(),
+			s.Runs.timeChart("Resident memory, MiB", func(s Sample) float64 { return float64(s.Memory) / (1 << 20) }),
+			s.Runs.timeChart("On disk, MiB", func(s Sample) float64 { return float64(s.Disk) / (1 << 20) }),
 		}
 		s.Charts = slices.DeleteFunc(s.Charts, func(c chart) bool { return len(c.Lines) == 0 })
 		sections = append(sections, s)
@@ -84,28 +102,55 @@ func (report Report) sections() (sections []section) {
 	return sections
 }
 
+// labelOf names a result by its target, and by its number if that target has run more than once.
+func (report Report) labelOf(index int) string {
+	target, number, runs := report[index].Target, 0, 0
+	for i, r := range report {
+		if r.Target == target {
+			runs++
+		}
+		if i == index {
+			number = runs
+		}
+	}
+	if runs == 1 {
+		return target
+	}
+	return fmt.Sprintf("%s, run %d", target, number)
+}
+
+// lineColour never repeats itself: after the chosen colours, it goes round the hues by the golden angle.
+func lineColour(n int) string {
+	if n < len(lineColours) {
+		return lineColours[n]
+	}
+	return fmt.Sprintf("hsl(%.1f 70%% 42%%)", math.Mod(137.508*float64(n), 360))
+}
+
 func across(share float64) float64 { return math.Round(10*(plotLeft+share*(plotRight-plotLeft))) / 10 }
 func up(share float64) float64     { return math.Round(10*(plotBottom-share*(plotBottom-plotTop))) / 10 }
 
-// axis returns marks at round numbers from zero to at least most, and the last of those numbers.
-func axis(most float64, place func(share float64) float64, text func(float64) string) (marks []mark, end float64) {
+// axis returns marks at round numbers from zero, and its end, which is at least most. If most is past a mark by no more than
+// slack steps, the axis ends at most and not at the next mark.
+func axis(most, slack float64, place func(share float64) float64, text func(float64) string) (marks []mark, end float64) {
 	step := math.Pow(10, math.Floor(math.Log10(most/5)))
 	for _, factor := range []float64{2, 2.5, 2} {
 		if most/step > 6 {
 			step *= factor
 		}
 	}
-	steps := math.Ceil(most/step - 0.1) // a last sample that is a moment late does not deserve a step
+	steps := math.Ceil(most/step - slack)
+	end = max(steps*step, most)
 	for i := 0.0; i <= steps; i++ {
-		marks = append(marks, mark{place(i / steps), text(i * step)})
+		marks = append(marks, mark{place(i * step / end), text(i * step)})
 	}
-	return marks, steps * step
+	return marks, end
 }
 
-func (report Report) timeChart(title string, colour func(Result) string, value func(Sample) float64) chart {
+func (runs drawnRuns) timeChart(title string, value func(Sample) float64) chart {
 	c := chart{Title: title}
 	var longest, most float64
-	for _, r := range report {
+	for _, r := range runs {
 		for _, s := range r.Timeline {
 			longest, most = max(longest, float64(s.At)), max(most, value(s))
 		}
@@ -113,9 +158,10 @@ func (report Report) timeChart(title string, colour func(Result) string, value f
 	if most <= 0 || longest <= 0 {
 		return c
 	}
-	c.XMarks, longest = axis(longest, across, func(at float64) string { return time.Duration(at).String() })
-	c.YMarks, most = axis(most, up, numberText)
-	for _, r := range report {
+	const slack = 0.1 // a last sample that is a moment late does not deserve a step
+	c.XMarks, longest = axis(longest, slack, across, func(at float64) string { return time.Duration(at).String() })
+	c.YMarks, most = axis(most, 0, up, numberText)
+	for _, r := range runs {
 		if !slices.ContainsFunc(r.Timeline, func(s Sample) bool { return value(s) > 0 }) {
 			continue
 		}
@@ -123,12 +169,12 @@ func (report Report) timeChart(title string, colour func(Result) string, value f
 		for _, s := range r.Timeline {
 			points = fmt.Appendf(points, " %g,%g", across(float64(s.At)/longest), up(value(s)/most))
 		}
-		c.Lines = append(c.Lines, line{colour(r), string(points)})
+		c.Lines = append(c.Lines, line{r.Colour, string(points)})
 	}
 	return c
 }
 
-func (report Report) latencyChart(colour func(Result) string) chart {
+func (runs drawnRuns) latencyChart() chart {
 	c := chart{Title: "Latency by percentile"}
 	names := []string{"50%", "75%", "90%", "99%", "99.9%", "99.99%", "max"}
 	column := func(i int) float64 { return across(float64(i) / float64(len(names)-1)) }
@@ -136,20 +182,26 @@ func (report Report) latencyChart(colour func(Result) string) chart {
 		c.XMarks = append(c.XMarks, mark{column(i), name})
 	}
 	decades := func(d time.Duration) float64 { return math.Log10(float64(max(d, 1))) }
-	report = slices.DeleteFunc(slices.Clone(report), func(r Result) bool { return r.Latency.Max == 0 })
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r drawnRun) bool { return r.Latency.Max == 0 })
 	low, high := math.Inf(1), 0.0
-	for _, r := range report {
-		low, high = min(low, math.Floor(decades(r.Latency.P50))), max(high, math.Floor(decades(r.Latency.Max))+1)
+	for _, r := range runs {
+		for _, d := range percentilesOf(r.Latency) {
+			low, high = min(low, math.Floor(decades(d))), max(high, math.Floor(decades(d))+1)
+		}
 	}
 	for decade := low; decade <= high; decade++ {
 		c.YMarks = append(c.YMarks, mark{up((decade - low) / (high - low)), time.Duration(math.Pow(10, decade)).String()})
 	}
-	for _, r := range report {
+	for _, r := range runs {
 		var points []byte
-		for i, d := range []time.Duration{r.Latency.P50, r.Latency.P75, r.Latency.P90, r.Latency.P99, r.Latency.P999, r.Latency.P9999, r.Latency.Max} {
+		for i, d := range percentilesOf(r.Latency) {
 			points = fmt.Appendf(points, "%g,%g ", column(i), up((decades(d)-low)/(high-low)))
 		}
-		c.Lines = append(c.Lines, line{colour(r), string(points)})
+		c.Lines = append(c.Lines, line{r.Colour, string(points)})
 	}
 	return c
+}
+
+func percentilesOf(l Latency) []time.Duration {
+	return []time.Duration{l.P50, l.P75, l.P90, l.P99, l.P999, l.P9999, l.Max}
 }

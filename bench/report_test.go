@@ -3,7 +3,10 @@ package bench_test
 import (
 	"encoding/json"
 	"fmt"
+	"html"
 	"io"
+	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -80,5 +83,52 @@ func TestAReportSaysWhenTheLoadWasNotHeld(t *testing.T) {
 		require.NoError(t, report.WriteJSON(&lines))
 		assert.Equal(t, !held, strings.Contains(table.String(), "the load was not held: only 40% of the ticks were on time"))
 		assert.Contains(t, lines.String(), fmt.Sprint(`"load_held":`, held))
+	}
+}
+
+func TestThePageSaysWhichRequirementsAreMet(t *testing.T) {
+	var requirements []bench.Requirement
+	for _, text := range []string{"p99<10ms", "ops_per_s>1"} {
+		requirement, err := bench.Require(text)
+		require.NoError(t, err)
+		requirements = append(requirements, requirement)
+	}
+	page := html.UnescapeString(written(t, func(w io.Writer) error { return sampleReport.WriteCheckedHTML(w, requirements...) }))
+	assert.Regexp(t, `(?s)has failed.*p99<10ms is not met: it is 20ms.*p99<10ms</code> <b>is not met.*ops_per_s>1</code> is met.*<table>`, page)
+	assert.NotContains(t, written(t, sampleReport.WriteHTML), "has failed")
+}
+
+func TestEachRunHasItsOwnColourAndStaysWithinItsAxes(t *testing.T) {
+	const runs = 12
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50 {
+		var report bench.Report
+		for i := range runs {
+			r := sampleReport[0]
+			r.Target, r.Timeline = []string{"pebble", "postgres"}[i%2], []bench.Sample{{At: time.Duration(1e9 + random.IntN(1e8)), PerSecond: 1000 + 30*random.Float64()}}
+			report = append(report, r)
+		}
+		page := written(t, report.WriteHTML)
+		assert.Contains(t, page, "postgres, run 6")
+		linesOf := map[string]int{}
+		for _, figure := range strings.Split(page, "<figure>")[1:] {
+			top := 252.0
+			for _, mark := range regexp.MustCompile(`y1="([^"]*)"`).FindAllStringSubmatch(figure, -1) {
+				var y float64
+				_, err := fmt.Sscan(mark[1], &y)
+				require.NoError(t, err)
+				top = min(top, y)
+			}
+			for _, line := range regexp.MustCompile(`<polyline stroke="([^"]*)" points="([^"]*)"`).FindAllStringSubmatch(figure, -1) {
+				linesOf[line[1]]++
+				for point := range strings.FieldsSeq(line[2]) {
+					var x, y float64
+					_, err := fmt.Sscanf(point, "%g,%g", &x, &y)
+					require.NoError(t, err)
+					require.True(t, x >= 72 && x <= 536 && y >= top && y <= 252, point)
+				}
+			}
+		}
+		require.Len(t, linesOf, runs)
 	}
 }
