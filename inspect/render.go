@@ -22,7 +22,7 @@ var (
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"style":  func() template.CSS { return template.CSS(style) },
 		"script": func() template.JS { return template.JS(script) },
-		"count":  count, "size": size, "span": span, "age": age, "instant": instant, "plural": plural, "now": time.Now,
+		"count":  count, "size": size, "span": span, "age": age, "instant": instant, "plural": plural, "now": time.Now, "formTime": formTime,
 	}).ParseFS(markup, "web/*.html"))
 
 	// The style and the script are inline, so that no view depends on the path. The policy admits exactly those two.

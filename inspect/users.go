@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"net/url"
+	"time"
 
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
@@ -29,12 +30,25 @@ type userView struct {
 	Err        error
 	Profile    saveload.Info
 	Components []componentView
+	Earlier    *earlierProfile // nil unless a time was asked for
 	Inbox      pagedList[commandRow]
+}
+
+// earlierProfile is a profile as of a time, which the page shows beside the newest.
+type earlierProfile struct {
+	At time.Time
+	runtime.UserContents
+	Components []componentView
+	Err        error
 }
 
 func (in *inspector) user(ctx context.Context, query url.Values) (page, error) {
 	v := userView{Name: query.Get("name")}
 	at, err := pageNumber(query)
+	if err != nil {
+		return page{}, err
+	}
+	asOf, err := moment(query, "at")
 	if err != nil {
 		return page{}, err
 	}
@@ -44,6 +58,10 @@ func (in *inspector) user(ctx context.Context, query url.Values) (page, error) {
 	}
 	v.Err, v.Profile, v.Components, v.TravelingTo = explain(err), stored.Profile, in.componentViews(stored.Components), stored.TravelingTo
 	v.Inbox = in.inboxPage(stored.Inbox, query, at)
+	if !asOf.IsZero() {
+		earlier, err := in.rt.StoredUserAt(ctx, v.Name, asOf)
+		v.Earlier = &earlierProfile{asOf, earlier, in.componentViews(earlier.Components), explain(err)}
+	}
 	if err := in.locate(ctx, &v); err != nil {
 		v.Err = explain(err)
 	}

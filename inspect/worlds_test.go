@@ -33,7 +33,7 @@ func TestTheListSaysHowEachWorldIs(t *testing.T) {
 
 	text := f.get("").text()
 	assert.Contains(t, text, "In trouble 1 1 failed Worlds 5 1 asleep Players 1")
-	assert.Regexp(t, `busy Loaded B_Vault url 1 0 1,234 0.0 ms \d+\.\d s ago`, text)
+	assert.Regexp(t, `busy Loaded B_Vault 1 0 1,234 0.0 ms \d+\.\d s ago`, text)
 	assert.Contains(t, text, "paused Paused")
 	assert.Regexp(t, "broken Failed .*the vault caved in", text)
 	assert.Contains(t, text, "idle Asleep")

@@ -7,16 +7,20 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/save/retention"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 )
 
 // UserContents is what is stored for a user, for people to look at.
 type UserContents struct {
-	// Profile describes the profile's newest revision, and is zero if the user has none.
+	// Profile describes the revision that was read, and is zero if the user has no profile.
 	Profile saveload.Info
+	// ReplacedAt is as in [ProfileRevision].
+	ReplacedAt time.Time
 	// Components have their State, and no Tables: the rows are in the State.
 	Components []ComponentInfo
 	// TravelingTo is the world that the user is on the way to, or empty.
@@ -34,24 +38,47 @@ func (rt *Runtime) StoredUser(ctx context.Context, user string) (UserContents, e
 	if err != nil && !errors.Is(err, saveload.ErrNotFound) {
 		return UserContents{}, err
 	}
-	profile, err := driver.DecodeProfile(loaded.Info, loaded.Value)
+	contents, ranUpTo, err := userContents(user, loaded.Info, loaded.Value)
 	if err != nil {
-		return UserContents{}, &saveload.Error{Key: driver.ProfileKey(user), Err: err}
+		return UserContents{}, err
 	}
-	contents := UserContents{Profile: loaded.Info, TravelingTo: profile.Books.Journey.To}
+	inbox, err := rt.stored().ReadInbox(ctx, user)
+	for _, entry := range inbox.After(ranUpTo) {
+		contents.Inbox = append(contents.Inbox, WaitingCommand{Name: entry.Command.Name, Arguments: excerptOf(driver.ExcerptOf(entry.Command.Data)), From: entry.From})
+	}
+	return contents, err
+}
+
+// StoredUserAt reads the revision of a profile that [ProfileAt] would, and no inbox.
+func (rt *Runtime) StoredUserAt(ctx context.Context, user string, at time.Time) (UserContents, error) {
+	if err := driver.CheckName("user", user); err != nil {
+		return UserContents{}, err
+	}
+	found, err := retention.Find(ctx, rt.stored(), driver.ProfileKey(user), at)
+	if err != nil {
+		return UserContents{}, err
+	}
+	contents, _, err := userContents(user, found.Info, found.Value)
+	contents.ReplacedAt = found.ReplacedAt
+	return contents, err
+}
+
+// userContents describes a stored profile, and says how far the user's inbox had run when it was saved.
+func userContents(user string, info saveload.Info, payload []byte) (contents UserContents, ranUpTo driver.InboxPlace, err error) {
+	profile, err := driver.DecodeProfile(info, payload)
+	if err != nil {
+		return contents, ranUpTo, &saveload.Error{Key: driver.ProfileKey(user), Err: err}
+	}
+	contents = UserContents{Profile: info, TravelingTo: profile.Books.Journey.To}
 	for _, name := range slices.Sorted(maps.Keys(profile.Components)) {
 		saved := profile.Components[name]
 		state, err := codec.ToJSON(saved.Data)
 		if err != nil {
-			return UserContents{}, &saveload.Error{Key: driver.ProfileKey(user), Err: fmt.Errorf("%w: component %s: %w", saveload.ErrCorrupt, name, err)}
+			return contents, ranUpTo, &saveload.Error{Key: driver.ProfileKey(user), Err: fmt.Errorf("%w: component %s: %w", saveload.ErrCorrupt, name, err)}
 		}
 		contents.Components = append(contents.Components, ComponentInfo{Name: name, Version: saved.Version, State: state})
 	}
-	inbox, err := rt.stored().ReadInbox(ctx, user)
-	for _, entry := range inbox.After(profile.Books.Inbox) {
-		contents.Inbox = append(contents.Inbox, WaitingCommand{Name: entry.Command.Name, Arguments: excerptOf(driver.ExcerptOf(entry.Command.Data)), From: entry.From})
-	}
-	return contents, err
+	return contents, profile.Books.Inbox, nil
 }
 
 // StoredUsers walks the users who have a profile or an inbox, in the order of their names, and ends at the first error. The name is
