@@ -12,7 +12,7 @@ import (
 	"golang.org/x/tools/go/analysis"
 )
 
-// allowDirective, on a line or on the one above it, silences that line's findings.
+// allowDirective, at the end of a line or alone on the one above it, silences that line's findings.
 const allowDirective = "//greenroom:allow"
 
 // Analyzer reports the real clock, global random numbers, goroutines and ordered effects of a walk over a map, in game code.
@@ -27,6 +27,9 @@ var Analyzer = &analysis.Analyzer{
 func run(pass *analysis.Pass) (any, error) {
 	code := findGameCode(pass)
 	report := reporter(pass)
+	reportWalk := func(at token.Pos, effect string) {
+		report(at, "a walk over a map has another order each time, and this one "+effect+"; use world.Sorted or a world.Table")
+	}
 	for _, body := range code.bodies {
 		code.inspect(body, func(node ast.Node) {
 			switch n := node.(type) {
@@ -38,7 +41,11 @@ func run(pass *analysis.Pass) (any, error) {
 				}
 			case *ast.RangeStmt:
 				if effect := code.orderedEffect(n, body); effect != "" {
-					report(n.Pos(), "a walk over a map has another order each time, and this one "+effect+"; use world.Sorted or a world.Table")
+					reportWalk(n.Pos(), effect)
+				}
+			case *ast.CallExpr:
+				if code.keepsMapOrder(n, body) {
+					reportWalk(n.Pos(), "makes a slice in that order")
 				}
 			}
 		})
@@ -55,7 +62,7 @@ func forbidden(object types.Object) string {
 	name := fn.Pkg().Name() + "." + fn.Name()
 	switch path := fn.Pkg().Path(); {
 	case path == "time" && slices.Contains([]string{"Now", "Since", "Until"}, fn.Name()):
-		return "game code reads the real clock with " + name + "; ask the World for the time"
+		return "game code reads the real clock with " + name + "; use World.Now"
 	case path == "time" && slices.Contains([]string{"Sleep", "After", "AfterFunc", "Tick", "NewTimer", "NewTicker"}, fn.Name()):
 		return "game code waits on the real clock with " + name + "; use world.After or world.Every"
 	case path == "crypto/rand", (path == "math/rand" || path == "math/rand/v2") && !strings.HasPrefix(fn.Name(), "New"):
@@ -74,9 +81,14 @@ func reporter(pass *analysis.Pass) func(at token.Pos, message string) {
 	for _, file := range pass.Files {
 		for _, group := range file.Comments {
 			for _, comment := range group.List {
-				if at := pass.Fset.Position(comment.Pos()); strings.HasPrefix(comment.Text, allowDirective) {
-					allowed[line{at.Filename, at.Line}], allowed[line{at.Filename, at.Line + 1}] = true, true
+				if !strings.HasPrefix(comment.Text, allowDirective) {
+					continue
 				}
+				at := pass.Fset.Position(comment.Pos())
+				if !followsCode(pass.Fset, file, comment) {
+					at.Line++
+				}
+				allowed[line{at.Filename, at.Line}] = true
 			}
 		}
 	}
@@ -85,4 +97,22 @@ func reporter(pass *analysis.Pass) func(at token.Pos, message string) {
 			pass.Report(analysis.Diagnostic{Pos: pos, Message: message})
 		}
 	}
+}
+
+// followsCode reports whether a comment has code before it on its line.
+func followsCode(fset *token.FileSet, file *ast.File, comment *ast.Comment) bool {
+	lines := fset.File(comment.Pos())
+	isBefore := func(pos token.Pos) bool {
+		return pos.IsValid() && pos <= comment.Pos() && lines.Line(pos) == lines.Line(comment.Pos())
+	}
+	for node := range ast.Preorder(file) {
+		switch node.(type) {
+		case *ast.Comment, *ast.CommentGroup:
+		default:
+			if isBefore(node.Pos()) || isBefore(node.End()) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -64,13 +64,44 @@ func takesBreak(node ast.Node) bool {
 }
 
 func (g *gameCode) walksMap(over ast.Expr) bool {
-	if call, ok := ast.Unparen(over).(*ast.CallExpr); ok {
-		if fn := typeutil.Callee(g.info, call); fn != nil && fn.Pkg() != nil && fn.Pkg().Path() == "maps" && slices.Contains([]string{"All", "Keys", "Values"}, fn.Name()) {
-			return true
+	_, isMap := g.info.TypeOf(over).Underlying().(*types.Map)
+	return isMap || g.isCallTo(over, "maps", "All", "Keys", "Values")
+}
+
+// isCallTo reports whether a node is a call to one of a package's functions.
+func (g *gameCode) isCallTo(node ast.Node, path string, names ...string) bool {
+	expr, _ := node.(ast.Expr)
+	call, ok := ast.Unparen(expr).(*ast.CallExpr)
+	if !ok {
+		return false
+	}
+	fn := typeutil.Callee(g.info, call)
+	return fn != nil && fn.Pkg() != nil && fn.Pkg().Path() == path && slices.Contains(names, fn.Name())
+}
+
+// keepsMapOrder reports whether a call, such as slices.Collect(maps.Keys(m)), makes a slice in a map's order that is neither sorted
+// afterwards nor only searched.
+func (g *gameCode) keepsMapOrder(call *ast.CallExpr, function *ast.BlockStmt) bool {
+	if !g.isCallTo(call, "slices", "Collect", "AppendSeq") || !g.walksMap(call.Args[len(call.Args)-1]) {
+		return false
+	}
+	for node := range ast.Preorder(function) {
+		switch n := node.(type) {
+		case *ast.AssignStmt:
+			if i := slices.Index(n.Rhs, ast.Expr(call)); i >= 0 {
+				return !g.isSortedAfter(call, types.ExprString(n.Lhs[i]), function)
+			}
+		case *ast.ValueSpec:
+			if i := slices.Index(n.Values, ast.Expr(call)); i >= 0 {
+				return !g.isSortedAfter(call, n.Names[i].Name, function)
+			}
+		case *ast.CallExpr:
+			if slices.Contains(n.Args, ast.Expr(call)) {
+				return !g.isCallTo(n, "slices", "Min", "Max", "Contains", "ContainsFunc")
+			}
 		}
 	}
-	_, isMap := g.info.TypeOf(over).Underlying().(*types.Map)
-	return isMap
+	return true
 }
 
 // orderedCall looks for a call whose order matters, also in the functions of the package that are called.
@@ -105,7 +136,7 @@ func (w *walk) assignment(a *ast.AssignStmt, stack []ast.Node) string {
 		basic, _ := w.info.TypeOf(target).Underlying().(*types.Basic)
 		switch {
 		case w.calls(value, "append"):
-			if !w.isSortedLater(name) {
+			if !w.isSortedAfter(w.loop, name, w.function) {
 				return "appends to " + name
 			}
 		case a.Tok == token.ADD_ASSIGN && basic != nil && basic.Info()&types.IsString != 0:
@@ -203,13 +234,13 @@ func (w *walk) calls(expr ast.Expr, builtin string) bool {
 	return ok && typeutil.Callee(w.info, call) == types.Universe.Lookup(builtin)
 }
 
-func (w *walk) isSortedLater(slice string) bool {
-	for node := range ast.Preorder(w.function) {
+func (g *gameCode) isSortedAfter(filling ast.Node, slice string, function *ast.BlockStmt) bool {
+	for node := range ast.Preorder(function) {
 		call, ok := node.(*ast.CallExpr)
-		if !ok || call.Pos() < w.loop.End() || len(call.Args) == 0 || !mentions(call.Args[0], slice) {
+		if !ok || call.Pos() < filling.End() || len(call.Args) == 0 || !mentions(call.Args[0], slice) {
 			continue
 		}
-		fn := typeutil.Callee(w.info, call)
+		fn := typeutil.Callee(g.info, call)
 		if fn != nil && fn.Pkg() != nil && (fn.Pkg().Path() == "sort" || fn.Pkg().Path() == "slices" && strings.HasPrefix(fn.Name(), "Sort")) {
 			return true
 		}

@@ -29,6 +29,9 @@ func (t *Town) Tick(w *world.World) {
 	_ = rand.IntN(6)        // want `draws a random number with rand.IntN`
 	_ = w.Rand().IntN(6) + rand.New(rand.NewPCG(1, 2)).IntN(6)
 	_ = time.Now() //greenroom:allow it is only logged
+	_ = time.Now() // want `real clock`
+	//greenroom:allow it is only logged
+	_ = time.Now()
 }
 
 func (t *Town) stamp() { t.Since = time.Now() } // want `real clock`
@@ -62,6 +65,9 @@ func (t *Town) ordered(w *world.World) string {
 	for user := range t.Gold { // want `draws random numbers`
 		t.Gold[user] += w.Rand().IntN(6)
 	}
+	t.Order = slices.Collect(maps.Keys(t.Gold))              // want `makes a slice in that order`
+	t.Order = slices.AppendSeq(t.Order, maps.Keys(t.Weight)) // want `makes a slice in that order`
+	pay(w, slices.Collect(maps.Keys(t.Gold))[0])             // want `makes a slice in that order`
 	most, text, weight := 0, "", 0.0
 	for user, gold := range t.Gold { // want `leaves in t.Mayor whichever entry comes last`
 		if gold > most {
@@ -100,6 +106,10 @@ func (t *Town) unordered(w *world.World) (int, error) {
 		}
 	}
 	slices.Sort(users)
+	t.Order = slices.Sorted(maps.Keys(t.Gold))
+	amounts := slices.Collect(maps.Values(t.Gold))
+	slices.Sort(amounts)
+	most = slices.Max(slices.Collect(maps.Values(t.Gold)))
 	for user, gold := range t.Gold {
 		if gold > most || gold == most && user < t.Mayor {
 			most, t.Mayor = gold, user
