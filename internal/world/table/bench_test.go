@@ -162,7 +162,9 @@ func BenchmarkAgainstAMap(b *testing.B) {
 	for _, size := range []int{10, 1000, 1_000_000, 10_000_000} {
 		b.Run(fmt.Sprint("numbers-", size), func(b *testing.B) { newPair(size, numberKey, false).compare(b) })
 	}
-	b.Run("shuffled-1000000", func(b *testing.B) { newPair(1_000_000, numberKey, true).compare(b) })
+	for _, size := range []int{10_000, 100_000, 1_000_000} {
+		b.Run(fmt.Sprint("shuffled-", size), func(b *testing.B) { newPair(size, numberKey, true).compare(b) })
+	}
 	b.Run("strings-1000000", func(b *testing.B) { newPair(1_000_000, stringKey, false).compare(b) })
 }
 

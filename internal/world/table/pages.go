@@ -37,9 +37,13 @@ func (p *pages[K, V]) isUsed(at slot) bool {
 	return int(at/pageRows) < len(p.states) && p.states[at/pageRows].used>>(at%pageRows)&1 != 0
 }
 
+func (p *pages[K, V]) isLent(at slot) bool {
+	return int(at/pageRows) < len(p.lent.words) && p.lent.words[at/pageRows]>>(at%pageRows)&1 != 0
+}
+
 // writable returns a row in a page that nobody else reads.
 func (p *pages[K, V]) writable(at slot) *row[K, V] {
-	if page := at.page(); p.states[page].shared {
+	if page := at / pageRows; p.states[page].shared {
 		p.rows[page] = slices.Clone(p.rows[page])
 		p.states[page].shared = false
 	}
@@ -98,7 +102,7 @@ func (p *pages[K, V]) release(at slot) {
 	case state.used == 0 && !beingFilled:
 		p.rows[page] = nil
 		p.lent.remove(page, ^uint64(0))
-	case p.lent.has(at):
+	case p.isLent(at):
 		return
 	case !state.shared:
 		*p.row(at) = row[K, V]{}

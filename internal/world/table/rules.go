@@ -73,7 +73,8 @@ func integerOf[K any](key K) uint64 {
 
 // hashInteger folds two wide multiplications by secrets, as Go's own maps do on processors without AES. Unlike a
 // call to maphash, it is inlined.
-func hashInteger(n uint64, secret *[3]uint64) uint32 {
+func hashInteger[N ~uint64](key N, secret *[3]uint64) uint32 {
+	n := uint64(key)
 	high, low := bits.Mul64(n^secret[0], n^secret[1])
 	high, low = bits.Mul64(high^low, secret[2])
 	return uint32(high ^ low)

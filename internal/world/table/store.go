@@ -9,7 +9,7 @@ import (
 type contents[K comparable, V any] struct {
 	rules *rules[K, V]
 	index index
-	guess guess
+	guess guess[K]
 	pages pages[K, V]
 	order order[K, V]
 }
@@ -59,7 +59,7 @@ func (s *store[K, V]) find(key K) (*row[K, V], slot) {
 	var hash uint32
 	switch {
 	case s.rules.isInteger:
-		if at, worthTrying := s.guess.slotOf(integerOf(key), s.index.count); worthTrying && s.pages.isUsed(at) {
+		if at, worthTrying := s.guess.slotOf(key, s.index.count); worthTrying && s.pages.isUsed(at) {
 			if r := s.pages.row(at); r.key == key {
 				return r, at
 			}
@@ -71,7 +71,8 @@ func (s *store[K, V]) find(key K) (*row[K, V], slot) {
 		return s.findIrregular(key)
 	}
 	entries := s.index.entries
-	for i := s.index.home(hash); entries[i].hash != 0; i = (i + 1) & (len(entries) - 1) {
+	mask := len(entries) - 1
+	for i := int(hash&^occupied) & mask; entries[i].hash != 0; i = (i + 1) & mask {
 		if e := entries[i]; e.hash == hash|occupied {
 			if r := s.pages.row(e.slot); r.key == key {
 				return r, e.slot
@@ -120,7 +121,7 @@ func (s *store[K, V]) addUnindexed(key K) slot {
 	at := s.pages.allocate()
 	s.pages.writable(at).key = key
 	if s.rules.isInteger {
-		s.guess.noteAdded(integerOf(key), at)
+		s.guess.noteAdded(key, at)
 	}
 	s.order.add(&s.contents, key, at)
 	s.version++
@@ -138,7 +139,7 @@ func (s *store[K, V]) remove(key K, at slot) {
 	s.order.remove(&s.contents, key, at)
 	s.index.remove(s.rules.hash(key), at)
 	if s.rules.isInteger {
-		s.guess.noteDeleted(integerOf(key), at)
+		s.guess.noteDeleted(key, at)
 	}
 	s.pages.release(at)
 	s.version++

@@ -3,6 +3,9 @@
 // Each row lies at a numbered slot in a page, and stays there, so that a pointer to it stays valid. An index finds the
 // slot of a key, and an order lists the slots by key. All three can be shared with frozen views and with the tables
 // that adopt those, and are copied piece by piece when they are first written.
+//
+// A table's code is compiled in the game's package, which does not import this one. There the compiler inlines only what is
+// generic, so the small functions on the path of Get and Edit have type parameters even where they need none.
 package table
 
 import (
@@ -62,7 +65,7 @@ func (t Table[K, V]) Edit(key K) *V {
 	if r == nil {
 		return nil
 	}
-	if !t.store.pages.lent.has(at) {
+	if !t.store.pages.isLent(at) {
 		r = t.store.lend(at)
 	}
 	return &r.value
@@ -119,7 +122,7 @@ func (t Table[K, V]) EditAll() iter.Seq2[K, *V] {
 			s := w.store
 			for _, at := range slots {
 				r := s.pages.row(at)
-				if !s.pages.lent.has(at) {
+				if !s.pages.isLent(at) {
 					r = s.lend(at)
 				}
 				key := r.key
