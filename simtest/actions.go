@@ -14,13 +14,13 @@ type Action struct {
 	Do   func()
 }
 
-// Play has the calling client take so many actions, each chosen by the seed. Shrinking takes whole actions away. What an action
+// Play has the calling client take count actions, each chosen by the seed. Shrinking takes whole actions away. What an action
 // draws with [Sim.IntN] is its own, so the actions that are left keep their values.
-func (s *Sim) Play(moves int, actions ...Action) {
+func (s *Sim) Play(count int, actions ...Action) {
 	if len(actions) == 0 {
 		panic("simtest: Play needs at least one action")
 	}
-	for range moves {
+	for range count {
 		s.mu.Lock()
 		stream := s.stream(simtape.Action)
 		chosen := s.drawn(stream, len(actions), s.chooser.Rarely(stream, 1, len(actions)))

@@ -11,15 +11,15 @@ type Contract uint32
 
 // The contracts.
 const (
-	// StoredIsLive is that a checkpoint holds the state that it was taken from. A Changed that lies breaks it, as do a Snapshot
-	// that drops or shares a field and a table's row that is changed through a pointer which was kept.
+	// StoredIsLive requires that a checkpoint holds the state that it was taken from. A Changed that lies breaks it, as do a
+	// Snapshot that drops or shares a field and a table's row that is changed through a pointer which was kept.
 	StoredIsLive Contract = 1 << iota
-	// QueriesOnlyRead is that a query or an Admit changes no saved field.
+	// QueriesOnlyRead requires that a query or an Admit changes no saved field.
 	QueriesOnlyRead
-	// ResumesAlike is that a resumed world behaves as the unbroken one. State in an unexported field that Start does not rebuild
-	// breaks it, and so does a timer that Start sets again.
+	// ResumesAlike requires that a resumed world behaves as the unbroken one. State in an unexported field that Start does not
+	// rebuild breaks it, and so does a timer that Start sets again.
 	ResumesAlike
-	// ErrorsChangeNothing is that a handler which returns an error has changed no saved field, set no timer and sent no letter.
+	// ErrorsChangeNothing requires that a handler which returns an error has changed no saved field, set no timer and sent no letter.
 	ErrorsChangeNothing
 
 	defaultContracts = StoredIsLive | QueriesOnlyRead | ResumesAlike

@@ -19,7 +19,7 @@ type (
 	page struct {
 		Seed                            uint64
 		Check, Message, Length, Command string
-		Levels                          []level
+		Levels                          []*level
 	}
 	// level is the trace at one level of detail.
 	level struct {
@@ -36,6 +36,7 @@ type (
 	}
 	row struct {
 		Number, Column int
+		Actor          string
 		At             time.Duration
 		Event          string
 		Notes          []string
@@ -55,14 +56,14 @@ func (f *Failure) WriteHTML(w io.Writer) error {
 		p.Command = fmt.Sprintf("simtest.Explore(scenario, simtest.FirstSeed(%d), simtest.Seeds(1))", f.Seed)
 	}
 	if len(f.story) > 0 {
-		game := level{ID: "game", Title: "What the game saw", LeftOut: max(0, len(f.story)-maxPageRows)}
+		game := &level{ID: "game", Title: "What the game saw", LeftOut: max(0, len(f.story)-maxPageRows)}
 		for _, l := range f.story[game.LeftOut:] {
 			game.add(lane{Actor: l.who}, row{Number: l.step, At: l.at, Event: l.heading(), Notes: l.outcomes(len(l.changes)), Fault: l.kind == lineFault})
 		}
 		p.Levels = append(p.Levels, game)
 	}
 	if len(f.Steps) > 0 {
-		full := level{ID: "full", Title: "Every step", LeftOut: max(0, len(f.Steps)-maxPageRows)}
+		full := &level{ID: "full", Title: "Every step", LeftOut: max(0, len(f.Steps)-maxPageRows)}
 		for i, step := range f.Steps[full.LeftOut:] {
 			full.add(lane{Server: step.Server, Actor: step.Actor, task: step.task},
 				row{Number: full.LeftOut + i + 1, At: step.At, Event: step.Event, Notes: step.Notes, Fault: step.faulty})
@@ -84,5 +85,9 @@ func (l *level) add(own lane, r row) {
 		}
 		r.Column, l.Lanes = len(l.Lanes), append(l.Lanes, own)
 	}
+	r.Actor = own.Actor
 	l.Rows = append(l.Rows, r)
 }
+
+// LastRow returns the index of the row that broke the check.
+func (l *level) LastRow() int { return len(l.Rows) - 1 }

@@ -139,5 +139,5 @@ func TestGameTextStaysText(t *testing.T) {
 	var page strings.Builder
 	require.NoError(t, f.WriteHTML(&page))
 	assert.NotContains(t, page.String(), "<script")
-	assert.Equal(t, 7, strings.Count(page.String(), "&lt;script&gt;"), "title, heading, message, and at each level a lane and a note")
+	assert.Equal(t, 8, strings.Count(page.String(), "&lt;script&gt;"), "title, heading, message, at each level a lane and a note, and a step's link")
 }

@@ -35,7 +35,7 @@ func (s *Sim) Session(user, world string, servers ...*Server) *Session {
 	return &Session{Timeout: 10 * time.Second, Attempts: 50, sim: s, user: user, world: world, servers: slices.Clone(servers)}
 }
 
-// MoveTo makes the session's next command go to another world.
+// MoveTo makes the session join another world before its next command. That is the client's own choice, unlike world.Travel.
 func (c *Session) MoveTo(world string) { c.world, c.sender = world, nil }
 
 // NewKey returns an idempotency key that no other command of the run has.

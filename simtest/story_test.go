@@ -116,9 +116,9 @@ func TestThePageHasBothLevelsAndALaneForEachActor(t *testing.T) {
 	game, full, found := strings.Cut(page.String(), `<main id="full-rows"`)
 	require.True(t, found)
 	assert.Contains(t, game, fmt.Sprintf("simtest.FirstSeed(%d)", f.Seed))
-	assert.Contains(t, game, `<div class="step fault">server A crashes`)
+	assert.Contains(t, game, `class="step fault">server A crashes`)
 	assert.NotContains(t, game, "SaveWorker")
-	assert.Contains(t, full, `<div class="step fault">`)
+	assert.Contains(t, full, `class="step fault">`)
 	assert.Contains(t, full, "twin (2)</div>")
 	assert.Contains(t, full, "<small>server A</small>SaveWorker</div>")
 }

@@ -18,46 +18,47 @@ import (
 
 const (
 	checkMirrors = "each mirror equals what its player may see"
-	// clientPause is the unit of the times for which a client waits and stalls.
-	clientPause = 60 * time.Millisecond
-	// clientPatience is longer than a few of the longest faults in a row.
-	clientPatience = 5 * time.Minute
+	// viewerPause is the unit of the times for which a client waits and stalls.
+	viewerPause = 60 * time.Millisecond
+	// viewerPatience is longer than a few of the longest faults in a row.
+	viewerPatience = 5 * time.Minute
 )
 
-// Client is a player at the other end of a connection, for [Sim.Connect].
-type Client struct {
+// Viewer describes a ready-made client that keeps a mirror of its player's views, for [Sim.Connect]. A client that only sends
+// commands needs no more than [Sim.Go] and a [Session].
+type Viewer struct {
 	User string
 	// World is where the player starts, and Options are for opening it.
 	World   string
 	Options []runtime.WorldOption
 	// Servers are those through which it connects. The seed picks one each time.
 	Servers []*Server
-	// Moves is how many things it does, such as reading a patch or trying to connect. Default: 100.
-	Moves int
+	// Actions is how many actions it takes, such as reading a patch or trying to connect. Default: 100.
+	Actions int
 	// Act, if set, is called now and then while the client is connected. Its calls may fail, as any client's do under faults.
 	Act func(player *runtime.Player, mirror *runtime.Mirror)
 }
 
-// Connect starts a client that keeps a mirror of its player's views. Under the seed it acts, reads its patches, stalls, drops,
+// Connect starts a viewer as a client of the run. Under the seed it acts, reads its patches, stalls, drops,
 // vanishes without a word, and connects again.
 //
 // After each patch, the run fails unless the mirror equals what the player may see at that patch's instant, which is worked out
 // afresh from all rows. It also fails if a mirror stays behind its world. On threads, patches are only applied.
-func (s *Sim) Connect(client Client) {
-	if client.User == "" || client.World == "" || len(client.Servers) == 0 || client.Moves < 0 {
-		s.fail(checkSetUp, "a Client needs a User, a World and at least one of Servers, and its Moves must not be negative")
+func (s *Sim) Connect(viewer Viewer) {
+	if viewer.User == "" || viewer.World == "" || len(viewer.Servers) == 0 || viewer.Actions < 0 {
+		s.fail(checkSetUp, "a Viewer needs a User, a World and at least one of Servers, and its Actions must not be negative")
 		s.FailNow()
 	}
-	c := &simClient{Client: client, sim: s, movesLeft: cmp.Or(client.Moves, 100), sights: &sights{sim: s, user: client.User}}
+	c := &viewerRun{Viewer: viewer, sim: s, actionsLeft: cmp.Or(viewer.Actions, 100), sights: &sights{sim: s, user: viewer.User}}
 	s.Always(checkMirrors, c.sights.watchNewServers)
-	s.Go("client "+client.User, c.run)
+	s.Go("client "+viewer.User, c.run)
 }
 
-type simClient struct {
-	Client
-	sim       *Sim
-	sights    *sights
-	movesLeft int
+type viewerRun struct {
+	Viewer
+	sim         *Sim
+	sights      *sights
+	actionsLeft int
 
 	player *runtime.Player
 	stream *runtime.ViewStream
@@ -67,10 +68,10 @@ type simClient struct {
 	seen   int // the number of the sight that the mirror equals
 }
 
-func (c *simClient) run() {
+func (c *viewerRun) run() {
 	s := c.sim
-	for ; c.movesLeft > 0; s.Sleep(time.Duration(1+s.IntN(8)) * clientPause) {
-		c.movesLeft--
+	for ; c.actionsLeft > 0; s.Sleep(time.Duration(1+s.IntN(8)) * viewerPause) {
+		c.actionsLeft--
 		if c.connect() {
 			c.play()
 			c.World = c.player.World().Name()
@@ -82,10 +83,10 @@ func (c *simClient) run() {
 }
 
 // connect keeps the last stream open until the new one is, as a server does that has not noticed a broken socket.
-func (c *simClient) connect() bool {
+func (c *viewerRun) connect() bool {
 	s := c.sim
 	rt := c.Servers[s.IntN(len(c.Servers))].Runtime()
-	ctx, cancel := s.WithTimeout(s.ctx, clientPatience)
+	ctx, cancel := s.WithTimeout(s.ctx, viewerPatience)
 	defer cancel()
 	w, err := rt.Open(ctx, c.World, "", c.Options...)
 	var player *runtime.Player
@@ -114,17 +115,17 @@ func (c *simClient) connect() bool {
 }
 
 // play returns when the connection has ended.
-func (c *simClient) play() {
+func (c *viewerRun) play() {
 	s := c.sim
-	for staying := c.read(clientPatience); staying && c.movesLeft > 0; c.movesLeft-- {
+	for staying := c.read(viewerPatience); staying && c.actionsLeft > 0; c.actionsLeft-- {
 		switch choice := s.IntN(20); {
 		case choice < 10:
-			staying = c.read(clientPause)
+			staying = c.read(viewerPause)
 		case choice < 16 && c.Act != nil:
 			c.Act(c.player, &c.mirror)
-			s.Sleep(clientPause / 10)
+			s.Sleep(viewerPause / 10)
 		case choice < 18:
-			s.Sleep(time.Duration(1+s.IntN(10)) * clientPause)
+			s.Sleep(time.Duration(1+s.IntN(10)) * viewerPause)
 		case choice == 18:
 			s.Logf("vanishes")
 			return
@@ -134,13 +135,13 @@ func (c *simClient) play() {
 	}
 	c.catchUp()
 	s.Logf("drops")
-	ctx, cancel := s.WithTimeout(s.ctx, clientPatience)
+	ctx, cancel := s.WithTimeout(s.ctx, viewerPatience)
 	defer cancel()
 	_ = c.player.Drop(ctx) // a server that has crashed need not be told
 }
 
 // read applies and checks a patch, if one comes in time. It reports whether the stream goes on.
-func (c *simClient) read(wait time.Duration) (connected bool) {
+func (c *viewerRun) read(wait time.Duration) (connected bool) {
 	s := c.sim
 	ctx, cancel := s.WithTimeout(s.ctx, wait)
 	defer cancel()
@@ -166,15 +167,15 @@ func (c *simClient) read(wait time.Duration) (connected bool) {
 }
 
 // catchUp reads until the mirror is as new as the world was at the call, or the stream ends.
-func (c *simClient) catchUp() {
+func (c *viewerRun) catchUp() {
 	s := c.sim
 	if s.core == nil {
 		return
 	}
-	last, deadline := c.sights.count, s.Elapsed()+clientPatience
+	last, deadline := c.sights.count, s.Elapsed()+viewerPatience
 	for c.seen <= last && c.behind() != nil && c.read(time.Second) {
 		if differences := c.behind(); s.Elapsed() > deadline && differences != nil && c.worldCanSave() {
-			c.fail(fmt.Sprintf("no patch has come for %v, and %s", clientPatience, differences[0]))
+			c.fail(fmt.Sprintf("no patch has come for %v, and %s", viewerPatience, differences[0]))
 		} else if s.Elapsed() > deadline {
 			return
 		}
@@ -182,7 +183,7 @@ func (c *simClient) catchUp() {
 }
 
 // behind returns how the mirror differs from its world, if that is running.
-func (c *simClient) behind() (differences []string) {
+func (c *viewerRun) behind() (differences []string) {
 	for _, running := range c.sim.Worlds() {
 		w := (*driver.World)(running)
 		if p := w.Player(c.User); p != nil && w.Name() == c.player.World().Name() {
@@ -195,12 +196,12 @@ func (c *simClient) behind() (differences []string) {
 }
 
 // worldCanSave is false while a world that shows only what is durable has reason to be silent.
-func (c *simClient) worldCanSave() bool {
+func (c *viewerRun) worldCanSave() bool {
 	status, err := c.player.World().Status(c.sim.ctx)
 	return err == nil && status.SaveErr == nil
 }
 
-func (c *simClient) fail(why string) {
+func (c *viewerRun) fail(why string) {
 	c.sim.fail(checkMirrors, fmt.Sprintf("the mirror of %s at tick %d: %s", c.User, c.tick, why))
 	c.sim.FailNow()
 }

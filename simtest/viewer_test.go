@@ -64,8 +64,8 @@ func fishing(registry *world.Registry, nodes int, faults simtest.Fault) func(*si
 		options := [][]runtime.WorldOption{nil, {runtime.ShowOnlyDurable()}, {runtime.SleepAfter(300 * time.Millisecond)}, {runtime.Paused()}}[s.IntN(4)]
 		s.Faults(faults)
 		for i := range 3 {
-			s.Connect(simtest.Client{
-				User: fmt.Sprint("angler", i), World: "pond", Options: options, Servers: servers, Moves: 50,
+			s.Connect(simtest.Viewer{
+				User: fmt.Sprint("angler", i), World: "pond", Options: options, Servers: servers, Actions: 50,
 				Act: func(p *runtime.Player, _ *runtime.Mirror) {
 					_, _ = runtime.Ask[struct{}](s.Context(), p, cast{s.IntN(12), s.IntN(3)})
 				},
