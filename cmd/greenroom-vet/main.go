@@ -5,7 +5,7 @@
 //	go tool greenroom-vet ./...
 //	go vet -vettool="$(go tool -n greenroom-vet)" ./...
 //
-// docs/testing.md says what counts as game code.
+// docs/testing-reference.md says what counts as game code.
 package main
 
 import (

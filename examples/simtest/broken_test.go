@@ -11,3 +11,5 @@ import (
 func TestQuickSaves(t *testing.T) { simtest.Run(t, quickSaves((*saver).saveFlaggingInWorker)) }
 
 func TestTrade(t *testing.T) { simtest.Run(t, trade(giveInTwoSaves), simtest.Seeds(1000)) }
+
+func TestMarket(t *testing.T) { simtest.Run(t, market(buyWithoutAKey)) }
