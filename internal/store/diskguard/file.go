@@ -35,13 +35,8 @@ func (f *writeFile) WriteAt(p []byte, offset int64) (int, error) {
 	return len(p), nil
 }
 
-// Preallocate is only a hint, and Pebble ignores its error.
-func (f *writeFile) Preallocate(offset, length int64) error {
-	if f.guard.Fault() == nil {
-		return f.file.Preallocate(offset, length)
-	}
-	return nil
-}
+// Preallocate does nothing. Pebble would set aside the size of a memtable for each log, however little it writes there.
+func (f *writeFile) Preallocate(int64, int64) error { return nil }
 
 func (f *writeFile) Sync() error     { return f.sync(vfs.File.Sync) }
 func (f *writeFile) SyncData() error { return f.sync(vfs.File.SyncData) }

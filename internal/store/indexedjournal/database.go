@@ -37,7 +37,8 @@ type database struct {
 	scratch struct{ key, value, summary []byte }
 
 	// Under Store.indexMu.
-	backlog int
+	backlog     int
+	loggedBytes int64 // since the last flush that index asked for
 
 	// Under Store.mu.
 	landed         journal.Position

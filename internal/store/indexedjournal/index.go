@@ -73,6 +73,8 @@ func (s *Store) indexWith(d *database, own *indexBatch) error {
 		return err
 	}
 
+	d.boundLog(batch.Len())
+
 	s.mu.Lock()
 	old := s.view
 	old.pin.Limit(d.landed.Stamp)
@@ -83,6 +85,16 @@ func (s *Store) indexWith(d *database, own *indexBatch) error {
 	s.mu.Unlock()
 	old.release()
 	return nil
+}
+
+// boundLog follows each batch. It needs indexMu.
+func (d *database) boundLog(batchBytes int) {
+	d.loggedBytes += int64(batchBytes)
+	if d.loggedBytes >= logBytes(d.journal.Bytes()) {
+		d.loggedBytes = 0
+		_, err := d.db.AsyncFlush()
+		d.guard.Trip(err)
+	}
 }
 
 // writeAlone changes the index itself, in one step, while nothing else is written. Build gets a view of every earlier

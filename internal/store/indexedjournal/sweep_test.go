@@ -282,3 +282,24 @@ func TestAnErasureTakesWhatACrashLeftHalfWritten(t *testing.T) {
 	require.NoError(t, s.Close())
 	assert.Zero(t, zero(t, crashed, "top secret", func(string) bool { return true }))
 }
+
+func TestASmallStoreThatIsWrittenHardStaysSmallWithTheDefaultMemory(t *testing.T) {
+	t.Parallel()
+	disk := vfs.NewMem()
+	s, err := Open(disk, dir, Config{})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, s.Close()) }()
+	stopUpkeep(s)
+	data := strings.Repeat("x", 40_000)
+	for i := range uint64(600) {
+		require.NoError(t, commit(t.Context(), s, put(slot("ana", fmt.Sprint(i%10)), i/10, data)).Err)
+		require.NoError(t, s.index(s.current))
+		if i%20 == 0 {
+			_, err := s.sweep(t.Context(), s.current, relaxed)
+			require.NoError(t, err)
+		}
+	}
+	_, journalBytes := segments(t, disk)
+	assert.Less(t, journalBytes, int64(7<<20))
+	assert.Less(t, s.current.db.Metrics().WAL.Size, uint64(600<<10))
+}

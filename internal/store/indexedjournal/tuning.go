@@ -30,11 +30,15 @@ func (c Config) cacheBytes() int64    { return c.Memory - 2*c.memtableBytes() - 
 func (c Config) segmentBytes() int64 { return min(c.Memory/8, 64<<20) }
 
 func (c Config) segmentSizes() journal.SegmentSizes {
-	return journal.SegmentSizes{Least: c.segmentBytes() / 4, Most: c.segmentBytes()}
+	return journal.SegmentSizes{Least: min(c.segmentBytes()/4, 1<<20), Most: c.segmentBytes()}
 }
 
 // leastGarbageBytes is how much garbage even the smallest store may keep.
-func (c Config) leastGarbageBytes() int64 { return c.segmentBytes() / 2 }
+func (c Config) leastGarbageBytes() int64 { return min(c.segmentBytes()/2, 2<<20) }
+
+// logBytes is how much the index writes to its log before it flushes. Pebble keeps up to three logs for reuse, each as
+// large as it once was, which would be most of a small store if they could grow to the size of a memtable.
+func logBytes(journalBytes int64) int64 { return max(journalBytes/16, 256<<10) }
 
 // readAroundBytes is how much one opening may read from the disk before it is asked for.
 func (c Config) readAroundBytes() int64 { return 8 * c.Memory }

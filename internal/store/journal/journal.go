@@ -108,6 +108,20 @@ func fileName(number uint64) string { return fmt.Sprintf("%06d%s", number, suffi
 
 func (j *Journal) path(number uint64) string { return j.disk.PathJoin(j.dir, fileName(number)) }
 
+// Bytes returns the size of all the segments.
+func (j *Journal) Bytes() int64 {
+	j.mu.RLock()
+	defer j.mu.RUnlock()
+	return j.bytes()
+}
+
+func (j *Journal) bytes() (total int64) {
+	for _, g := range j.segments {
+		total += g.size
+	}
+	return total
+}
+
 // Read returns a record's bytes, which the caller must check. It needs a pin on a stamp at which the location was in use.
 func (j *Journal) Read(at Location) ([]byte, error) {
 	file, kept, err := j.reader(at)

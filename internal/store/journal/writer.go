@@ -29,11 +29,7 @@ type writer struct {
 // while a large one needs few files. It needs Journal.mu.
 func (j *Journal) newSegmentBytes() int64 {
 	const segmentsWanted = 32
-	var total int64
-	for _, g := range j.segments {
-		total += g.size
-	}
-	return min(max(total/segmentsWanted, j.sizes.Least), j.sizes.Most)
+	return min(max(j.bytes()/segmentsWanted, j.sizes.Least), j.sizes.Most)
 }
 
 // activate prefers a retired segment. A sync within a file's size writes the data alone, while one that grows the file
