@@ -3,7 +3,6 @@ package actors
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -38,6 +37,8 @@ type (
 		err error
 		// receiver is the head of a receiver that was not found, once the store has been asked for it.
 		receiver *saveload.Head
+		// postedBefore is the newest letter that was posted before that head was read.
+		postedBefore uint64
 	}
 )
 
@@ -101,6 +102,7 @@ func (m *mailer) answered(answer lettersAnswered) {
 	case answer.err == nil:
 		m.confirmed(answer.Delivered)
 	case untouched && missing && answer.receiver == nil:
+		answer.postedBefore = s.world.LastLetter()
 		m.stat(answer.To, func(head saveload.Head, err error) any {
 			if err != nil {
 				answer.err = worlderr.NotRun(errors.New(err.Error()))
@@ -110,7 +112,7 @@ func (m *mailer) answered(answer lettersAnswered) {
 		})
 	default:
 		if untouched && missing {
-			m.missing(answer.To, answer.receiver)
+			m.missing(answer.To, answer.receiver, answer.postedBefore)
 		} else if untouched && errors.Is(answer.err, worlderr.ErrFailed) {
 			m.park(answer.To, m.outbox.Doubted(answer.To), "has failed")
 		}
@@ -132,7 +134,7 @@ func (m *mailer) confirmed(delivered driver.Delivered) {
 		s.apply(delivered)
 	}
 	if len(delivered.Refused) > 0 {
-		m.outbox.Refused(delivered.To, s.world.LastLetter())
+		m.outbox.TakenBack(delivered.To, s.world.LastLetter())
 	}
 	m.send()
 }
@@ -144,18 +146,18 @@ func (m *mailer) failed(to string, err error) {
 		s.publish()
 	}
 	if delay := m.outbox.Failed(to); delay > 0 {
-		s.c.Log().Warn("commands to another world wait in the outbox", "world", s.link.Name, "to", strings.ToValidUTF8(to, "player "), "error", err)
+		s.c.Log().Warn("commands to another world wait in the outbox", "world", s.link.Name, "to", driver.ShowAddress(to), "error", err)
 		m.timer = s.c.After(delay, mailDue{})
 	}
 }
 
 // missing is for a receiver that does not exist. Heads outlive deletes, so its head says whether it ever did.
-func (m *mailer) missing(to string, head *saveload.Head) {
+func (m *mailer) missing(to string, head *saveload.Head, postedBefore uint64) {
 	s := m.state
 	if len(head.Kept) > 0 {
 		return // it has just been created
 	}
-	s.apply(driver.Vanished{To: to})
+	s.apply(driver.Vanished{To: to, UpTo: postedBefore})
 	if head.Revision == 0 && head.Holder == "" {
 		m.park(to, 0, "does not exist")
 		return
@@ -166,7 +168,11 @@ func (m *mailer) missing(to string, head *saveload.Head) {
 
 func (m *mailer) park(to string, after uint64, reason string) {
 	s, now := m.state, m.state.c.Now()
+	before := s.world.LastLetter()
 	s.apply(driver.Park{To: to, After: after, Now: now, Overdue: now.Add(-s.MailTimeout), Reason: reason})
+	if last := s.world.LastLetter(); last != before {
+		m.outbox.TakenBack(to, last)
+	}
 }
 
 // dropDoubted ends the wait of the letters that a receiver may have applied before it was deleted. To return them could

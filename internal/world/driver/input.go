@@ -121,8 +121,11 @@ type (
 		UpTo    uint64
 		Refused []uint64
 	}
-	// Vanished says that a receiver does not exist.
-	Vanished struct{ To string }
+	// Vanished says that a receiver did not exist at some time after the letters up to a number were posted.
+	Vanished struct {
+		To   string
+		UpTo uint64
+	}
 	// Checkpointed says that the last capture is durable, whether it has changed profiles, and how large the stored world is.
 	Checkpointed struct {
 		Exchanged bool
@@ -142,7 +145,7 @@ func (in Remap) applyTo(w *World) Outcome {
 }
 func (in Receive) applyTo(w *World) Outcome   { return Outcome{Err: w.receive(in.From, in.Letters)} }
 func (in Delivered) applyTo(w *World) Outcome { w.delivered(in); return Outcome{} }
-func (in Vanished) applyTo(w *World) Outcome  { w.vanished(in.To); return Outcome{} }
+func (in Vanished) applyTo(w *World) Outcome  { w.vanished(in); return Outcome{} }
 
 func (in Leave) applyTo(w *World) Outcome {
 	w.deed = Deed{in.User, Visiting}

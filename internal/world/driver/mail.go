@@ -126,12 +126,13 @@ func (w *World) delivered(in Delivered) {
 	}
 }
 
-// vanished drops the letters that were on their way back to a world that has been deleted since.
-func (w *World) vanished(to string) {
+// vanished drops the letters that were on their way back to a world that has been deleted since. A later one may
+// answer a world that has only just been created.
+func (w *World) vanished(in Vanished) {
 	w.dropLetters(func(l Letter) bool {
-		gone := l.Address() == to && l.Returned != nil
+		gone := l.Address() == in.To && l.Returned != nil && l.Number <= in.UpTo
 		if gone {
-			w.Log().Warn("a refused command has no world to return to", "to", to, "command", l.Command.Name)
+			w.Log().Warn("a refused command has no world to return to", "to", in.To, "command", l.Command.Name)
 		}
 		return gone
 	})

@@ -36,7 +36,7 @@ type Outbox struct {
 
 	receivers map[string]state
 	doubted   map[string]uint64 // the newest letter to each receiver that this life may have delivered unconfirmed
-	heldUntil map[string]uint64 // the letter that must be durable before an inbox gets more
+	heldUntil map[string]uint64 // the letter that must be durable before a receiver gets more
 	failures  int               // rounds of retries in a row
 }
 
@@ -111,14 +111,14 @@ func (o *Outbox) Confirmed(to string) {
 	}
 }
 
-// Refused says that an inbox has refused letters, and that the world has taken them back in letters up to a number. The inbox
-// forgets a refusal when it sees a later batch, so that must wait until no restart can send those letters again.
-func (o *Outbox) Refused(to string, takenBackIn uint64) {
+// TakenBack says that letters to a receiver have left the outbox undelivered, and have been posted anew with numbers up to postedAs.
+// A receiver that sees a later letter takes all earlier ones for delivered. So later ones wait until no restart can bring those back.
+func (o *Outbox) TakenBack(to string, postedAs uint64) {
 	maps.DeleteFunc(o.heldUntil, func(_ string, number uint64) bool { return number <= o.Durable })
 	if o.heldUntil == nil {
 		o.heldUntil = map[string]uint64{}
 	}
-	o.heldUntil[to] = takenBackIn
+	o.heldUntil[to] = postedAs
 }
 
 // Failed says that a receiver has not taken its batch. It returns when to call Retry, or 0 if that is already planned.

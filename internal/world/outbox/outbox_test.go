@@ -47,7 +47,11 @@ func TestTranscripts(t *testing.T) {
 				letters = slices.DeleteFunc(letters, func(l driver.Letter) bool { return l.To == words[1] && l.Number <= sent[l.To] })
 				posted++
 				letters = append(letters, driver.Letter{To: "self", Number: posted})
-				o.Refused(words[1], posted)
+				o.TakenBack(words[1], posted)
+			case "repost": // the oldest letter, as parking does
+				posted++
+				letters = append(letters[1:], driver.Letter{To: letters[0].To, Number: posted, Parked: 1})
+				o.TakenBack(words[1], posted)
 			case "failed":
 				if delay := o.Failed(words[1]); delay > 0 {
 					told = append(told, fmt.Sprint("retry in ", delay))
