@@ -21,8 +21,8 @@ const (
 
 // connection is one socket, from its upgrade until it is closed.
 //
-// While it is idle it has three goroutines, which wait for a message, a patch and an event. Requests and their answers each get
-// another for as long as there are any.
+// While it is idle it has two goroutines, which wait for a message and for an event. Requests and their answers each get
+// another for as long as there are any. Patches are written by the gateway's [senders].
 type connection struct {
 	gateway *Gateway
 	socket  socket
@@ -31,12 +31,12 @@ type connection struct {
 
 	outbox   outbox
 	requests requests
+	ended    atomic.Bool
 	pace     pace
 	rate     bucket               // the reader's own
 	seat     atomic.Pointer[seat] // nil until the player has joined
 
 	mu      sync.Mutex
-	ended   bool
 	holders int      // the goroutines that must finish before the cleanups run
 	cleanup []func() // in the reverse of the order in which they run
 }
@@ -88,11 +88,7 @@ func (c *connection) release() {
 
 // end starts to close the connection, and never blocks. The first reason counts.
 func (c *connection) end(why *Error) {
-	c.mu.Lock()
-	first := !c.ended
-	c.ended = true
-	c.mu.Unlock()
-	if first {
+	if !c.ended.Swap(true) {
 		c.cancel()
 		go c.finish(why)
 	}

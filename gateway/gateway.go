@@ -32,6 +32,7 @@ type Gateway struct {
 	log         *slog.Logger
 	users       users
 	experiences *experiences
+	senders     senders
 
 	mu          sync.Mutex
 	connections map[*connection]struct{} // nil once the gateway is closed

@@ -74,6 +74,13 @@ func serve(t testing.TB, adjust func(*runtime.Config, *gateway.Config)) *server 
 	return s
 }
 
+// serveWrapped is serve for a test that mutes the network or counts its writes.
+func serveWrapped(t testing.TB, adjust func(*runtime.Config, *gateway.Config)) *server {
+	s := serve(t, adjust)
+	s.network.wrapped.Store(true)
+	return s
+}
+
 func withLimits(limits gateway.Limits) func(*runtime.Config, *gateway.Config) {
 	return func(_ *runtime.Config, c *gateway.Config) { c.Limits = limits }
 }
@@ -157,9 +164,11 @@ func (b *lockedBuffer) String() string {
 // network holds the server's ends of the connections.
 type network struct {
 	net.Listener
-	mu     sync.Mutex
-	conns  []*faultyConn
-	writes atomic.Int64
+	mu    sync.Mutex
+	conns []net.Conn
+	// wrapped gives the gateway connections that can be muted and whose writes are counted. It treats those as it does TLS.
+	wrapped atomic.Bool
+	writes  atomic.Int64
 }
 
 type faultyConn struct {
@@ -175,9 +184,11 @@ func (n *network) Accept() (net.Conn, error) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	faulty := &faultyConn{Conn: conn, network: n}
-	n.conns = append(n.conns, faulty)
-	return faulty, nil
+	if n.wrapped.Load() {
+		conn = &faultyConn{Conn: conn, network: n}
+	}
+	n.conns = append(n.conns, conn)
+	return conn, nil
 }
 
 func (c *faultyConn) Write(data []byte) (int, error) {
@@ -193,7 +204,16 @@ func (n *network) mute() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, conn := range n.conns {
-		conn.muted.Store(true)
+		conn.(*faultyConn).muted.Store(true)
+	}
+}
+
+// shrinkBuffers makes the server's sockets take only part of a large message at once.
+func (n *network) shrinkBuffers() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, conn := range n.conns {
+		_ = conn.(*net.TCPConn).SetWriteBuffer(64 << 10)
 	}
 }
 

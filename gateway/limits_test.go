@@ -127,7 +127,7 @@ func TestASilentClientIsCutOffAndAQuietOneIsNot(t *testing.T) {
 }
 
 func TestTheGoClientGivesUpOnASilentGateway(t *testing.T) {
-	s := serve(t, withLimits(gateway.Limits{Silence: time.Second}))
+	s := serveWrapped(t, withLimits(gateway.Limits{Silence: time.Second}))
 	ana := s.join("ana")
 	assert.Equal(t, 1, <-s.askUnheard(ana))
 }
@@ -170,8 +170,34 @@ func TestAClientThatReadsNothingLosesEventsAndHoldsNobodyUp(t *testing.T) {
 	s.network.cut()
 }
 
+func TestAFullSocketHoldsUpNoOtherClientAndGetsWholePatchesLater(t *testing.T) {
+	s := serve(t, nil)
+	stuck, _ := s.greet("stuck")
+	fast := s.join("fast")
+	s.network.shrinkBuffers()
+	var sign string
+	for i := range 8 {
+		sign = strings.Repeat(fmt.Sprint(i), 400_000*(1+i%4)) // the longest come from the world in pieces
+		s.paint("first", sign)
+		sees(fast, "stalls", "first", Stall{Sign: sign})
+		require.NoError(t, fast.do("shout", "between patches"))
+	}
+	var mirror runtime.Mirror
+	for stall, events := (Stall{}), 0; stall.Sign != sign || events < 8; {
+		switch m := stuck.read(); m.Type {
+		case "patch":
+			require.NoError(t, mirror.Apply([]byte(m.text)))
+			stall, _, _ = runtime.ViewRow[Stall](&mirror, "stalls", "first")
+		case "event":
+			events++
+		case "ping":
+			stuck.send(`{"type":"pong"}`)
+		}
+	}
+}
+
 func TestAPatchTakesOneWrite(t *testing.T) {
-	s := serve(t, withLimits(gateway.Limits{Silence: time.Hour}))
+	s := serveWrapped(t, withLimits(gateway.Limits{Silence: time.Hour}))
 	w, _ := s.greet("ana")
 	s.paint("first", "ready")
 	for !strings.Contains(w.await("patch").text, "ready") {

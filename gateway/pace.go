@@ -20,9 +20,9 @@ const (
 // taken from the view, whose next one then has the newest state.
 type pace struct {
 	conn     *connection
-	answered chan struct{} // wakes the sender of patches
+	answered chan struct{} // wakes awaitClient
 
-	patches, bytes int // since that sender's last ping, and its own
+	patches, bytes int // since the last ping that followed a patch; they belong to the connection's patchFeed
 
 	mu         sync.Mutex
 	unanswered int
@@ -82,28 +82,29 @@ func (p *pace) ponged() {
 	}
 }
 
-// sent counts a patch, and returns once the client is ready for another.
-func (p *pace) sent(bytes int) error {
+// countPatch counts a patch that is about to be written, and reports whether a ping must follow it.
+func (p *pace) countPatch(bytes int) (pingFollows bool) {
 	p.patches++
 	p.bytes += bytes
 	if p.patches < patchesPerPing && p.bytes < bytesPerPing {
-		return nil
+		return false
 	}
 	p.patches, p.bytes = 0, 0
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.expectPong()
-	p.mu.Unlock()
-	if err := p.conn.socket.writeText(ping); err != nil {
-		return err
-	}
+	return true
+}
+
+// awaitClient returns once the client is ready for another patch, or the connection has ended.
+func (p *pace) awaitClient() {
 	for p.behind() {
 		select {
 		case <-p.answered:
 		case <-p.conn.ctx.Done():
-			return p.conn.ctx.Err()
+			return
 		}
 	}
-	return nil
 }
 
 func (p *pace) behind() bool {

@@ -42,7 +42,7 @@ func (s *seat) start(session session) error {
 	select {
 	case <-welcomed:
 		c.spawn(func() { s.sendEvents(events) })
-		c.spawn(func() { s.sendPatches(view) })
+		newPatchFeed(s, view).request()
 	case <-c.ctx.Done():
 	}
 	return nil
@@ -77,25 +77,6 @@ func (s *seat) sendEvent(event *runtime.Event) {
 		c.gateway.experiences.follow(c, s.player.World())
 	case event.Name != "":
 		c.write(outgoing{Type: typeEvent, Name: event.Name, Value: event.Value, Tick: event.Tick})
-	}
-}
-
-func (s *seat) sendPatches(view *runtime.ViewStream) {
-	c := s.conn
-	for c.ctx.Err() == nil {
-		patch, err := view.Next(c.ctx)
-		if err != nil {
-			s.viewEnded(err)
-			return
-		}
-		buffer := takeBuffer()
-		*buffer = patch.AppendTo(*buffer)
-		size := len(*buffer)
-		err = c.socket.writePatch(*buffer)
-		returnBuffer(buffer)
-		if err != nil || c.pace.sent(size) != nil {
-			c.broke()
-		}
 	}
 }
 

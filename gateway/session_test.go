@@ -40,7 +40,7 @@ func TestACommandWhoseReplyWasLostRunsOnce(t *testing.T) {
 		"a restarted runtime": func(s *server) { s.network.cut(); s.stop(); s.start() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := serve(t, nil)
+			s := serveWrapped(t, nil)
 			ana := s.join("ana")
 			reply := s.askUnheard(ana)
 			interrupt(s)
@@ -53,7 +53,7 @@ func TestACommandWhoseReplyWasLostRunsOnce(t *testing.T) {
 }
 
 func TestAKeyPressIsNeverSentAgain(t *testing.T) {
-	s := serve(t, nil)
+	s := serveWrapped(t, nil)
 	ana := s.join("ana")
 	s.network.mute()
 	pressed := make(chan error)

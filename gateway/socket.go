@@ -13,20 +13,21 @@ import (
 // These take the place of the HTTP server's buffers, which have 4 KiB each.
 const (
 	readBufferBytes  = 512 // holds an ordinary request
-	writeBufferBytes = 128 // holds a control frame
+	writeBufferBytes = 128 // holds any control frame, so that each is one write
 )
 
-// socket is the gateway's end of a WebSocket. Its reads and writes take no context, since the library would register a
-// callback with it for every frame. A deadline on the connection below ends them instead.
+// socket is the gateway's end of a WebSocket. The library does the handshake, the reading and the control frames, and
+// [frameWriter] does the messages. Reads and writes take no context, since the library would register a callback with it for
+// every frame. A deadline on the connection below ends them instead.
 type socket struct {
 	ws  *websocket.Conn
-	out *coalescer
+	out *frameWriter
 }
 
 // hijacker keeps the connection that the library takes over.
 type hijacker struct {
 	http.ResponseWriter
-	out *coalescer
+	out *frameWriter
 }
 
 func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
@@ -34,7 +35,7 @@ func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	h.out = &coalescer{conn: conn}
+	h.out = newFrameWriter(conn)
 	reader := buffered.Reader
 	if reader.Buffered() == 0 {
 		reader = bufio.NewReaderSize(conn, readBufferBytes)
@@ -69,15 +70,13 @@ func (s socket) read(limitBytes int) (clientMessage, error) {
 	return readMessage(r, limitBytes)
 }
 
-func (s socket) writeText(data []byte) error  { return s.write(websocket.MessageText, data) }
-func (s socket) writePatch(data []byte) error { return s.write(websocket.MessageBinary, data) }
-
-func (s socket) write(kind websocket.MessageType, data []byte) error {
-	write := func() error { return s.ws.Write(context.Background(), kind, data) }
-	if len(data) > maxReusedBytes {
-		return write() // a copy would cost more than a second write
-	}
-	return s.out.together(write)
+// writeText waits for the client.
+func (s socket) writeText(data []byte) error {
+	buffer := takeBuffer()
+	defer returnBuffer(buffer)
+	*buffer = appendTextFrame(*buffer, data)
+	_, err := s.out.Write(*buffer)
+	return err
 }
 
 // giveUpAfter fails every read and write that has not ended by then.

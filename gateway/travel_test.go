@@ -45,7 +45,7 @@ func TestAJourneyThatTheClientDidNotHearOfIsMadeOnce(t *testing.T) {
 		"a restart, which ends a dungeon": {"explore", "town", true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := serve(t, nil)
+			s := serveWrapped(t, nil)
 			ana := s.join("ana")
 			s.network.mute()
 			answered := make(chan error)

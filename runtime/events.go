@@ -2,14 +2,14 @@ package runtime
 
 import (
 	"context"
-	"errors"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/viewstream"
 	"github.com/greenroom/greenroom/messages"
 )
 
 // ErrUnsubscribed is what Next returns after Close.
-var ErrUnsubscribed = errors.New("unsubscribed")
+var ErrUnsubscribed = viewstream.ErrClosed
 
 // Event is something that a world's game code emitted, or else a reset, or the news of a journey.
 type Event struct {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/patch"
+	"github.com/greenroom/greenroom/internal/world/viewstream"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
@@ -33,94 +34,15 @@ func (p Patch) AppendTo(data []byte) []byte {
 }
 
 // ViewStream is a stream of the patches that keep one mirror equal to what a player sees. It never slows the world.
-type ViewStream struct {
-	player *Player
-	source engine.Cell[viewSource]
-	closed engine.Cell[bool]
-
-	// These belong to the caller of Next.
-	pending *engine.Promise[messages.Piece] // asked for by a Next that was cancelled
-	parts   [][]byte                        // of the pieces before it
-	ticket  patchTicket                     // from the last piece
-	end     error
-}
-
-// viewSource is a stream as one world knows it.
-type viewSource struct {
-	seat *seat
-	id   uint64
-}
-
-func (s viewSource) close() {
-	m := &messages.CloseView{Sender: s.seat.ownSender(), Stream: s.id}
-	messages.RouteOf(m).Tell(s.seat.world.link, m)
-}
+type ViewStream viewstream.Stream
 
 // OpenView returns a stream of all that the game's views show to a player. The caller must close it.
 func OpenView(ctx context.Context, player *Player) (*ViewStream, error) {
-	s := &ViewStream{player: player}
-	if err := s.open(ctx); err != nil {
+	source, err := player.openViewSource(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return s, nil
-}
-
-// open waits for any journey to end, since a stream belongs to one world.
-func (s *ViewStream) open(ctx context.Context) error {
-	for {
-		if err := s.player.awaitArrival(ctx); err != nil {
-			return err
-		}
-		seat := s.player.seat.Get()
-		err := s.openAt(ctx, seat)
-		if err == nil || !errors.Is(err, worlderr.ErrTraveling) && !s.hasLeft(ctx, seat) {
-			return err
-		}
-	}
-}
-
-// hasLeft waits for any journey to end, and reports whether the player has traveled on from a seat.
-func (s *ViewStream) hasLeft(ctx context.Context, seat *seat) bool {
-	return s.player.awaitArrival(ctx) == nil && s.player.seat.Get() != seat
-}
-
-// awaitAnywhere is await that follows the player from world to world.
-func (s *ViewStream) awaitAnywhere(ctx context.Context) (Patch, error) {
-	p, err := s.await(ctx)
-	for err != nil && !s.closed.Get() && s.hasLeft(ctx, s.source.Get().seat) {
-		if err = s.open(ctx); err != nil {
-			break
-		}
-		s.pending, s.parts, s.ticket = nil, nil, patchTicket{}
-		if s.closed.Get() {
-			s.source.Get().close()
-		}
-		p, err = s.await(ctx)
-	}
-	if err != nil && ctx.Err() != nil {
-		return p, ctx.Err() // the next call meets any other error again
-	}
-	return p, err
-}
-
-func (s *ViewStream) openAt(ctx context.Context, seat *seat) error {
-	w, sender := seat.world, seat.ownSender()
-	m := &messages.OpenView{Sender: sender}
-	reply, err := post(ctx, w, messages.RouteOf(m), m)
-	if err != nil {
-		return err
-	}
-	id, err := reply.Wait(ctx)
-	if err != nil {
-		reply.OnResolve(func(id uint64, err error) {
-			if err == nil { // it has opened after its caller has gone
-				viewSource{seat, id}.close()
-			}
-		})
-		return about(w.Name(), w.explain(err))
-	}
-	s.source.Set(viewSource{seat, id})
-	return nil
+	return (*ViewStream)(viewstream.New(source)), nil
 }
 
 // Next waits until the player sees something new, and returns the patch for it. A reader that has been away gets one patch to
@@ -129,61 +51,76 @@ func (s *ViewStream) openAt(ctx context.Context, seat *seat) error {
 // When ctx ends, the stream stays whole. Any other error ends it: the world has ended, the player's handle is stale, a view's
 // code has panicked, or the stream is closed, which is [ErrUnsubscribed].
 func (s *ViewStream) Next(ctx context.Context) (Patch, error) {
-	if s.end == nil && !s.closed.Get() {
-		p, err := s.awaitAnywhere(ctx)
-		if err == nil {
-			return p, nil
-		}
-		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-			return Patch{}, ctx.Err()
-		}
-		s.end = err
-	}
-	if s.closed.Get() {
-		return Patch{}, ErrUnsubscribed
-	}
-	return Patch{}, s.end
-}
-
-type patchTicket = engine.Ticket[*messages.NextPatch]
-
-func (s viewSource) askForPatch(ticket patchTicket) *engine.Promise[messages.Piece] {
-	w := s.seat.world
-	m := &messages.NextPatch{Sender: s.seat.ownSender(), Stream: s.id}
-	m.Reply = engine.NewPromise[messages.Piece](w.rt.engine, "a patch")
-	if !ticket.Leave(m) {
-		messages.RouteOf(m).Tell(w.link, m)
-	}
-	return m.Reply
-}
-
-// await puts a patch together from its pieces.
-func (s *ViewStream) await(ctx context.Context) (Patch, error) {
-	source := s.source.Get()
-	for {
-		if s.pending == nil {
-			if err := ctx.Err(); err != nil {
-				return Patch{}, err
-			}
-			s.pending = source.askForPatch(s.ticket)
-		}
-		piece, err := s.pending.Wait(ctx)
-		if err != nil {
-			return Patch{}, about(source.seat.world.Name(), source.seat.world.explain(err))
-		}
-		if s.parts != nil {
-			piece.Parts = append(s.parts, piece.Parts...)
-		}
-		s.pending, s.parts, s.ticket = nil, nil, piece.Ticket
-		if !piece.More {
-			return Patch{Tick: piece.Tick, Reset: piece.Reset, parts: piece.Parts}, nil
-		}
-		s.parts = piece.Parts
-	}
+	p, err := (*viewstream.Stream)(s).Next(ctx)
+	return Patch{Tick: p.Tick, Reset: p.Reset, parts: p.Parts}, err
 }
 
 // Close ends the stream, and a Next that is waiting. It may be called more than once, from any goroutine.
-func (s *ViewStream) Close() {
-	s.closed.Set(true)
-	s.source.Get().close()
+func (s *ViewStream) Close() { (*viewstream.Stream)(s).Close() }
+
+// viewSource is a stream as the world of one seat knows it. It is a viewstream.Source.
+type viewSource struct {
+	seat *seat
+	id   uint64
+}
+
+// openViewSource waits for any journey to end, since a source belongs to one world.
+func (p *Player) openViewSource(ctx context.Context) (viewstream.Source, error) {
+	for {
+		if err := p.awaitArrival(ctx); err != nil {
+			return nil, err
+		}
+		seat := p.seat.Get()
+		source, err := seat.openViewSource(ctx)
+		if err == nil || !errors.Is(err, worlderr.ErrTraveling) && !seat.isLeftBehind(ctx) {
+			return source, err
+		}
+	}
+}
+
+// isLeftBehind waits for any journey to end, and reports whether the player has traveled on from the seat.
+func (s *seat) isLeftBehind(ctx context.Context) bool {
+	return s.player.awaitArrival(ctx) == nil && s.player.seat.Get() != s
+}
+
+func (s *seat) openViewSource(ctx context.Context) (viewstream.Source, error) {
+	m := &messages.OpenView{Sender: s.ownSender()}
+	reply, err := post(ctx, s.world, messages.RouteOf(m), m)
+	if err != nil {
+		return nil, err
+	}
+	id, err := reply.Wait(ctx)
+	if err != nil {
+		reply.OnResolve(func(id uint64, err error) {
+			if err == nil { // it has opened after its caller has gone
+				viewSource{s, id}.Close()
+			}
+		})
+		return nil, about(s.world.Name(), s.world.explain(err))
+	}
+	return viewSource{s, id}, nil
+}
+
+func (s viewSource) NewRequest() *messages.NextPatch {
+	m := &messages.NextPatch{Sender: s.seat.ownSender(), Stream: s.id}
+	m.Reply = engine.NewPromise[messages.Piece](s.seat.world.rt.engine, viewstream.WaitsFor)
+	return m
+}
+
+func (s viewSource) Send(m *messages.NextPatch) { messages.RouteOf(m).Tell(s.seat.world.link, m) }
+
+func (s viewSource) Explain(err error) error {
+	return about(s.seat.world.Name(), s.seat.world.explain(err))
+}
+
+func (s viewSource) Follow(ctx context.Context) (viewstream.Source, error) {
+	if !s.seat.isLeftBehind(ctx) {
+		return nil, nil
+	}
+	return s.seat.player.openViewSource(ctx)
+}
+
+func (s viewSource) Close() {
+	m := &messages.CloseView{Sender: s.seat.ownSender(), Stream: s.id}
+	messages.RouteOf(m).Tell(s.seat.world.link, m)
 }

@@ -36,6 +36,16 @@ func (p Patch) AppendTo(out []byte) []byte {
 	return out
 }
 
+// Size returns the length of the binary form.
+func (p Patch) Size() int {
+	var tick [binary.MaxVarintLen64]byte
+	size := 1 + binary.PutUvarint(tick[:], p.Tick)
+	for _, part := range p.Parts {
+		size += len(part)
+	}
+	return size
+}
+
 // Cut splits the patch's parts into those that take up to maxBytes, and the rest. Each part counts for a little more than its
 // length, since a message needs room to frame it.
 func (p Patch) Cut(maxBytes int) (first, rest Patch) {

@@ -23,8 +23,8 @@ type group struct {
 	mark            uint64
 
 	// These sections are shared by all who are sent them.
-	changes []byte // from the round before to the round changed
-	whole   []byte // nil until somebody needs it
+	changes [][]byte // one, from the round before to the round changed; it is all the parts of most patches
+	whole   []byte   // nil until somebody needs it
 	catchUp struct {
 		since   uint64
 		section []byte
@@ -92,7 +92,7 @@ func (g *group) endRound() {
 		}
 	}
 	g.touched = g.touched[:0]
-	g.changes, g.whole, g.catchUp.section = g.board.keep(&s), nil, nil
+	g.changes, g.whole, g.catchUp.section = [][]byte{g.board.keep(&s)}, nil, nil
 	g.before, g.changed = g.changed, g.board.round
 }
 
@@ -121,7 +121,7 @@ func (g *group) opening() []byte {
 // changesSince returns the section for a reader that has the group as it was in a round before its last change.
 func (g *group) changesSince(round uint64) []byte {
 	if round >= g.before {
-		return g.changes
+		return g.changes[0]
 	}
 	if g.catchUp.section != nil && g.catchUp.since == round {
 		return g.catchUp.section

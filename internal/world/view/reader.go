@@ -65,6 +65,9 @@ func (r *Reader) appendChanges(parts [][]byte, g *group) [][]byte {
 	if g.changed <= r.sent {
 		return parts
 	}
+	if parts == nil && r.sent >= g.before {
+		return g.changes // it has no room, so a further append copies it
+	}
 	return append(parts, g.changesSince(r.sent))
 }
 
