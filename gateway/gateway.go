@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"path"
+	goruntime "runtime"
 	"slices"
 	"sync"
 
@@ -51,7 +52,7 @@ func New(rt *runtime.Runtime, cfg Config) (*Gateway, error) {
 	cfg.Limits, cfg.Origins = cfg.Limits.withDefaults(), slices.Clone(cfg.Origins)
 	return &Gateway{
 		rt: rt, cfg: cfg, game: game, log: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-		experiences: watchExperiences(rt), connections: map[*connection]struct{}{},
+		experiences: watchExperiences(rt), senders: senders{cores: goruntime.GOMAXPROCS(0)}, connections: map[*connection]struct{}{},
 	}, nil
 }
 

@@ -5,13 +5,18 @@ import (
 	"sync"
 )
 
-// feedsPerSender is how many feeds a sender visits before it lets other goroutines run, such as those of ticks. It is also how
-// many must wait for each sender before another starts. They take a millisecond or two.
-const feedsPerSender = 256
+const (
+	// feedsPerSender is how many feeds must wait for each sender before another starts. They take a few milliseconds.
+	feedsPerSender = 256
+	// feedsPerBatch is how many a sender takes from the queue at a time.
+	feedsPerBatch = 32
+)
 
 // senders write the patches of all connections. Waking a goroutine for each connection in each tick would cost as much as the
 // writes do. There is at most one sender for each core, and none while no patch waits.
 type senders struct {
+	cores int
+
 	mu      sync.Mutex
 	queue   []*patchFeed // each feed at most once
 	taken   int          // of the queue
@@ -23,32 +28,31 @@ func (s *senders) add(f *patchFeed) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.queue = append(s.queue, f)
-	if len(s.queue)-s.taken > s.running*feedsPerSender && s.running < goruntime.GOMAXPROCS(0) {
+	if len(s.queue)-s.taken > s.running*feedsPerSender && s.running < s.cores {
 		s.running++
 		go s.run()
 	}
 }
 
 func (s *senders) run() {
-	var batch [feedsPerSender / 8]*patchFeed
-	for visited := 0; ; {
-		feeds := s.take(batch[:])
+	var batch [feedsPerBatch]*patchFeed
+	for {
+		feeds, coresAreFull := s.take(batch[:])
 		if len(feeds) == 0 {
 			return
 		}
 		for _, f := range feeds {
 			f.visit()
 		}
-		visited += len(feeds)
-		if visited >= feedsPerSender {
-			visited = 0
-			goruntime.Gosched()
+		if coresAreFull {
+			goruntime.Gosched() // ticks go first
 		}
 	}
 }
 
-// take moves the oldest feeds into a batch. If there are none, it retires the sender that calls it.
-func (s *senders) take(batch []*patchFeed) []*patchFeed {
+// take moves the oldest feeds into a batch. If there are none, it retires the sender that calls it. It also reports whether
+// the senders leave no core to other goroutines.
+func (s *senders) take(batch []*patchFeed) (feeds []*patchFeed, coresAreFull bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	count := copy(batch, s.queue[s.taken:])
@@ -61,5 +65,5 @@ func (s *senders) take(batch []*patchFeed) []*patchFeed {
 	if count == 0 {
 		s.running--
 	}
-	return batch[:count]
+	return batch[:count], s.running >= s.cores
 }
