@@ -49,7 +49,7 @@ func TestASessionOutlastsAMoveOfItsWorld(t *testing.T) {
 	ana, err := s.dial("user=ana&world=" + name)
 	require.NoError(t, err)
 	next(s, ana.experiences, func(e gateway.Experience) bool { return e.State == "Loaded" })
-	assert.Equal(t, "SoldOut", errorOf(t, ana.do("sell out", "")).Name)
+	assert.Equal(t, "SoldOut", errorOf(t, ana.do("sell out", "")).Registered)
 	stopped := make(chan error, 1)
 	go func() { stopped <- other.Stop(s.ctx) }()
 	coins := 0

@@ -36,10 +36,11 @@ type Login struct {
 	User string
 	// World is where a new session starts. One that resumes goes on in the world that its player has traveled to.
 	World string
-	// URL and Options are for runtime.Runtime.Open, should World not be open yet.
-	URL     string
-	Options []runtime.WorldOption
-	Join    []runtime.JoinOption
+	// URL and WorldOptions are for runtime.Runtime.Open, should World not be open yet.
+	URL          string
+	WorldOptions []runtime.WorldOption
+	// JoinOptions are for runtime.World.Join.
+	JoinOptions []runtime.JoinOption
 }
 
 // Limits bound what clients can cost. A zero field has its default.

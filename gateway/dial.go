@@ -33,7 +33,8 @@ type DialOptions struct {
 	// up to MaxDelay. Defaults: 1 s and 15 s.
 	FirstDelay, MaxDelay time.Duration
 
-	// Mirror gets every patch. Read it in a callback, in [Client.ReadMirror], or once the session has ended.
+	// Mirror gets every patch. Read it in a callback, in [Client.ReadMirror], or once the session has ended. Nil means
+	// a mirror of the client's own.
 	Mirror *runtime.Mirror
 	// OnPatch gets each patch after the mirror. The bytes are reused once it returns.
 	OnPatch      func(patch []byte)
@@ -86,7 +87,7 @@ func Dial(ctx context.Context, url string, options DialOptions) (*Client, error)
 	if options.FirstDelay < 0 || options.MaxDelay < 0 {
 		return nil, fmt.Errorf("%w: gateway.DialOptions: a delay is negative", saveload.ErrInvalid)
 	}
-	options.Header = options.Header.Clone()
+	options.Header, options.Mirror = options.Header.Clone(), cmp.Or(options.Mirror, new(runtime.Mirror))
 	life, cancel := context.WithCancelCause(context.Background())
 	c := &Client{url: url, options: options, cancel: cancel, ready: make(chan struct{}), done: make(chan struct{}), silence: openWait}
 	go c.run(life)
@@ -211,13 +212,11 @@ func wellFormed(m *serverMessage[json.RawMessage]) bool {
 }
 
 func (c *Client) applyPatch(patch []byte) error {
-	if mirror := c.options.Mirror; mirror != nil {
-		c.mirrorMu.Lock()
-		err := mirror.Apply(patch)
-		c.mirrorMu.Unlock()
-		if err != nil {
-			return err
-		}
+	c.mirrorMu.Lock()
+	err := c.options.Mirror.Apply(patch)
+	c.mirrorMu.Unlock()
+	if err != nil {
+		return err
 	}
 	notify(c.options.OnPatch, patch)
 	c.patches++
@@ -278,7 +277,7 @@ func (c *Client) World() string {
 	return c.world
 }
 
-// ReadMirror calls read with DialOptions.Mirror, to which no patch is applied meanwhile.
+// ReadMirror calls read with the client's mirror, to which no patch is applied meanwhile.
 func (c *Client) ReadMirror(read func(*runtime.Mirror)) {
 	c.mirrorMu.Lock()
 	defer c.mirrorMu.Unlock()

@@ -23,6 +23,8 @@ const (
 	// maxLead bounds the commands with receipts that follow an unanswered one. More could push its receipt out of the profile
 	// while it may still be sent again.
 	maxLead = 128
+	// pressWait is how long a key press waits for a connection. Any later, it would no longer be what the player wants.
+	pressWait = time.Second
 )
 
 // call is one request of a [Client].
@@ -76,8 +78,6 @@ func (cs *calls) add(c *call) {
 	switch {
 	case cs.ended != nil:
 		c.fail(cs.ended)
-	case cs.ws == nil && !c.resend:
-		c.fail(&Error{Code: codeDisconnected})
 	case len(cs.list) == maxCalls:
 		c.fail(refusal(codeTooManyRequests, "a client holds %d unanswered requests", maxCalls))
 	default:
@@ -86,12 +86,24 @@ func (cs *calls) add(c *call) {
 		if c.message.Type == typeAsk && c.resend {
 			cs.serials++
 			c.serial = cs.serials
-			c.message.Key = cmp.Or(c.message.Key, cs.session+"."+strconv.FormatUint(cs.lastID, 10))
+			c.message.Receipt = cmp.Or(c.message.Receipt, cs.session+"."+strconv.FormatUint(cs.lastID, 10))
 		}
 		cs.list = append(cs.list, c)
+		if cs.ws == nil && !c.resend {
+			cs.expire(c)
+		}
 	}
 	cs.mu.Unlock()
 	cs.send()
+}
+
+// expire gives a key press a short time in which to be sent.
+func (cs *calls) expire(c *call) {
+	time.AfterFunc(pressWait, func() {
+		if cs.withdraw(c) {
+			c.fail(&Error{Code: codeDisconnected})
+		}
+	})
 }
 
 // withdraw takes back a request that was never sent.
@@ -189,12 +201,20 @@ func (cs *calls) connected(ws *websocket.Conn, session string, limits statedLimi
 func (cs *calls) disconnected() {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
+	if cs.ws == nil {
+		return
+	}
 	cs.ws, cs.sent = nil, 0
-	cs.list = slices.DeleteFunc(cs.list, func(c *call) bool {
-		if !c.resend {
+	cs.list = slices.DeleteFunc(cs.list, func(c *call) (failed bool) {
+		switch {
+		case c.resend:
+		case c.sends == 0:
+			cs.expire(c)
+		default:
 			c.fail(&Error{Code: codeDisconnected})
+			return true
 		}
-		return !c.resend
+		return false
 	})
 }
 

@@ -17,10 +17,11 @@ type AskOption struct{ adjust func(*call) }
 // Durable holds the reply back until the command's effect is in a checkpoint.
 func Durable() AskOption { return AskOption{func(c *call) { c.message.Durable = true }} }
 
-// Key gives a command an idempotency key of your own, of at most 64 bytes, so that another session can give it again.
-func Key(key string) AskOption { return AskOption{func(c *call) { c.message.Key = key }} }
+// Receipt gives the command's receipt a name of your own, of at most 64 bytes, so that another session can give the command again
+// and it still runs once. The names are apart from those that the host gives to runtime.Receipt.
+func Receipt(name string) AskOption { return AskOption{func(c *call) { c.message.Receipt = name }} }
 
-// NoResend treats a command as a key press is treated: it leaves no receipt, and is never queued or sent again.
+// NoResend treats a command as a key press is treated: it leaves no receipt, and is never sent twice.
 func NoResend() AskOption { return AskOption{func(c *call) { c.resend = false }} }
 
 // Ask gives a command or a query by its registered name, and returns its reply. It waits for a connection, is sent again if
@@ -40,8 +41,8 @@ func Ask[R, C any](ctx context.Context, c *Client, name string, command C, optio
 	return await[R](ctx, c, request)
 }
 
-// Press runs the commands that the content maps to a key, and returns their names. It fails while the client has no connection,
-// and is never sent again, since a late key is a wrong one.
+// Press runs the commands that the content maps to a key, and returns their names. It waits up to a second for a connection, and
+// is never sent twice. If it gets no answer, it fails with the code "Disconnected".
 func (c *Client) Press(ctx context.Context, key string) ([]string, error) {
 	return await[[]string](ctx, c, &call{message: clientMessage{Type: typePress, Key: key}})
 }

@@ -90,7 +90,7 @@ func (c *connection) join(login Login, s session, resumed bool) error {
 	}
 	g.experiences.follow(c, w)
 	c.onGone(func() { g.experiences.forget(c) })
-	player, err := w.Join(c.ctx, login.User, login.Join...)
+	player, err := w.Join(c.ctx, login.User, login.JoinOptions...)
 	if err != nil {
 		return err
 	}
@@ -113,5 +113,5 @@ func (c *connection) openWorld(login Login, resumed bool) (*runtime.World, error
 			}
 		}
 	}
-	return rt.OpenAsync(c.ctx, login.World, login.URL, login.Options...)
+	return rt.OpenAsync(c.ctx, login.World, login.URL, login.WorldOptions...)
 }

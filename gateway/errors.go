@@ -18,20 +18,20 @@ import (
 type Error struct {
 	// Code is one of those in docs/protocol.md, such as "NotGranted" or "Replaced". It is "Game" for a handler's own error.
 	Code string `json:"code"`
-	// Name is the name under which the game registered the error, if it did.
-	Name string `json:"name,omitempty"`
+	// Registered is the name under which the game registered the error, if it did.
+	Registered string `json:"registered,omitempty"`
 	// Outcome says what became of a request: "notRun", "failed" or "unknown".
 	Outcome string `json:"outcome,omitempty"`
 	// Detail says what was wrong with the client's own input.
 	Detail string `json:"detail,omitempty"`
 }
 
-// Error returns the name or else the code, with the detail.
+// Error returns the registered name or else the code, with the detail.
 func (e *Error) Error() string {
 	if e.Detail != "" {
-		return cmp.Or(e.Name, e.Code) + ": " + e.Detail
+		return cmp.Or(e.Registered, e.Code) + ": " + e.Detail
 	}
-	return cmp.Or(e.Name, e.Code)
+	return cmp.Or(e.Registered, e.Code)
 }
 
 // Is matches runtime.ErrNotRun and runtime.ErrOutcomeUnknown by the outcome, and the runtime's other errors by the code.
@@ -146,7 +146,7 @@ func refusal(code, format string, args ...any) *Error {
 
 // describe reduces an error to what a client may know of it.
 func describe(game *driver.Game, err error) *Error {
-	e := &Error{Code: codeInternal, Name: game.Describe(err).Name}
+	e := &Error{Code: codeInternal, Registered: game.Describe(err).Name}
 	if i := slices.IndexFunc(reasons, func(r reason) bool { return errors.Is(err, r.err) }); i >= 0 {
 		e.Code = reasons[i].code
 	}
@@ -169,7 +169,7 @@ func describeAnswer(game *driver.Game, err error) *Error {
 		e.Outcome = outcomeUnknown
 	case errors.Is(err, runtime.ErrNotRun):
 		e.Outcome = outcomeNotRun
-	case e.Name != "" || e.Code == codeInternal:
+	case e.Registered != "" || e.Code == codeInternal:
 		e.Code, e.Outcome = codeGame, outcomeFailed
 	default:
 		e.Outcome = outcomeFailed

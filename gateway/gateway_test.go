@@ -81,7 +81,7 @@ func TestErrorsCrossAsNamesAndNeverAsText(t *testing.T) {
 	s := serve(t, nil)
 	w, _ := s.greet("ana")
 	for request, want := range map[string]string{
-		`"name":"Do","value":{"What":"sell out"}`: `{"code":"Game","name":"SoldOut","outcome":"failed"}`,
+		`"name":"Do","value":{"What":"sell out"}`: `{"code":"Game","registered":"SoldOut","outcome":"failed"}`,
 		`"name":"Do","value":{"What":"fail"}`:     `{"code":"Game","outcome":"failed"}`,
 		`"name":"Do","value":{"What":"panic"}`:    `{"code":"Failed","outcome":"unknown"}`,
 		`"name":"Do","value":{"What":"divide"}`:   `{"code":"ReplyLost","outcome":"unknown"}`,
@@ -107,8 +107,8 @@ func TestAnEventWithNoFormInJSONLeavesAGap(t *testing.T) {
 func TestARefusedLoginSaysWhyAndWhetherToComeBack(t *testing.T) {
 	s := serve(t, func(c *runtime.Config, _ *gateway.Config) { c.Worlds = append(c.Worlds, runtime.MaxPlayers(1)) })
 	for query, want := range map[string]gateway.Error{
-		"user=stranger": {Code: "Unauthorized"}, "user=outlaw": {Code: "Unauthorized", Name: "Banned"}, "user=": {Code: "Unauthorized"},
-		"user=saboteur": {Code: "Internal"}, "user=mallory": {Code: "Refused", Name: "Banned"}, "user=early": {Code: "Unavailable"},
+		"user=stranger": {Code: "Unauthorized"}, "user=outlaw": {Code: "Unauthorized", Registered: "Banned"}, "user=": {Code: "Unauthorized"},
+		"user=saboteur": {Code: "Internal"}, "user=mallory": {Code: "Refused", Registered: "Banned"}, "user=early": {Code: "Unavailable"},
 	} {
 		_, err := s.dial(query)
 		assert.Equal(t, want, errorOf(t, err), query)

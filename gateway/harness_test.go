@@ -239,7 +239,7 @@ func (s *server) dial(query string) (*player, error) {
 	p := &player{s: s, events: make(chan gateway.Event, 4096), experiences: make(chan gateway.Experience, 4096), connections: make(chan error, 4096)}
 	var err error
 	p.Client, err = gateway.Dial(s.ctx, s.url(query), gateway.DialOptions{
-		FirstDelay: 5 * time.Millisecond, MaxDelay: 50 * time.Millisecond, Mirror: new(runtime.Mirror),
+		FirstDelay: 5 * time.Millisecond, MaxDelay: 50 * time.Millisecond,
 		OnEvent:      func(e gateway.Event) { p.events <- e },
 		OnExperience: func(e gateway.Experience) { p.experiences <- e },
 		OnConnection: func(err error) { p.connections <- err },

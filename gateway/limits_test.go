@@ -45,7 +45,7 @@ func TestARequestPastALimitIsRefusedAndTheSessionGoesOn(t *testing.T) {
 	require.NoError(t, mirror(Numbers{Lists: [][][]int{{}}, Text: `[["{{`}))
 	assert.Equal(t, gateway.Error{Code: "TooDeep", Outcome: "notRun", Detail: "a command may nest 3 deep"}, errorOf(t, mirror(Numbers{Lists: [][][]int{{{}}}})))
 	assert.ErrorIs(t, mirror(Numbers{Text: strings.Repeat("x", 300)}), saveload.ErrTooLarge)
-	assert.ErrorIs(t, mirror(Numbers{}, gateway.Key(strings.Repeat("k", 65))), saveload.ErrInvalid)
+	assert.ErrorIs(t, mirror(Numbers{}, gateway.Receipt(strings.Repeat("k", 65))), saveload.ErrInvalid)
 	assert.Equal(t, 1, ana.earn())
 	assert.Len(t, ana.connections, 1)
 }

@@ -41,7 +41,7 @@ const (
 	gapReconnect  = "reconnect" // a client finds this one itself
 )
 
-// maxNameBytes bounds a session's token, an idempotency key and the name of a key.
+// maxNameBytes bounds a session's token, and the names of a receipt and of a key.
 const maxNameBytes = 64
 
 // clientMessage has the fields of every message from a client.
@@ -53,6 +53,7 @@ type clientMessage struct {
 	Name    string          `json:"name,omitempty"`
 	Value   json.RawMessage `json:"value,omitempty"`
 	Key     string          `json:"key,omitempty"`
+	Receipt string          `json:"receipt,omitempty"`
 	Durable bool            `json:"durable,omitempty"`
 }
 

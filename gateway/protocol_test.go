@@ -22,7 +22,7 @@ func FuzzReadMessage(f *testing.F) {
 	for _, seed := range []string{
 		`{"type":"hello","session":"a.b.c","attempt":2}`, `{"type":"hello","session":"zzzzzzzzzzzzz.` + userMark("ana") + `.c"}`, `{"type":"pong"}`,
 		`{"type":"leave"}`, `{"type":"press","id":1,"key":"\ud800"}`, `{"type":"ask","id":18446744073709551616}`, "\xff", "null",
-		`{"type":"ask","id":1,"name":"Dig","key":"k","durable":true,"value":{"a":[[1],{"b":"]\"[[[[\\"}],"c":[]}}`,
+		`{"type":"ask","id":1,"name":"Dig","receipt":"k","durable":true,"value":{"a":[[1],{"b":"]\"[[[[\\"}],"c":[]}}`,
 		`{"type":"keys","id":1}` + string(bytes.Repeat([]byte(" "), limit)),
 	} {
 		f.Add([]byte(seed))

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// receiptPrefix keeps a client from using up a key that the host is going to give for its player.
+	// receiptPrefix keeps a client from using up a receipt that the host is going to give for its player.
 	receiptPrefix = driver.ClientReceipts
 	// endWait is how long an error that says that the seat has gone is held back. If the connection ends meanwhile, the request
 	// stays unanswered, and the client sends it again on its next one.
@@ -59,8 +59,8 @@ func (q *requests) check(m clientMessage) *Error {
 	limit := q.conn.gateway.cfg.Limits.Depth
 	switch {
 	case m.Type == typeLeave:
-	case len(m.Key) > maxNameBytes:
-		return refusal(codeInvalid, "a key may have %d bytes", maxNameBytes)
+	case max(len(m.Key), len(m.Receipt)) > maxNameBytes:
+		return refusal(codeInvalid, "the name of a key or of a receipt may have %d bytes", maxNameBytes)
 	case depthOf(m.Value) > limit:
 		return refusal(codeTooDeep, "a command may nest %d deep", limit)
 	case m.Type == typeRemap && m.Name == "":
@@ -117,8 +117,8 @@ func (q *requests) ask(player *runtime.Player, m clientMessage) {
 		return
 	}
 	var options []runtime.AskOption
-	if m.Key != "" {
-		options = append(options, runtime.Receipt(receiptPrefix+m.Key))
+	if m.Receipt != "" {
+		options = append(options, runtime.Receipt(receiptPrefix+m.Receipt))
 	}
 	if m.Durable {
 		options = append(options, runtime.Durable())
@@ -161,7 +161,7 @@ func (q *requests) answer(id uint64, value any, err error) {
 	}
 	c := q.conn
 	why := describeAnswer(c.gateway.game, err)
-	if why.Name == "" {
+	if why.Registered == "" {
 		c.gateway.log.Debug("a request has failed", "user", c.seat.Load().player.User(), "error", err)
 	}
 	if why.Outcome != outcomeFailed && (why.endsSeat() || c.ctx.Err() != nil) {

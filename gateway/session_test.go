@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -67,10 +69,34 @@ func TestAKeyPressIsNeverSentAgain(t *testing.T) {
 	assert.Equal(t, 2, ana.earn())
 }
 
-func TestAKeyOfTheClientsOwnOutlastsItsSessionAndIsNotTheHosts(t *testing.T) {
+func TestAKeyPressWaitsAShortTimeForTheConnection(t *testing.T) {
+	var loginIsDown atomic.Bool
+	s := serve(t, func(_ *runtime.Config, c *gateway.Config) {
+		c.Login = func(r *http.Request) (gateway.Login, error) {
+			if loginIsDown.Load() {
+				return gateway.Login{}, runtime.ErrOverloaded
+			}
+			return logIn(r)
+		}
+	})
+	ana := s.join("ana")
+	loginIsDown.Store(true)
+	s.network.cut()
+	next(s, ana.connections, func(err error) bool { return err != nil })
+	began := time.Now()
+	_, err := ana.Press(s.ctx, "E")
+	assert.Equal(t, gateway.Error{Code: "Disconnected", Outcome: "notRun"}, errorOf(t, err))
+	assert.GreaterOrEqual(t, time.Since(began), time.Second)
+
+	loginIsDown.Store(false)
+	s.eventually("a press to run", func() bool { _, err := ana.Press(s.ctx, "E"); return err == nil })
+	assert.Equal(t, 2, ana.earn(), "no press that failed has run")
+}
+
+func TestAReceiptOfTheClientsOwnOutlastsItsSessionAndIsNotTheHosts(t *testing.T) {
 	s := serve(t, nil)
-	assert.Equal(t, 1, s.join("ana").earn(gateway.Key("order-7")))
-	assert.Equal(t, 1, s.join("ana").earn(gateway.Key("order-7")))
+	assert.Equal(t, 1, s.join("ana").earn(gateway.Receipt("order-7")))
+	assert.Equal(t, 1, s.join("ana").earn(gateway.Receipt("order-7")))
 	p, err := s.world("town").Join(s.ctx, "ana")
 	require.NoError(t, err)
 	coins, err := runtime.Ask[int](s.ctx, p, Earn{}, runtime.Receipt("order-7"))

@@ -59,12 +59,19 @@ func TestTheColonyInABrowser(t *testing.T) {
 	b.AwaitText("#place", "Emberdale")
 	b.Await(`me().X === 1`)
 
+	// One key goes down before the kill and stays down. Another comes and goes while the server is away.
+	b.Await(`window.pressed = [], window.press = game.press.bind(game), game.press = (key) => (pressed.push(key), press(key))`)
+	b.Await(`window.key = (kind, code) => (dispatchEvent(new KeyboardEvent(kind, {code})), true), key("keydown", "KeyW")`)
 	require.NoError(t, server.cmd.Process.Kill())
 	server.wait()
 	b.AwaitText("#status", "Reconnecting")
-	b.Await(`window.patched = false, game.on("patch", () => { patched = true })`)
+	b.Await(`key("keydown", "KeyA") && key("keyup", "KeyA")`)
+	b.AwaitText("#hint", "A key press was lost")
+	b.Await(`pressed = [], window.patched = false, game.on("patch", () => { patched = true })`)
 	launch(t, dir, "--serve", address, "--players", "1")
 	b.Await(`patched && game.world === "valley-2" && me().Ore >= dug && document.querySelector("#curtain").hidden`)
+	b.Await(`pressed.length > 1 && pressed.every((key) => key === "W")`)
+	b.Await(`dispatchEvent(new Event("blur")) && !document.querySelector(".held")`)
 
 	// The same secret in another tab is a second login.
 	second := browser{b.NewTab(), t}

@@ -1,14 +1,14 @@
 // @ts-check
 
-/** @typedef {{code: string, name?: string, outcome?: "notRun" | "failed" | "unknown", detail?: string}} Refusal An error as the protocol has it. */
+/** @typedef {{code: string, registered?: string, outcome?: "notRun" | "failed" | "unknown", detail?: string}} Refusal An error as the protocol has it. */
 
 export class GatewayError extends Error {
   /** @param {Refusal} refusal */
-  constructor({ code, name, outcome, detail }) {
-    super((name ?? code) + (detail ? `: ${detail}` : ""));
+  constructor({ code, registered, outcome, detail }) {
+    super((registered ?? code) + (detail ? `: ${detail}` : ""));
     this.name = "GatewayError";
     this.code = code;
-    this.registered = name;
+    this.registered = registered;
     this.outcome = outcome;
   }
 }

@@ -65,10 +65,17 @@ export interface Notices<G extends Game> {
 export interface AskOptions {
   /** Holds the reply back until the command's effect is saved. */
   durable?: boolean;
-  /** An idempotency key of your own, of at most 64 bytes, for a command that you may give again in another session. */
-  key?: string;
-  /** With false, the command is treated as a key press is: it leaves no receipt, and is never queued or sent again. */
+  /** A name of your own for the command's receipt, of at most 64 bytes, so that another session can give the command again. */
+  receipt?: string;
+  /** With false, the command is treated as a key press is: it leaves no receipt, and is never sent twice. */
   resend?: boolean;
+}
+
+export interface HoldOptions<G extends Game = AnyGame> {
+  /** The milliseconds between two presses. Default: 100. */
+  every?: number;
+  /** Gets the error of each press that fails. The key stays held. */
+  onError?: (error: GatewayError<G["errors"]>) => void;
 }
 
 export interface Options {
@@ -95,8 +102,16 @@ export interface Client<G extends Game = AnyGame> {
   on<K extends keyof Notices<G>>(kind: K, listener: (notice: Notices<G>[K]) => void): () => void;
   /** Gives a command or a query. It waits for a connection, is sent again if that breaks, and runs once. */
   ask<N extends keyof G["commands"] & string>(name: N, command?: G["commands"][N]["command"], options?: AskOptions): Promise<G["commands"][N]["reply"]>;
-  /** Runs the commands that the content maps to a key, and returns their names. It is never queued or sent again. */
+  /**
+   * Runs the commands that the content maps to a key, and returns their names. It waits up to a second for a connection, and is
+   * never sent twice. If it gets no answer, it fails with the code "Disconnected".
+   */
   press(key: string): Promise<string[]>;
+  /**
+   * Presses a key now and then repeatedly, until you call the function that it returns. The repeats pause while there is no
+   * connection or three presses are unanswered, and go on by themselves.
+   */
+  hold(key: string, options?: HoldOptions<G>): () => void;
   /** Returns the player's key for each mapping that can be remapped. */
   keys(): Promise<Record<string, string>>;
   /** Gives a mapping another key, or with "" its default. */

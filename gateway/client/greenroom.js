@@ -1,11 +1,12 @@
 // @ts-check
 // The client of a greenroom gateway. greenroom.d.ts documents it.
 import { GatewayError } from "./errors.js";
+import { holdKey } from "./heldkey.js";
 import { parse, stringify } from "./json.js";
 import { Mirror } from "./mirror.js";
 import { Requests } from "./requests.js";
 
-/** @import { AnyGame, AskOptions, Client, Experience, Notices, Options, Status } from "./greenroom.js" */
+/** @import { AnyGame, AskOptions, Client, Experience, HoldOptions, Notices, Options, Status } from "./greenroom.js" */
 /** @import { Refusal } from "./errors.js" */
 /** @typedef {string | URL | (() => string | URL | Promise<string | URL>)} Address */
 
@@ -93,13 +94,21 @@ class Session {
    * @param {unknown} [value]
    * @param {AskOptions} options
    */
-  ask(name, value, { durable, key, resend = true } = {}) {
-    return this.#requests.add({ type: "ask", name: String(name), value, durable: Boolean(durable), key: String(key ?? "") }, resend);
+  ask(name, value, { durable, receipt, resend = true } = {}) {
+    return this.#requests.add({ type: "ask", name: String(name), value, durable: Boolean(durable), receipt: String(receipt ?? "") }, resend);
   }
 
   /** @param {string} key */
   press(key) {
     return this.#requests.add({ type: "press", key: String(key) }, false);
+  }
+
+  /**
+   * @param {string} key
+   * @param {HoldOptions} options
+   */
+  hold(key, options = {}) {
+    return holdKey(this, key, options);
   }
 
   keys() {

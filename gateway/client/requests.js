@@ -3,13 +3,15 @@ import { GatewayError } from "./errors.js";
 import { parse, stringify } from "./json.js";
 
 /** @import { Refusal } from "./errors.js" */
-/** @typedef {{type: string, name?: string, value?: unknown, key?: string, durable?: boolean}} Message */
+/** @typedef {{type: string, name?: string, value?: unknown, key?: string, receipt?: string, durable?: boolean}} Message */
 /** @typedef {{id: number, message: Message, resend: boolean, sends: number, serial: number, resolve: (reply: any) => void, reject: (error: Error) => void}} Request */
 /** @typedef {{send: (text: string) => void, session: string, limits: {messageBytes: number, rate: number, pending: number}}} Line */
 
 const maxRequests = 1024;
 /** Bounds the commands with receipts that follow an unanswered one. More could push its receipt out of the profile. */
 const maxLead = 128;
+/** How many milliseconds a key press waits for a connection. Any later, it would no longer be what the player wants. */
+const pressWait = 1000;
 
 /** Holds a session's unanswered requests, and sends them in order and within the gateway's limits. */
 export class Requests {
@@ -43,10 +45,10 @@ export class Requests {
         return fail(request, { code: "Invalid", detail: String(error) });
       }
       if (this.#ended) return fail(request, this.#ended);
-      if (!this.#line && !resend) return fail(request, { code: "Disconnected" });
       if (this.#list.length === maxRequests) return fail(request, { code: "TooManyRequests", detail: `a client holds ${maxRequests} unanswered requests` });
       if (message.type === "ask" && resend) request.serial = ++this.#lastSerial;
       this.#list.push(request);
+      if (!this.#line && !resend) this.#expire(request);
       this.#send();
     });
   }
@@ -71,10 +73,27 @@ export class Requests {
 
   disconnected() {
     clearTimeout(this.#timer);
+    if (!this.#line) return;
     this.#line = undefined;
     this.#sent = 0;
-    for (const request of this.#list) if (!request.resend) fail(request, { code: "Disconnected" });
-    this.#list = this.#list.filter((request) => request.resend);
+    for (const request of this.#list.filter(({ resend }) => !resend)) {
+      if (request.sends > 0) this.#abandon(request);
+      else this.#expire(request);
+    }
+  }
+
+  /**
+   * Gives a key press a short time in which to be sent.
+   * @param {Request} request
+   */
+  #expire(request) {
+    setTimeout(() => request.sends === 0 && this.#abandon(request), pressWait);
+  }
+
+  /** @param {Request} request It is not among those that were sent on the present connection. */
+  #abandon(request) {
+    this.#list = this.#list.filter((other) => other !== request);
+    fail(request, { code: "Disconnected" });
   }
 
   /** @param {Refusal} why */
@@ -91,7 +110,7 @@ export class Requests {
       const oldest = this.#list.find(({ serial }) => serial > 0);
       if ((oldest && request.serial - oldest.serial > maxLead) || !this.#withinRate(line.limits.rate)) return;
       const { id, message } = request;
-      if (request.serial > 0) message.key ||= `${line.session}.${id}`;
+      if (request.serial > 0) message.receipt ||= `${line.session}.${id}`;
       const text = stringify({ id, ...message });
       const bytes = new TextEncoder().encode(text).length;
       if (bytes > line.limits.messageBytes) {

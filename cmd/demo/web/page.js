@@ -25,7 +25,10 @@ $("#guest").href = `?guest=${guest + 1}`;
 
 export const game = connect(`/play/?secret=${secret}`, { maxDelay: 2000 });
 const stage = new Stage($("canvas"), game);
-const controls = new Controls(game, (error) => refusals[error.registered] && say(refusals[error.registered]));
+const controls = new Controls(game, ({ code, registered }) => {
+  if (code === "Disconnected") say("A key press was lost with the connection.");
+  else if (refusals[registered]) say(refusals[registered]);
+});
 
 let message = { text: "", until: 0 };
 

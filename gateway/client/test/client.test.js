@@ -7,11 +7,12 @@ import { parse, stringify } from "../json.js";
 
 const gateway = process.env.GATEWAY;
 
-/** Joins through a WebSocket that can lose what it receives, and break. */
+/** Joins through a WebSocket that can lose what it receives, break, and fail to connect. */
 function join(t, user, options = {}) {
-  const line = { sockets: [], muted: false };
+  const line = { sockets: [], muted: false, refused: false };
   class Faulty extends WebSocket {
     constructor(...args) {
+      if (line.refused) throw new Error("the network is down");
       super(...args);
       line.muted = false;
       line.sockets.push(this);
@@ -71,7 +72,6 @@ test("travel", async (t) => {
 
 test("errors", async (t) => {
   const { game } = join(t, "ben");
-  await assert.rejects(game.press("E"), { code: "Disconnected", outcome: "notRun" });
   await assert.rejects(game.ask("Do", { What: "sell out" }), { code: "Game", registered: "SoldOut", outcome: "failed", message: "SoldOut" });
   await assert.rejects(game.ask("Mirror", { Float: NaN }), { code: "Invalid", outcome: "notRun" });
   await assert.rejects(game.ask("Mirror", { Text: "é".repeat(20_000) }), { code: "TooLarge", outcome: "notRun" });
@@ -91,6 +91,47 @@ test("a command whose reply was lost runs once, and a key is not sent again", as
   await assert.rejects(press, { code: "Disconnected", outcome: "unknown" });
   assert.deepEqual([await reply, await gap, await game.ask("Earn")], [1, { cause: "reconnect" }, 3]);
   await sees(game, "cy", 3);
+});
+
+test("a key that is pressed during a break waits a second for the connection", async (t) => {
+  const { game, line } = join(t, "gil", { firstDelay: 0 });
+  await game.ready;
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  line.cut();
+  await next(game, "status");
+  const late = game.press("E");
+  line.refused = true;
+  t.mock.timers.tick(999);
+  const timely = game.press("E");
+  t.mock.timers.tick(1);
+  await assert.rejects(late, { code: "Disconnected", outcome: "notRun" });
+  line.refused = false;
+  await new Promise(setImmediate); // the refused attempt has set its timer by then
+  t.mock.timers.tick(1);
+  assert.deepEqual([await timely, await game.ask("Earn")], [["Earn"], 2]);
+});
+
+test("a held key goes on after a break, builds up no backlog, and stops when it is released", async (t) => {
+  const { game, line } = join(t, "hal");
+  const witness = join(t, "hal's witness").game;
+  await game.ready;
+  t.mock.timers.enable({ apis: ["setInterval"] });
+  const outcomes = [];
+  line.muted = true;
+  const release = game.hold("E", { onError: ({ outcome }) => outcomes.push(outcome) });
+  t.mock.timers.tick(5000);
+  await sees(witness, "hal", 3);
+
+  line.cut();
+  await next(game, "status");
+  t.mock.timers.tick(5000);
+  await next(game, "gap");
+  assert.deepEqual(outcomes, ["unknown", "unknown", "unknown"]);
+  t.mock.timers.tick(100);
+  release();
+  t.mock.timers.tick(5000);
+  assert.equal(await game.ask("Earn"), 5);
+  assert.throws(() => game.hold("E", { every: 0 }), RangeError);
 });
 
 test("it keeps within the limits, and in order", async (t) => {

@@ -14,6 +14,7 @@ const ore: Int64 = await game.ask("Dig", { Amount: 2 }, { durable: true });
 const seen: number | undefined = game.views.purse?.Ore;
 game.on("event", (event) => event.name === "Struck" && event.value.Ore.toUpperCase());
 game.on("status", ({ error }) => error instanceof GatewayError && error.registered === "MinedOut");
+const release: () => void = game.hold("W", { every: 150, onError: (error) => error.registered === "MinedOut" });
 
 // @ts-expect-error: there is no such command.
 game.ask("Fly");
