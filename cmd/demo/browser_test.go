@@ -61,7 +61,7 @@ func TestTheColonyInABrowser(t *testing.T) {
 
 	// One key goes down before the kill and stays down. Another comes and goes while the server is away.
 	b.Await(`window.pressed = [], window.press = game.press.bind(game), game.press = (key) => (pressed.push(key), press(key))`)
-	b.Await(`window.key = (kind, code) => (dispatchEvent(new KeyboardEvent(kind, {code})), true), key("keydown", "KeyW")`)
+	b.Await(`window.key = (kind, code) => (dispatchEvent(new KeyboardEvent(kind, {code})), true), key("keydown", "KeyE")`)
 	require.NoError(t, server.cmd.Process.Kill())
 	server.wait()
 	b.AwaitText("#status", "Reconnecting")
@@ -70,7 +70,7 @@ func TestTheColonyInABrowser(t *testing.T) {
 	b.Await(`pressed = [], window.patched = false, game.on("patch", () => { patched = true })`)
 	launch(t, dir, "--serve", address, "--players", "1")
 	b.Await(`patched && game.world === "valley-2" && me().Ore >= dug && document.querySelector("#curtain").hidden`)
-	b.Await(`pressed.length > 1 && pressed.every((key) => key === "W")`)
+	b.Await(`pressed.length > 1 && pressed.every((key) => key === "E")`)
 	b.Await(`dispatchEvent(new Event("blur")) && !document.querySelector(".held")`)
 
 	// The same secret in another tab is a second login.

@@ -94,9 +94,9 @@ test("a command whose reply was lost runs once, and a key is not sent again", as
 });
 
 test("a key that is pressed during a break waits a second for the connection", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
   const { game, line } = join(t, "gil", { firstDelay: 0 });
   await game.ready;
-  t.mock.timers.enable({ apis: ["setTimeout"] });
   line.cut();
   await next(game, "status");
   const late = game.press("E");
