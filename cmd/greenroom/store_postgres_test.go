@@ -9,6 +9,7 @@ import (
 )
 
 func TestAFolderIsCopiedWholeIntoPostgresAndBack(t *testing.T) {
+	t.Parallel()
 	server := testservers.StartPostgres(t)
 	folder, database := newSavesFixture(t), savesFixture{t, server.URL}
 	folder.put("ana", "options", "one")

@@ -76,6 +76,7 @@ func killAfter(t *testing.T, dir string, saves int) (acknowledged [writers]uint6
 }
 
 func TestAKilledProcessLosesNothingAcknowledged(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	for round := range 8 {
 		acknowledged := killAfter(t, dir, 20+round*37)

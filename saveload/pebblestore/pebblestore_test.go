@@ -76,6 +76,7 @@ func files(t *testing.T, dir string) map[string][]byte {
 }
 
 func TestKeepsTheStoreContract(t *testing.T) {
+	t.Parallel()
 	root := t.TempDir()
 	storetest.Run(t, storetest.Config{
 		Open:        func(place string) (saveload.Store, error) { return pebblestore.Open(filepath.Join(root, place), small) },

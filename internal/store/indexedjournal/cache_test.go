@@ -5,13 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/greenroom/greenroom/internal/store/crashfs"
 )
 
 func TestAFullCacheKeepsToItsBudgetAndTakesInAKeyInDemand(t *testing.T) {
-	s, data := open(t, vfs.NewMem()), strings.Repeat("x", 4000)
+	s, data := open(t, crashfs.NewSteady()), strings.Repeat("x", 4000)
 	stopUpkeep(s)
 	for i := range 500 {
 		key := slot("ana", fmt.Sprint(i))
@@ -29,7 +30,7 @@ func TestAFullCacheKeepsToItsBudgetAndTakesInAKeyInDemand(t *testing.T) {
 }
 
 func TestACommittedRecordIsTheCallersAgain(t *testing.T) {
-	s, key := open(t, vfs.NewMem()), slot("ana", "a")
+	s, key := open(t, crashfs.NewSteady()), slot("ana", "a")
 	require.NoError(t, commit(t.Context(), s, put(key, 0, "one")).Err)
 	holds(t, s, key, 0, "one") // so that the cache follows the key
 	w := put(key, 1, "two")

@@ -20,7 +20,7 @@ import (
 // damaged returns a store with revisions "one" and "two" of a key, after harm has been done to its closed folder. The
 // second revision is alone in the second segment.
 func damaged(t *testing.T, key saveload.Key, harm func(*testing.T, vfs.FS)) *Store {
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	for _, writes := range [][]saveload.Write{{put(key, 0, "one"), put(slot("bo", "a"), 0, "sound")}, {put(key, 1, "two")}} {
 		s := openWithoutUpkeep(t, disk)
 		require.NoError(t, commit(t.Context(), s, writes...).Err)
@@ -118,7 +118,7 @@ func zero(t *testing.T, disk vfs.FS, text string, chosen func(name string) bool)
 func TestZeroedBytesInAFileAreCorruptAndSavingGoesOn(t *testing.T) {
 	for target, files := range map[string]func(string) bool{"precious record": journal.IsSegment, "precious name": diskguard.IsTable} {
 		t.Run(target, func(t *testing.T) {
-			disk, key := vfs.NewMem(), slot("ana", "precious name")
+			disk, key := crashfs.NewSteady(), slot("ana", "precious name")
 			for i, data := range []string{"earlier", "precious record"} {
 				s := openWithoutUpkeep(t, disk)
 				require.NoError(t, commit(t.Context(), s, put(key, uint64(i), data)).Err)
@@ -163,7 +163,7 @@ func TestAnIndexThatLostItsLastWriteIsRebuiltFromTheJournal(t *testing.T) {
 }
 
 func TestADamagedManifestFailsOpenRatherThanDropSaves(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	s := open(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(slot("ana", "precious"), 0, "x")).Err)
 	require.NoError(t, s.Close())

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/internal/store/crashfs"
 	"github.com/greenroom/greenroom/internal/store/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -46,7 +47,7 @@ func (d *sizedDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
 }
 
 func TestAtTheReserveSavesAreRefusedUntilDeletesMakeRoom(t *testing.T) {
-	disk := &sizedDisk{FS: vfs.NewMem()}
+	disk := &sizedDisk{FS: crashfs.NewSteady()}
 	disk.capacity.Store(16 << 20)
 	s, data := open(t, disk), strings.Repeat("x", 100_000)
 	key := func(i int) saveload.Key { return slot("ana", fmt.Sprint(i)) }
@@ -69,7 +70,7 @@ func TestAtTheReserveSavesAreRefusedUntilDeletesMakeRoom(t *testing.T) {
 
 func TestOnAFullDiskTheNextSavesGetTheRoomOfScatteredDeletes(t *testing.T) {
 	for _, every := range []int{5, 15} {
-		disk := &sizedDisk{FS: vfs.NewMem()}
+		disk := &sizedDisk{FS: crashfs.NewSteady()}
 		disk.capacity.Store(40 << 20)
 		s, err := Open(disk, dir, Config{Memory: 32 << 20})
 		require.NoError(t, err)
@@ -93,7 +94,7 @@ func TestOnAFullDiskTheNextSavesGetTheRoomOfScatteredDeletes(t *testing.T) {
 func TestWithNoSpaceAtAllLoadsWorkAndSavesResume(t *testing.T) {
 	// At first only the journal finds the disk full. If a write of Pebble's came before, the store would refuse the save.
 	var journalFull, full atomic.Bool
-	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+	disk := errorfs.Wrap(crashfs.NewSteady(), errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind != errorfs.OpFileWrite && op.Kind != errorfs.OpFileWriteAt {
 			return nil
 		}
@@ -132,7 +133,7 @@ func TestWithNoSpaceAtAllLoadsWorkAndSavesResume(t *testing.T) {
 }
 
 func TestAnUnwritableFolderIsNamedAsSuch(t *testing.T) {
-	mem := vfs.NewMem()
+	mem := crashfs.NewSteady()
 	require.NoError(t, mem.MkdirAll(dir, 0o500))
 	_, err := Open(errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpMkdirAll {
@@ -147,7 +148,7 @@ func TestAnUnwritableFolderIsNamedAsSuch(t *testing.T) {
 func TestAWriteIsUnseenUntilItsSyncEnds(t *testing.T) {
 	var hold atomic.Bool
 	syncing, release := make(chan struct{}), make(chan struct{})
-	s := open(t, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+	s := open(t, errorfs.Wrap(crashfs.NewSteady(), errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if isJournalSync(op) && hold.Swap(false) {
 			close(syncing)
 			<-release
@@ -187,7 +188,7 @@ func TestAWriteIsUnseenUntilItsSyncEnds(t *testing.T) {
 }
 
 func TestAnInterruptedErasureIsFinishedAfterARestart(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	s := open(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(slot("ana", "a"), 0, "top secret")).Err)
 	err := s.Dump(t.Context(), func(saveload.Entry) error { // a dump holds the rewriting up
@@ -206,7 +207,7 @@ func TestAnInterruptedErasureIsFinishedAfterARestart(t *testing.T) {
 }
 
 func TestTheCacheKeepsToItsBudget(t *testing.T) {
-	s := open(t, vfs.NewMem())
+	s := open(t, crashfs.NewSteady())
 	for i := range 3000 {
 		key := slot("ana", fmt.Sprint(i))
 		require.NoError(t, commit(t.Context(), s, put(key, 0, strings.Repeat("x", 1000))).Err)

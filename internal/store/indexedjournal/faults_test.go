@@ -73,11 +73,31 @@ func TestPowerLossAtEveryFileOperationLosesNothingAcknowledged(t *testing.T) {
 	require.NoError(t, s.Close())
 
 	require.Greater(t, len(crashes), 500/stride)
+	seen := seenCrashes{}
 	for i, c := range crashes {
-		requireRecovers(t, c.disk, states[c.done:min(int(c.done)+2, len(states))], "crash %d, before %+v", i, c.op)
+		if seen.isNew(t, c.disk, c.done) {
+			requireRecovers(t, c.disk, states[c.done:min(int(c.done)+2, len(states))], "crash %d, before %+v", i, c.op)
+		}
 		crashes[i].disk = nil
 	}
-	t.Log(len(crashes), "crashes")
+	require.Greater(t, len(seen), 100/stride)
+	t.Log(len(crashes), "crashes, of which", len(seen), "differ")
+}
+
+// seenCrashes holds what crashes have left on the disk, each with how many steps had been acknowledged.
+type seenCrashes map[seenCrash]bool
+
+type seenCrash struct {
+	files crashfs.Digest
+	done  int64
+}
+
+func (s seenCrashes) isNew(t *testing.T, disk vfs.FS, done int64) bool {
+	files, err := crashfs.DigestOf(disk)
+	require.NoError(t, err)
+	before := len(s)
+	s[seenCrash{files, done}] = true
+	return len(s) > before
 }
 
 // failingDisk fails its nth operation and, if lasting, every later one until it is mended.

@@ -140,7 +140,7 @@ func TestARepairGivesBackEveryValueAndNoDeletedOne(t *testing.T) {
 		"no index whatsoever": {isIndexFile, remove},
 	} {
 		t.Run(name, func(t *testing.T) {
-			disk := vfs.NewMem()
+			disk := crashfs.NewSteady()
 			want := wornStore(t, disk, 500)
 			changeFiles(t, disk, harm.files, harm.how)
 			before := readFolder(t, folder{disk, dir})
@@ -170,7 +170,7 @@ func TestARepairGivesBackEveryValueAndNoDeletedOne(t *testing.T) {
 }
 
 func TestABackupCanBeRepaired(t *testing.T) {
-	original, disk := vfs.NewMem(), vfs.NewMem()
+	original, disk := crashfs.NewSteady(), crashfs.NewSteady()
 	want := wornStore(t, original, 50)
 	backup := open(t, disk)
 	require.NoError(t, storecopy.Copy(t.Context(), open(t, original), backup, nil))
@@ -181,7 +181,7 @@ func TestABackupCanBeRepaired(t *testing.T) {
 }
 
 func TestARepairNamesADamagedRecordAndKeepsItsNeighbours(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	want := wornStore(t, disk, 50)
 	require.Equal(t, 1, zero(t, disk, "value 21;", journal.IsSegment))
 	changeFiles(t, disk, isIndexFile, remove)
@@ -208,7 +208,7 @@ func TestARepairLeavesOutWhatADamagedFrameMayHaveDeleted(t *testing.T) {
 		"the summary of a file's last": {last, secondFrame + summary},
 	} {
 		t.Run(name, func(t *testing.T) {
-			disk := vfs.NewMem()
+			disk := crashfs.NewSteady()
 			for _, writes := range [][]saveload.Write{{put(userKey(1), 0, "deleted")}, harm.segment} {
 				s := openWithoutUpkeep(t, disk) // a sweep would remove the segment with the deleted value
 				for _, w := range writes {
@@ -248,7 +248,7 @@ func forgetTombstones(t *testing.T, s *Store, keys ...saveload.Key) {
 
 func TestADeleteThatAnEarlierVersionSweptAwayIsNotUndone(t *testing.T) {
 	for _, upgraded := range []bool{false, true} {
-		disk, kept, deleted := vfs.NewMem(), userKey(1), userKey(2)
+		disk, kept, deleted := crashfs.NewSteady(), userKey(1), userKey(2)
 		s := openWithoutUpkeep(t, disk)
 		require.NoError(t, commit(t.Context(), s, put(kept, 0, strings.Repeat("k", 30_000)), put(deleted, 0, "deleted")).Err)
 		s.current.journal.EndSegment()
@@ -276,7 +276,7 @@ func TestADeleteThatAnEarlierVersionSweptAwayIsNotUndone(t *testing.T) {
 func TestARepairDoesNotUndoAnUnfinishedErasure(t *testing.T) {
 	for name, harm := range map[string]func([]byte) []byte{"a flipped bit": flipAt(0.5), "no index": remove} {
 		t.Run(name, func(t *testing.T) {
-			disk := vfs.NewMem()
+			disk := crashfs.NewSteady()
 			want := wornStore(t, disk, 500)
 			s := openWithoutUpkeep(t, disk)
 			for i := 1; i < 500; i += 10 {
@@ -293,7 +293,7 @@ func TestARepairDoesNotUndoAnUnfinishedErasure(t *testing.T) {
 }
 
 func TestARepairMakesUpADamagedHead(t *testing.T) {
-	disk, key := vfs.NewMem(), userKey(1)
+	disk, key := crashfs.NewSteady(), userKey(1)
 	s := open(t, disk)
 	for i, data := range []string{"one", "two"} {
 		require.NoError(t, commit(t.Context(), s, put(key, uint64(i), data)).Err)
@@ -323,7 +323,7 @@ func TestARepairAfterACrashHasWhatWasNotIndexed(t *testing.T) {
 }
 
 func TestARepairOfAnIndexThatIsOlderThanItsJournalKeepsTheLaterWrites(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	s := open(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(userKey(1), 0, "kept"), put(userKey(2), 0, "deleted")).Err)
 	require.NoError(t, s.Close())
@@ -361,7 +361,12 @@ func TestARepairThatIsCutShortAtAnyStepCanBeRunAgain(t *testing.T) {
 	})))
 	close(clones)
 	require.Greater(t, len(clones), 60)
+	seen := seenCrashes{}
+	defer func() { assert.Greater(t, len(seen), 20) }()
 	for disk := range clones {
+		if !seen.isNew(t, disk, 0) {
+			continue
+		}
 		if s, err := Open(disk, dir, Config{ReadOnly: true}); err == nil {
 			require.Equal(t, want, values(t, s))
 			require.NoError(t, s.Close())
@@ -377,7 +382,7 @@ func TestARepairThatIsCutShortAtAnyStepCanBeRunAgain(t *testing.T) {
 }
 
 func TestAnErasureSaysWhenARepairHasLeftFilesInTheFolder(t *testing.T) {
-	mem := vfs.NewMem()
+	mem := crashfs.NewSteady()
 	wornStore(t, mem, 20)
 	changeFiles(t, mem, isIndexFile, remove)
 	report := repair(t, errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
@@ -394,7 +399,7 @@ func TestAnErasureSaysWhenARepairHasLeftFilesInTheFolder(t *testing.T) {
 }
 
 func TestReadingPassesOverJustTheKeysThatDoNotLoad(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	want := wornStore(t, disk, 500)
 	changeFiles(t, disk, diskguard.IsTable, flipAt(0.3, 0.7))
 	parts := map[string]bool{}
@@ -415,7 +420,7 @@ func TestReadingPassesOverJustTheKeysThatDoNotLoad(t *testing.T) {
 }
 
 func TestATableThatIsCutShortWhileOpenIsCorrupt(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	wornStore(t, disk, 500)
 	var cut atomic.Bool
 	s := open(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {

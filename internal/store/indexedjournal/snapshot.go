@@ -87,8 +87,9 @@ func (n *snapshot) open(passOver func(Damage)) (*Store, error) {
 
 func (n *snapshot) folderHasChanged() bool { return n.from.fingerprint() != n.fingerprint }
 
-// limit keeps a replay within the frames that the capture has.
+// limit keeps a replay to reading, and within the frames that the capture has.
 func (n *snapshot) limit(r *journal.Recovery) {
+	r.Rewrite = func(string, int64, []byte) error { return nil }
 	if n.horizon == 0 {
 		return
 	}

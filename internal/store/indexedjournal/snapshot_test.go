@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/internal/store/crashfs"
 	"github.com/greenroom/greenroom/internal/store/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -34,7 +34,7 @@ func churn(t *testing.T, s *Store, key saveload.Key) {
 }
 
 func TestASnapshotThatCouldNotCopyARecordFindsItOrSaysThatItIsGone(t *testing.T) {
-	disk, moved, dropped := vfs.NewMem(), slot("ana", "moved"), slot("ana", "dropped")
+	disk, moved, dropped := crashfs.NewSteady(), slot("ana", "moved"), slot("ana", "dropped")
 	s := openWithoutUpkeep(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(moved, 0, "moved"), put(dropped, 0, "dropped")).Err)
 	for i := range uint64(20) {
@@ -58,7 +58,7 @@ func TestASnapshotThatCouldNotCopyARecordFindsItOrSaysThatItIsGone(t *testing.T)
 }
 
 func TestASnapshotOfAChangingFolderStillCallsDamageDamage(t *testing.T) {
-	disk, key := vfs.NewMem(), slot("ana", "a")
+	disk, key := crashfs.NewSteady(), slot("ana", "a")
 	s := openWithoutUpkeep(t, disk)
 	require.NoError(t, commit(t.Context(), s, put(key, 0, "precious")).Err)
 	require.NoError(t, s.Close())
@@ -98,7 +98,7 @@ func TestASnapshotIsOfOneInstantWheneverTheOwnerGetsInItsWay(t *testing.T) {
 
 // snapshotWithInterference reports whether the snapshot reached its nth file operation.
 func snapshotWithInterference(t *testing.T, n int, interfere func(*testing.T, *Store)) bool {
-	mem := vfs.NewMem()
+	mem := crashfs.NewSteady()
 	s := openWithoutUpkeep(t, mem)
 	var states []string
 	note := func() {

@@ -37,7 +37,7 @@ func valueOf(key saveload.Key, revision uint64) string {
 
 func TestOverwritingReusesABoundedDiskAndKeepsWhatIsSeldomWritten(t *testing.T) {
 	var created atomic.Int64
-	mem := vfs.NewMem()
+	mem := crashfs.NewSteady()
 	s := open(t, errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind == errorfs.OpOpenDir {
 			created.Add(1)
@@ -61,7 +61,7 @@ func TestOverwritingReusesABoundedDiskAndKeepsWhatIsSeldomWritten(t *testing.T) 
 }
 
 func TestADumpKeepsItsOwnSegmentsAndNoLaterOnes(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	s := open(t, disk)
 	key := func(i int) saveload.Key { return slot("ana", fmt.Sprint(i)) }
 	const keys = pageEntries + 10
@@ -87,7 +87,7 @@ func TestADumpKeepsItsOwnSegmentsAndNoLaterOnes(t *testing.T) {
 }
 
 func TestShortOpeningsLeaveFewFiles(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	for i := range 80 {
 		s := openWithoutUpkeep(t, disk)
 		require.NoError(t, commit(t.Context(), s, put(slot("ana", fmt.Sprint(i)), 0, fmt.Sprint(i))).Err)
@@ -102,7 +102,7 @@ func TestShortOpeningsLeaveFewFiles(t *testing.T) {
 }
 
 func TestWritersThatOutrunTheIndexerIndexForThemselves(t *testing.T) {
-	s := open(t, vfs.NewMem())
+	s := open(t, crashfs.NewSteady())
 	stopUpkeep(s)
 	for i := range uint64(50) {
 		require.NoError(t, commit(t.Context(), s, put(slot("ana", "a"), i, strings.Repeat("x", 100_000))).Err)
@@ -170,7 +170,7 @@ func TestPowerLossAmongManyWritersLosesNothingAcknowledged(t *testing.T) {
 }
 
 func TestAClaimReturnsARecordThatIsStillOnItsWayToTheDisk(t *testing.T) {
-	s, key := open(t, vfs.NewMem()), slot("ana", "a")
+	s, key := open(t, crashfs.NewSteady()), slot("ana", "a")
 	require.NoError(t, commit(t.Context(), s, put(key, 0, "one")).Err)
 	outs := s.Commit(t.Context(), []saveload.Txn{
 		{ID: saveload.WriteID{1}, Writes: []saveload.Write{put(key, 1, "two")}},
@@ -182,7 +182,7 @@ func TestAClaimReturnsARecordThatIsStillOnItsWayToTheDisk(t *testing.T) {
 }
 
 func TestSweepsComeToRestWhenHeadsOutweighRecords(t *testing.T) {
-	s := open(t, vfs.NewMem())
+	s := open(t, crashfs.NewSteady())
 	stopUpkeep(s)
 	for revision := range uint64(20) {
 		var writes []saveload.Write
@@ -205,7 +205,7 @@ func TestSweepsComeToRestWhenHeadsOutweighRecords(t *testing.T) {
 
 func TestAnUnreadableRecordKeepsOnlyItsOwnSegment(t *testing.T) {
 	var failing atomic.Bool
-	mem := vfs.NewMem()
+	mem := crashfs.NewSteady()
 	s := open(t, errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if failing.Load() && op.Kind == errorfs.OpFileReadAt && strings.HasSuffix(op.Path, "000001.records") {
 			return syscall.EIO
@@ -227,7 +227,7 @@ func TestAnUnreadableRecordKeepsOnlyItsOwnSegment(t *testing.T) {
 }
 
 func TestASweepDuringADumpLeavesTheReserveAlone(t *testing.T) {
-	disk := &sizedDisk{FS: vfs.NewMem()}
+	disk := &sizedDisk{FS: crashfs.NewSteady()}
 	disk.capacity.Store(1 << 30)
 	s := openWithoutUpkeep(t, disk)
 	for i := range uint64(20) {
@@ -245,7 +245,7 @@ func TestASweepDuringADumpLeavesTheReserveAlone(t *testing.T) {
 }
 
 func TestADumpOutlastsTheErasureOfAllThatIsInASegment(t *testing.T) {
-	s := open(t, vfs.NewMem())
+	s := open(t, crashfs.NewSteady())
 	stopUpkeep(s)
 	var writes []saveload.Write
 	for i := range pageEntries {
@@ -285,7 +285,7 @@ func TestAnErasureTakesWhatACrashLeftHalfWritten(t *testing.T) {
 
 func TestASmallStoreThatIsWrittenHardStaysSmallWithTheDefaultMemory(t *testing.T) {
 	t.Parallel()
-	disk := vfs.NewMem()
+	disk := crashfs.NewSteady()
 	s, err := Open(disk, dir, Config{})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, s.Close()) }()

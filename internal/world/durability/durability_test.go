@@ -2,6 +2,7 @@ package durability
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -138,6 +139,7 @@ var stores = map[string]func(*testing.T) (saveload.Store, error){
 }
 
 func TestAWorldOfDeltasResumesOnEveryStore(t *testing.T) {
+	t.Parallel()
 	for name, open := range stores {
 		t.Run(name, func(t *testing.T) {
 			store, err := open(t)
@@ -186,37 +188,59 @@ func TestPowerLossAtEveryFileOperationLeavesAWholeCheckpoint(t *testing.T) {
 	})
 	require.NoError(t, store.Close())
 	require.Greater(t, len(crashes), 2*bankMoves)
-	for i, c := range crashes {
-		requireBankOn(t, c.disk, c.moves)
-		crashes[i].disk = nil
+	type outcome struct {
+		files crashfs.Digest
+		moves int
 	}
-	t.Log(len(crashes), "losses of power")
+	seen := map[outcome]bool{}
+	for i, c := range crashes {
+		files, err := crashfs.DigestOf(c.disk)
+		require.NoError(t, err)
+		if !seen[outcome{files, c.moves}] {
+			requireBankOn(t, c.disk, c.moves)
+		}
+		seen[outcome{files, c.moves}], crashes[i].disk = true, nil
+	}
+	require.Greater(t, len(seen), bankMoves)
+	t.Log(len(crashes), "losses of power, of which", len(seen), "differ")
 }
 
 func TestAnIOErrorAtEveryFileOperationLeavesAWholeCheckpoint(t *testing.T) {
-	failing := int64(1)
-	for ; ; failing++ {
-		var left atomic.Int64 // it runs down once the store is open
-		disk := crashfs.New()
-		store, err := openDisk(errorfs.Wrap(disk, errorfs.InjectorFunc(func(errorfs.Op) error {
-			if left.Add(-1) == 0 {
-				return syscall.EIO
-			}
-			return nil
-		})))
-		require.NoError(t, err)
-		left.Store(failing)
-		moves := playThroughAFault(t, store)
-		reached := left.Swap(-1) <= 0
-		crashed := disk.CrashClone(vfs.CrashCloneCfg{})
-		_ = store.Close() // it may report the fault
-		requireBankOn(t, crashed, moves)
-		if !reached {
-			break
-		}
+	t.Parallel()
+	const lanes = 8 // a run mostly waits for its retries
+	var running sync.WaitGroup
+	for lane := range int64(lanes) {
+		running.Go(func() {
+			t.Run(fmt.Sprint("from operation ", lane+1), func(t *testing.T) {
+				failing := lane + 1
+				for failAt(t, failing) {
+					failing += lanes
+				}
+				require.Greater(t, failing, int64(2*bankMoves))
+			})
+		})
 	}
-	require.Greater(t, failing, int64(2*bankMoves))
-	t.Log(failing, "operations")
+	running.Wait()
+}
+
+// failAt reports whether the game reached that file operation.
+func failAt(t *testing.T, failing int64) bool {
+	var left atomic.Int64 // it runs down once the store is open
+	disk := crashfs.New()
+	store, err := openDisk(errorfs.Wrap(disk, errorfs.InjectorFunc(func(errorfs.Op) error {
+		if left.Add(-1) == 0 {
+			return syscall.EIO
+		}
+		return nil
+	})))
+	require.NoError(t, err)
+	left.Store(failing)
+	moves := playThroughAFault(t, store)
+	reached := left.Swap(-1) <= 0
+	crashed := disk.CrashClone(vfs.CrashCloneCfg{})
+	_ = store.Close() // it may report the fault
+	requireBankOn(t, crashed, moves)
+	return reached
 }
 
 // playThroughAFault makes every move, each until it is durable.

@@ -74,6 +74,7 @@ func startFerry(t testing.TB, store saveload.Store, rang func()) *runtime.Runtim
 }
 
 func TestTravelAlarmsAndInboxesWorkOnEachStore(t *testing.T) {
+	t.Parallel()
 	for name, open := range stores {
 		t.Run(name, func(t *testing.T) {
 			ctx := t.Context()
