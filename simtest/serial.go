@@ -10,6 +10,7 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/sim/simcheck"
 	"github.com/greenroom/greenroom/internal/sim/simtape"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"
 )
@@ -54,6 +55,7 @@ func (x *explorer) newSim(p plan) *Sim {
 	s.wires = newWires(s)
 	s.store = &store{
 		Store: memstore.New(), sim: s, heads: map[saveload.Key]saveload.Head{}, documents: map[saveload.Key]document{},
+		unsaved: newStoredWorld(new(driver.Checkpoint)),
 	}
 	return s
 }

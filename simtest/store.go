@@ -31,6 +31,7 @@ type store struct {
 
 	// For the Stored functions, under the Sim's lock.
 	game      *driver.Game
+	unsaved   *storedWorld // stands for a world that has no checkpoint
 	documents map[saveload.Key]document
 }
 

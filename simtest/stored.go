@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/save/record"
@@ -26,7 +27,7 @@ func StoredWorld[T any](s *Sim, world string) (component T) {
 
 // LookupWorld is [StoredWorld], and also reports whether the store holds the component.
 func LookupWorld[T any](s *Sim, world string) (component T, stored bool) {
-	stored, err := s.storedWorld(world).components.Restore(s.game(), &component)
+	stored, err := s.storedWorld(world).restore(s.game(), &component)
 	s.must(err)
 	return component, stored
 }
@@ -154,15 +155,20 @@ func (s *Sim) game() *driver.Game {
 // storedWorld is one revision of a world in the store.
 type storedWorld struct {
 	checkpoint *driver.Checkpoint
+
+	mu         sync.Mutex // for the components, which several clients may read on threads
 	components driver.StoredComponents
+}
+
+func (w *storedWorld) restore(game *driver.Game, into any) (found bool, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.components.Restore(game, into)
 }
 
 func newStoredWorld(c *driver.Checkpoint) *storedWorld {
 	return &storedWorld{checkpoint: c, components: driver.StoredComponents{Scope: driver.ScopeWorld, Saved: c.Components}}
 }
-
-// neverStored stands for every world that has no checkpoint. Nothing changes it.
-var neverStored = newStoredWorld(new(driver.Checkpoint))
 
 func (s *Sim) checkpoint(world string) *driver.Checkpoint { return s.storedWorld(world).checkpoint }
 
@@ -182,7 +188,7 @@ func (s *Sim) storedWorld(world string) *storedWorld {
 		})
 		return stored, err
 	}
-	return cmp.Or(decoded(s, driver.WorldKey(world), read), neverStored)
+	return cmp.Or(decoded(s, driver.WorldKey(world), read), s.store.unsaved)
 }
 
 type document struct {

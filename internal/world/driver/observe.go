@@ -3,7 +3,6 @@ package driver
 import (
 	"fmt"
 	"reflect"
-	"sync"
 
 	"github.com/greenroom/greenroom/internal/codec"
 )
@@ -15,12 +14,11 @@ type Played struct{ World *World }
 func (w *World) Running() bool { return w.loaded && !w.ending }
 
 // StoredComponents lets a test read the components of one stored world or profile many times. The rows of a table are decoded
-// only for the first reader, and later ones get a copy-on-write view of them. It is safe for several goroutines.
+// only for the first reader, and later ones get a copy-on-write view of them.
 type StoredComponents struct {
 	Scope Scope
 	Saved map[string]Saved
 
-	mu         sync.Mutex
 	withTables map[*ComponentType]Saved // whose rows are frozen tables in place of batches
 }
 
@@ -42,8 +40,6 @@ func (c *StoredComponents) Restore(g *Game, into any) (found bool, err error) {
 
 // freezeTables returns saved as it is if its rows cannot be loaded straight into the component's tables.
 func (c *StoredComponents) freezeTables(t *ComponentType, saved Saved) Saved {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	if frozen, known := c.withTables[t]; known {
 		return frozen
 	}
