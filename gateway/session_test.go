@@ -82,7 +82,7 @@ func TestAKeyPressWaitsAShortTimeForTheConnection(t *testing.T) {
 	ana := s.join("ana")
 	loginIsDown.Store(true)
 	s.network.cut()
-	next(s, ana.connections, func(err error) bool { return err != nil })
+	_ = next(s, ana.connections, func(err error) bool { return err != nil })
 	began := time.Now()
 	_, err := ana.Press(s.ctx, "E")
 	assert.Equal(t, gateway.Error{Code: "Disconnected", Outcome: "notRun"}, errorOf(t, err))

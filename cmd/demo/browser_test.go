@@ -65,6 +65,7 @@ func TestTheColonyInABrowser(t *testing.T) {
 	require.NoError(t, server.cmd.Process.Kill())
 	server.wait()
 	b.AwaitText("#status", "Reconnecting")
+	b.Await(`document.querySelector("#status").getBoundingClientRect().right <= 390`)
 	b.Await(`key("keydown", "KeyA") && key("keyup", "KeyA")`)
 	b.AwaitText("#hint", "A key press was lost")
 	b.Await(`pressed = [], window.patched = false, game.on("patch", () => { patched = true })`)
