@@ -2,7 +2,6 @@ package actors
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -138,21 +137,21 @@ func (x *experienceManager) start(c *engine.Context) {
 	case loading.Prepare:
 		x.prepare(c, e)
 	case loading.Dispose:
-		tools := newJobTools(c, x.Runtime)
+		runner := newRunner(c, x.Runtime)
 		x.job = startSlowJob(c, "undoing "+e.Action.Label(), x.TeardownTimeout, engine.Answer(c, plain),
-			func(ctx context.Context) (struct{}, error) { return struct{}{}, disposeAction(ctx, tools, e.Action) }, nil)
+			func(ctx context.Context) (struct{}, error) { return struct{}{}, runner.Dispose(ctx, e.Action) }, nil)
 	}
 }
 
 func (x *experienceManager) prepare(c *engine.Context, p loading.Prepare) {
-	tools, step := newJobTools(c, x.Runtime), x.steps
+	runner, step := newRunner(c, x.Runtime), x.steps
 	what := (&driver.Action{Def: p.Def}).Label()
 	x.report(what, 0, 0)
 	reply := engine.Answer(c, func(a *driver.Action, err error) any { return stepDone{step, loading.Result{Action: a, Err: err}} })
 	x.job = startSlowJob(c, what, x.LoadTimeout, reply,
-		func(ctx context.Context) (*driver.Action, error) { return prepareAction(ctx, tools, p) },
+		func(ctx context.Context) (*driver.Action, error) { return runner.Prepare(ctx, p) },
 		func(late *driver.Action) error {
-			return tools.cleanUp(func(ctx context.Context) error { return disposeAction(ctx, tools, late) })
+			return runner.CleanUp(func(ctx context.Context) error { return runner.Dispose(ctx, late) })
 		})
 }
 
@@ -190,24 +189,4 @@ func (x *experienceManager) abandon() {
 	if x.teardown != nil {
 		x.teardown.Refuse(engine.ErrStopped)
 	}
-}
-
-func prepareAction(ctx context.Context, tools jobTools, p loading.Prepare) (*driver.Action, error) {
-	action, err := tools.game.NewAction(p.Def)
-	if err != nil {
-		return nil, err
-	}
-	one := []*driver.Action{action}
-	if err := registering().raise(ctx, tools, one); err != nil {
-		return nil, err
-	}
-	if err := loadingWith(p.Assets).raise(ctx, tools, one); err != nil {
-		return nil, errors.Join(err, tools.cleanUp(func(ctx context.Context) error { return registering().lower(ctx, tools, one) }))
-	}
-	return action, nil
-}
-
-func disposeAction(ctx context.Context, tools jobTools, action *driver.Action) error {
-	one := []*driver.Action{action}
-	return errors.Join(loadingWith(nil).lower(ctx, tools, one), registering().lower(ctx, tools, one))
 }

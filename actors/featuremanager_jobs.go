@@ -9,17 +9,16 @@ import (
 	"github.com/greenroom/greenroom/experience"
 	"github.com/greenroom/greenroom/internal/content/loading"
 	"github.com/greenroom/greenroom/internal/engine"
-	"github.com/greenroom/greenroom/internal/world/driver"
 )
 
 func (f *featureManager) raise(c *engine.Context, r loading.Raise) []loading.LibraryEffect {
-	tools := newJobTools(c, f.cfg)
+	runner := newRunner(c, f.cfg)
 	abandoned := f.abandonedJobsOf(r.Item)
 	work := func(ctx context.Context) (loading.Value, error) {
 		if err := waitForJobs(ctx, abandoned); err != nil {
 			return loading.Value{}, err
 		}
-		return raiseItem(ctx, tools, r)
+		return runner.Raise(ctx, r)
 	}
 	if !runsGameCode(r.Item) {
 		value, err := work(context.Background())
@@ -27,8 +26,8 @@ func (f *featureManager) raise(c *engine.Context, r loading.Raise) []loading.Lib
 	}
 	reply := engine.Answer(c, func(value loading.Value, err error) any { return itemRaised{r.Item, value, err} })
 	f.jobs[r.Item] = startSlowJob(c, r.Item.String(), f.cfg.LoadTimeout, reply, work, func(late loading.Value) error {
-		return tools.cleanUp(func(ctx context.Context) error {
-			return lowerItem(ctx, tools, loading.Lower{Item: r.Item, Value: late})
+		return runner.CleanUp(func(ctx context.Context) error {
+			return runner.Lower(ctx, loading.Lower{Item: r.Item, Value: late})
 		})
 	})
 	return nil
@@ -38,24 +37,25 @@ func (f *featureManager) lower(c *engine.Context, l loading.Lower) []loading.Lib
 	if _, closes := l.Value.Asset.(io.Closer); !closes && (l.Item.Feature == nil || !runsGameCode(l.Item)) {
 		return f.library.Lowered(l.Item)
 	}
-	tools := newJobTools(c, f.cfg)
+	runner := newRunner(c, f.cfg)
 	abandoned := f.abandonedJobsOf(l.Item)
 	if l.Item.Level == experience.Registered {
 		delete(f.abandonedJobs, l.Item)
 	}
 	if len(abandoned) > 0 {
 		// These jobs have run out of time once already, so the teardown goes on, and this part follows when they return.
+		log := c.Log()
 		c.Go("undoing "+l.Item.String(), func() {
 			_ = waitForJobs(context.Background(), abandoned) // only its context can fail it
-			if err := tools.cleanUp(func(ctx context.Context) error { return lowerItem(ctx, tools, l) }); err != nil {
-				tools.engine.Log().Warn("teardown went on past a failure", "of", l.Item.String(), "error", err)
+			if err := runner.CleanUp(func(ctx context.Context) error { return runner.Lower(ctx, l) }); err != nil {
+				log.Warn("teardown went on past a failure", "of", l.Item.String(), "error", err)
 			}
 		})
 		return f.library.Lowered(l.Item)
 	}
 	reply := engine.Answer(c, func(_ struct{}, err error) any { return itemLowered{l.Item, err} })
 	f.jobs[l.Item] = startSlowJob(c, "undoing "+l.Item.String(), f.cfg.TeardownTimeout, reply,
-		func(ctx context.Context) (struct{}, error) { return struct{}{}, lowerItem(ctx, tools, l) }, nil)
+		func(ctx context.Context) (struct{}, error) { return struct{}{}, runner.Lower(ctx, l) }, nil)
 	return nil
 }
 
@@ -86,45 +86,4 @@ func waitForJobs(ctx context.Context, jobs []*slowJob) error {
 
 func runsGameCode(item loading.Item) bool {
 	return item.Feature == nil || slices.ContainsFunc(item.Feature.Actions, func(a experience.Action) bool { return a.Stock == nil })
-}
-
-func raiseItem(ctx context.Context, tools jobTools, r loading.Raise) (value loading.Value, err error) {
-	switch {
-	case r.Item.Feature == nil:
-		value.Asset, err = readAsset(ctx, tools.game, r.Item)
-		return value, err
-	case r.Item.Level == experience.Loaded:
-		value.Actions = r.Actions
-		return value, loadingWith(r.Assets).raise(ctx, tools, value.Actions)
-	}
-	for i := range r.Item.Feature.Actions {
-		action, err := tools.game.NewAction(&r.Item.Feature.Actions[i])
-		if err != nil {
-			return value, err
-		}
-		value.Actions = append(value.Actions, action)
-	}
-	return value, registering().raise(ctx, tools, value.Actions)
-}
-
-func lowerItem(ctx context.Context, tools jobTools, l loading.Lower) error {
-	if closer, ok := l.Value.Asset.(io.Closer); ok {
-		return closer.Close()
-	}
-	if l.Item.Level == experience.Loaded {
-		return loadingWith(nil).lower(ctx, tools, l.Value.Actions)
-	}
-	return registering().lower(ctx, tools, l.Value.Actions)
-}
-
-func readAsset(ctx context.Context, game *driver.Game, item loading.Item) (any, error) {
-	file, err := item.Edition.Files.Open(item.Asset.File)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close() //nolint:errcheck // it was only read
-	if loader, ok := game.Loader(item.Asset.Path); ok {
-		return loader.Load(ctx, item.Asset.Path, file)
-	}
-	return io.ReadAll(file)
 }

@@ -69,25 +69,13 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 	case *messages.ListWorlds:
 		m.Reply.Resolve(messages.ListOf(g.list.worlds), nil)
 	case *messages.Evict:
-		g.evict(m)
+		forward(g.worlds[m.World], m, m.Reply, true)
 	case *messages.Probe:
-		if w := g.worlds[m.World]; w != nil && w.reachable.Done() {
-			w.State.Tell(m)
-		} else {
-			m.Reply.Resolve(false, nil)
-		}
+		forward(g.worlds[m.World], m, m.Reply, false)
 	case *messages.CheckInbox:
-		if w := g.worlds[m.World]; w != nil && w.reachable.Done() {
-			w.State.Tell(m)
-		} else {
-			m.Reply.Resolve(false, nil)
-		}
+		forward(g.worlds[m.World], m, m.Reply, false)
 	case *messages.Peek:
-		if w := g.worlds[m.World]; w != nil && w.reachable.Done() {
-			w.State.Tell(m)
-		} else {
-			m.Reply.Resolve(nil, nil)
-		}
+		forward(g.worlds[m.World], m, m.Reply, nil)
 	case *messages.Deliver:
 		g.deliver(c, m)
 	case watchdogRound:
@@ -113,6 +101,7 @@ func (g *gameInstance) start(c *engine.Context) {
 	g.Tree.Saves = g.NewSaves(g.SaveWorker)
 	g.PostOffice = c.Spawn("PostOffice", &postOffice{env: g.env, untold: map[string]retelling{}})
 	g.AlarmClock = c.Spawn("AlarmClock", &alarmClock{env: g.env})
+	g.Archivist = c.Spawn("Archivist", &archivist{env: g.env})
 	g.watchdog = c.NewTimer(watchdogRound{})
 	g.started.Resolve(g.Tree, nil)
 }
@@ -205,12 +194,13 @@ func (g *gameInstance) inOrder() (worlds []*openWorld) {
 	return worlds
 }
 
-func (g *gameInstance) evict(m *messages.Evict) {
-	if w := g.worlds[m.World]; w != nil && w.reachable.Done() {
-		w.State.Tell(m)
+// forward passes a request on to a world's GameState, or answers it if there is none. The world may be nil.
+func forward[T any](w *openWorld, request engine.Request, reply *engine.Promise[T], ifAbsent T) {
+	if w != nil && w.reachable.Done() {
+		w.State.Tell(request)
 		return
 	}
-	m.Reply.Resolve(true, nil)
+	reply.Resolve(ifAbsent, nil)
 }
 
 // deliver opens the receiver if it has to, but never creates it or takes it from another runtime.

@@ -12,7 +12,7 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// shutdown refuses new work, closes the worlds, gives up the features, and drains the saves, in that order.
+// shutdown refuses new work, closes the worlds, gives up the features, stores the recordings, and drains the saves, in that order.
 type shutdown struct {
 	stopping, worldsClosed, overdue bool
 
@@ -24,6 +24,7 @@ type shutdown struct {
 
 type (
 	featuresGivenUp struct{}
+	archived        struct{ err error }
 	savesDrained    struct{ lost []saveload.Key }
 )
 
@@ -36,6 +37,11 @@ func (g *gameInstance) continueShutdown(c *engine.Context, message any) {
 			g.drain(c)
 		}
 	case featuresGivenUp:
+		g.Archivist.Tell(&messages.AwaitArchive{Ask: askThen(c, func(_ struct{}, err error) any { return archived{err} }), Within: g.FlushTimeout})
+	case archived:
+		if m.err != nil {
+			c.Log().Warn("the runtime stops before the ends of its recordings are stored", "error", m.err)
+		}
 		g.drain(c)
 	case savesDrained:
 		for _, key := range m.lost {

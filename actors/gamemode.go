@@ -232,6 +232,7 @@ func (g *gameMode) begin() {
 		Ask:        askThen(g.c, func(_ struct{}, err error) any { return lifeBegun{err} }),
 		Checkpoint: checkpoint, Position: take(&g.stored.position), Choice: choice,
 		Epoch: g.stored.epoch, Revision: g.stored.revision, SavedAt: g.stored.savedAt, HasRemains: inherited != nil,
+		AfterCrash: g.stored.afterCrash,
 	})
 }
 

@@ -156,6 +156,9 @@ func (x *experienceChooser) featureGoal(name string, on bool) (goal loading.Goal
 	}
 	overrides[activation.Features[len(activation.Features)-1].Name] = on
 	goal.Experience, err = goal.Edition.Resolve(x.goal.Experience.Choice, overrides)
+	if err == nil {
+		goal.Experience.FeaturesOnly = true
+	}
 	return goal, err
 }
 

@@ -33,6 +33,7 @@ type storedWorld struct {
 	checkpoint      *driver.Checkpoint // nil if it was never saved
 	position        chain.Position
 	remains         *driver.Mail // of an ephemeral world that had this name
+	afterCrash      bool
 }
 
 func (k claimant) claimWorld(ctx context.Context, options messages.WorldOptions) (storedWorld, error) {
@@ -90,7 +91,7 @@ func (k claimant) reread(ctx context.Context, epoch uint64) (storedWorld, error)
 
 // readWorld reads what belongs to a world's root. claimed says that the root came with a new claim.
 func (k claimant) readWorld(ctx context.Context, root messages.SlotState, head chain.Head, claimed bool) (stored storedWorld, err error) {
-	stored = storedWorld{epoch: root.Epoch, revision: root.Info.Revision, savedAt: root.Info.SavedAt}
+	stored = storedWorld{epoch: root.Epoch, revision: root.Info.Revision, savedAt: root.Info.SavedAt, afterCrash: root.Unreleased}
 	if root.Err != nil {
 		return stored, root.Err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/life"
+	"github.com/greenroom/greenroom/internal/world/recording"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/saveload"
@@ -22,13 +23,14 @@ import (
 type gameState struct {
 	// What every tick touches comes first, so that it shares few lines of the processor's cache.
 	*env
-	c     *engine.Context
-	link  *messages.World
-	turn  any // the message that is being handled
-	phase life.Phase
-	world *driver.World // nil once an ended life has been torn down
-	lives lifeKeeper
-	clock worldClock
+	c         *engine.Context
+	link      *messages.World
+	turn      any // the message that is being handled
+	phase     life.Phase
+	world     *driver.World // nil once an ended life has been torn down
+	lives     lifeKeeper
+	clock     worldClock
+	recording *recordKeeper
 
 	options  messages.WorldOptions
 	activity messages.Activity // as published
@@ -120,6 +122,13 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 		s.alarms.leaveIfDone()
 	case inboxDue:
 		inboxReader{s}.start(m)
+	case handOverDue:
+		s.recording.flush()
+	case messages.ArchiveGap:
+		s.recording.resumeAfterGap()
+	case *messages.HandOverRecording:
+		s.recording.flush()
+		m.Reply.Resolve(struct{}{}, nil)
 	case engine.Stopping:
 		s.lives.abandon(m.Cause)
 	case engine.Request:
@@ -147,6 +156,9 @@ func (s *gameState) endTurn() {
 	}
 	s.saver.startIfDue()
 	s.mail.endFlushIfDone()
+	if s.recording.isRecording() {
+		s.recording.endTurn()
+	}
 	if s.lives.halt != nil {
 		s.lives.continueHalt()
 	}
@@ -259,6 +271,7 @@ func (s *gameState) serve(request engine.Request) {
 	case *messages.Forget:
 		s.saver.writer.AskForRebase() // so that the user's rows leave the store
 		s.players.bars.Forget(m.User)
+		s.recording.flush() // so that an erasure finds all the user's entries in the store
 		s.applyDurably(driver.Forget{User: m.User}, m.Ask)
 	case *messages.Deliver:
 		s.applyDurably(driver.Receive{From: m.From, Letters: m.Letters}, m.Ask)
@@ -409,6 +422,10 @@ func (s *gameState) reopen(m *messages.Reopen) {
 	}
 	s.audience.holdIf(m.Options.ShowOnlyDurable)
 	s.options.Autosave, s.options.SleepAfter, s.options.IdleRule = m.Options.Autosave, m.Options.SleepAfter, m.Options.IdleRule
+	s.options.Record = m.Options.Record
+	if s.phase.Alive() && !s.recording.isRecording() {
+		s.record(driver.Retention{}, recording.Continuation)
+	}
 	s.publish()
 	if serves {
 		s.clock.start()

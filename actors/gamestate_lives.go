@@ -10,6 +10,7 @@ import (
 	"github.com/greenroom/greenroom/internal/world/checkpointing"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/life"
+	"github.com/greenroom/greenroom/internal/world/recording"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/messages"
 )
@@ -50,6 +51,7 @@ func (k *lifeKeeper) on(event life.Event) {
 			s.saver.wantIf(s.refusal != nil || s.saver.behind())
 		case life.EndLife:
 			unknown := s.unknown()
+			s.recording.endLife()
 			s.commands.endLife(unknown)
 			s.clock.endLife(unknown)
 			s.saver.endLife(unknown)
@@ -84,6 +86,11 @@ func (k *lifeKeeper) begin(m *messages.Begin) {
 		return err
 	})
 	if err == nil {
+		begins := recording.Opening
+		if m.AfterCrash {
+			begins = recording.CrashOpening
+		}
+		s.record(m.Checkpoint.Recorded.Retention, begins)
 		s.mail.show()
 		k.on(life.Begun)
 		s.serveHeld()
@@ -136,12 +143,14 @@ func (k *lifeKeeper) panicked(panicked *engine.PanicError) {
 	s := k.state
 	attrs := []any{"world", s.link.Name, "tick", s.world.Ticks(), "ticks_undone", s.world.Ticks() - s.saver.capturedTick()}
 	handler := s.world.Handler()
-	if command := cmp.Or(handler.What, s.world.Deed().What); command != "" {
-		attrs = append(attrs, "command", command)
+	deed := driver.Deed{What: cmp.Or(handler.What, s.world.Deed().What), User: cmp.Or(handler.User, s.world.Deed().User)}
+	if deed.What != "" {
+		attrs = append(attrs, "command", deed.What)
 	}
-	if user := cmp.Or(handler.User, s.world.Deed().User); user != "" {
-		attrs = append(attrs, "user", user)
+	if deed.User != "" {
+		attrs = append(attrs, "user", deed.User)
 	}
+	s.recording.panicked(panicked, deed)
 	s.c.LogPanic("game code panicked", panicked, attrs...)
 	if s.world.OpeningLetter() {
 		k.breakLife(life.LettersFault{Cause: panicked})

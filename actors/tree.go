@@ -7,6 +7,7 @@
 //	├── FeatureManager
 //	├── PostOffice
 //	├── AlarmClock
+//	├── Archivist
 //	└── GameMode, for each world
 //	    ├── GameState
 //	    └── ExperienceManager
@@ -15,20 +16,22 @@ package actors
 import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/settings"
+	"github.com/greenroom/greenroom/internal/world/recording"
 	"github.com/greenroom/greenroom/saveload"
 )
 
 // Tree holds the addresses of a started tree.
 type Tree struct {
 	GameInstance, SaveWorker, FeatureManager *engine.Ref
-	PostOffice, AlarmClock                   *engine.Ref
+	PostOffice, AlarmClock, Archivist        *engine.Ref
 	Saves                                    saveload.Saves
 }
 
-// env is what every actor of one tree may read. It does not change once the tree has started.
+// env is what every actor of one tree may read. It does not change once the tree has started, apart from the budget for marks.
 type env struct {
 	*settings.Runtime
 	Tree
+	marks recording.MarkBudget
 }
 
 // Start starts a tree. The first promise resolves when it takes requests. The second resolves when it has stopped, with

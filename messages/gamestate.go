@@ -77,6 +77,8 @@ type Begin struct {
 	SavedAt         time.Time
 	// HasRemains says that the checkpoint's mail comes from an ephemeral world of the same name, and is stored.
 	HasRemains bool
+	// AfterCrash says that the world's last claim was never released.
+	AfterCrash bool
 }
 
 // Apply asks GameState to make a setup active. Once the world has been halted, only an Undo works.

@@ -145,6 +145,7 @@ type WorldOptions struct {
 	Seed                 uint64
 	Seeded               bool
 	ShowOnlyDurable      bool
+	Record               driver.Retention // its Keep is 0 in a world that is not recorded
 
 	ResumeOnly, Rechoose bool
 	// ForMail opens a world for its letters. A clock that was stopped stays so, and the next other Open sets the options.

@@ -12,7 +12,7 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// Delete removes a closed world with its history. Its players' profiles stay. If it fails after a large world has gone, call it
+// Delete removes a closed world with its older checkpoints and its recording. Its players' profiles stay. If it fails after a large world has gone, call it
 // again to remove the rest of its data.
 //
 // If commands to other worlds wait in its outbox, Delete opens the world to deliver them. If some are left after Timeouts.Flush,
@@ -102,7 +102,7 @@ func (rt *Runtime) remove(ctx context.Context, name string, revision uint64) err
 	if err != nil && !errors.Is(err, saveload.ErrNotFound) {
 		return err
 	}
-	if piecesErr := rt.deletePieces(ctx, name); piecesErr != nil {
+	if piecesErr := errors.Join(rt.deletePieces(ctx, name), rt.deleteRecording(ctx, name)); piecesErr != nil {
 		return about(name, fmt.Errorf("it is deleted, but call Delete again for the rest of its data: %w", piecesErr))
 	}
 	return err

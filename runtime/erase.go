@@ -10,6 +10,7 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/recording"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -19,19 +20,40 @@ type eraser = func(user string) *engine.Promise[struct{}]
 // a fenced profile. A world that cannot does not hold the erasure up, and is named in the error.
 func (rt *Runtime) forgetThen(erase eraser) eraser {
 	return func(user string) *engine.Promise[struct{}] {
-		if rt.cfg.Edition.Get() == nil || driver.CheckName("user", user) != nil { // no world can know the user
+		if driver.CheckName("user", user) != nil { // no world can know the user
 			return erase(user)
 		}
 		done := engine.NewPromise[struct{}](rt.engine, "an erase")
+		if rt.cfg.Edition.Get() == nil { // no world is open, so the erase keeps its place among the caller's saves
+			erased := erase(user)
+			engine.Job("erase", done, func() (struct{}, error) {
+				if _, err := erased.Wait(context.Background()); err != nil {
+					return struct{}{}, err
+				}
+				return struct{}{}, rt.endErasure(user, nil)
+			})
+			return done
+		}
 		engine.Job("erase", done, func() (struct{}, error) {
 			forgetErr := rt.forgetEverywhere(user)
-			if _, err := erase(user).Wait(context.Background()); err != nil || forgetErr == nil {
+			if _, err := erase(user).Wait(context.Background()); err != nil {
 				return struct{}{}, err
 			}
-			return struct{}{}, fmt.Errorf("the user is erased from the store, but call Forget again for: %w", forgetErr)
+			return struct{}{}, rt.endErasure(user, forgetErr)
 		})
 		return done
 	}
+}
+
+// endErasure takes a user who has been erased from the store out of the recordings too.
+func (rt *Runtime) endErasure(user string, forgetErr error) error {
+	if err := recording.Erase(context.Background(), rt.recordings(), user); err != nil {
+		return errors.Join(fmt.Errorf("the user's saves and profile are erased, but call Erase again for the recordings: %w", err), forgetErr)
+	}
+	if forgetErr != nil {
+		return fmt.Errorf("the user is erased from the store, but call Forget again for: %w", forgetErr)
+	}
+	return nil
 }
 
 func (rt *Runtime) forgetEverywhere(user string) error {
@@ -64,7 +86,11 @@ func (rt *Runtime) forgetHere(user string) error {
 		_, err := reply.Wait(ctx)
 		errs = errors.Join(errs, about(awake[i].Name, err))
 	}
-	return errors.Join(errs, rt.forgetAsleep(asleep, user))
+	errs = errors.Join(errs, rt.forgetAsleep(asleep, user))
+	if err := rt.awaitArchive(context.Background()); err != nil { // a world hands over its entries when it forgets
+		errs = errors.Join(errs, fmt.Errorf("the recordings, and then Erase: %w", err))
+	}
+	return errs
 }
 
 func (rt *Runtime) tellToForget(w *messages.World, user string) *engine.Promise[struct{}] {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/tape"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -54,6 +55,9 @@ func (rt *Runtime) Rollback(ctx context.Context, name string, revision uint64, o
 		return 0, about(name, fmt.Errorf("%w revision %d; rolling back would duplicate or lose items, so it must be forced", ErrEntangled, revision))
 	case newest.Exchanges != c.Exchanges:
 		c.Mail, c.Exchanges = newest.Mail, newest.Exchanges+1
+	}
+	if c.Recorded.Keep > 0 || newest != nil && newest.Recorded.Keep > 0 {
+		c.Recorded.RolledBack = tape.TimeOf(rt.engine.Now())
 	}
 	written, err := rt.replace(ctx, w, c)
 	if err == nil && cutBecause != nil {

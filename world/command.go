@@ -136,7 +136,7 @@ func SendToPlayer[C any](w *World, user string, command C) error {
 // note it in a component and start it again from Start. A player may have left by the time then runs: see
 // [Player.Present]. Go fails only when too many of the world's jobs are running.
 func Go[X any](w *World, work func(context.Context) (X, error), then func(X, error)) error {
-	return w.core().Background(untyped(work), func(result any, err error) (any, error) {
+	return w.core().Background(reflect.TypeFor[X](), untyped(work), func(result any, err error) (any, error) {
 		typed, _ := result.(X)
 		then(typed, err)
 		return nil, nil
@@ -149,7 +149,7 @@ func Go[X any](w *World, work func(context.Context) (X, error), then func(X, err
 // another world.
 func Later[X, R any](w *World, work func(context.Context) (X, error), then func(X, error) (R, error)) (R, error) {
 	var none R
-	return none, w.core().Background(untyped(work), func(result any, err error) (any, error) {
+	return none, w.core().Background(reflect.TypeFor[X](), untyped(work), func(result any, err error) (any, error) {
 		typed, _ := result.(X)
 		return then(typed, err)
 	}, true)

@@ -68,3 +68,14 @@ func (w Worlds) CommitAsOwner(ctx context.Context, world string, epoch uint64) c
 		return RootHead(committed.Slots[0]), nil
 	}
 }
+
+// Recordings changes recordings through a SaveWorker. It is a recording.Store.
+type Recordings struct{ Worlds }
+
+// Commit waits for a transaction's outcome, which SaveWorker gives within its own time.
+func (r Recordings) Commit(changes []messages.Change) ([]messages.SlotState, error) {
+	m := &messages.Commit{Changes: changes, Reply: engine.NewPromise[messages.Committed](r.Engine, "a recording to be written")}
+	r.Ref.Tell(m)
+	committed, err := m.Reply.Wait(context.Background())
+	return committed.Slots, err
+}

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/greenroom/greenroom/internal/world/tape"
 )
 
 const (
@@ -35,6 +37,9 @@ func (w *World) Now() Instant {
 	if !w.clockRead {
 		w.clockRead, w.stored.Now = true, max(w.stored.Now, int64(InstantOf(w.host.Now())))
 	}
+	if w.recorder != nil {
+		w.recorder.entry.Now = w.stored.Now
+	}
 	return Instant(w.stored.Now)
 }
 
@@ -54,11 +59,10 @@ func (w *World) At(when time.Time, command any) uint64 {
 
 // NextAlarm returns when the first alarm is due.
 func (w *World) NextAlarm() Instant {
-	if w.timers.alarms == nil || w.timers.alarms.Len() == 0 {
-		return Never
+	if first, found := earliest(w.timers.alarms); found {
+		return Instant(first.Due)
 	}
-	first, _ := w.timers.alarms.Min()
-	return Instant(first.Due)
+	return Never
 }
 
 // NextAlarm returns when the first of a stored world's alarms is due.
@@ -92,7 +96,8 @@ func (Ring) applyTo(w *World) (outcome Outcome) {
 		w.dirty, w.mustSave = true, true
 		w.timers.remove(alarm.ID)
 		delete(w.failingAlarms, alarm.ID)
-		if err := w.runAlarm(alarm); err != nil {
+		note := w.noteCommand(tape.Alarm, "", "", alarm.Command)
+		if err := note.ended(w.runAlarm(alarm)); err != nil {
 			outcome.Err = cmp.Or(w.retryAlarm(alarm, err), outcome.Err)
 		}
 	}

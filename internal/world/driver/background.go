@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/engine"
@@ -11,6 +12,8 @@ import (
 // Work is a background job of game code.
 type Work struct {
 	Run     func(ctx context.Context) (any, error)
+	number  uint64
+	result  reflect.Type
 	then    func(result any, err error) (reply any, replyErr error)
 	request *Request // answered by then, if set
 	starter running
@@ -37,12 +40,13 @@ func (r running) switchedAway() bool {
 }
 
 // Background queues work. With answers, the running command is answered by then instead of by its handler.
-func (w *World) Background(run func(context.Context) (any, error), then func(any, error) (any, error), answers bool) error {
+func (w *World) Background(result reflect.Type, run func(context.Context) (any, error), then func(any, error) (any, error), answers bool) error {
 	w.mutate("start background work")
 	if len(w.work) >= w.host.Limits.Background {
 		return fmt.Errorf("%w: %d background jobs are running", engine.ErrOverloaded, len(w.work))
 	}
-	work := &Work{Run: run, then: then, starter: w.running, deed: w.deed}
+	w.lastWork++
+	work := &Work{Run: run, number: w.lastWork, result: result, then: then, starter: w.running, deed: w.deed}
 	if answers {
 		if w.request == nil || w.request.immediate {
 			panic("world.Later is only for the handler of a command that a caller waits for; use world.Go")

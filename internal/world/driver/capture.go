@@ -81,7 +81,9 @@ func (c *Capture) takeClock(w *World, want chain.Want) error {
 // header returns the world's checkpoint without its collections.
 func (w *World) header() Checkpoint {
 	c, loaded := *w.stored, w.setup.Experience
-	c.Experience, c.URL, c.Features = loaded.Choice.Experience, loaded.Choice.URL.String(), loaded.Overrides
+	if loaded != nil {
+		c.Experience, c.URL, c.Features = loaded.Choice.Experience, loaded.Choice.URL.String(), loaded.Overrides
+	}
 	c.Random, _ = w.source.MarshalBinary() // it cannot fail
 	c.Mail.Outbox, c.Mail.Received, c.Private = nil, nil, nil
 	return c

@@ -8,10 +8,19 @@ import (
 // Copy returns the world's present state as the checkpoint of a fork: its players have private copies of their profiles, and it
 // has no mail. Tables share their memory with the world until either side changes them. It leaves the world's changes for the
 // next capture.
-func (w *World) Copy() (c *Checkpoint, outcome Outcome) {
+func (w *World) Copy() (*Checkpoint, Outcome) {
+	c, outcome := w.freeze()
+	if c != nil {
+		c.Fork, c.Mail, c.Recorded = true, Mail{}, Recorded{}
+	}
+	return c, outcome
+}
+
+// freeze returns the world's state with no letters, and with the profile of each present player as a private one.
+func (w *World) freeze() (c *Checkpoint, outcome Outcome) {
 	defer catchPanic(&outcome)
 	c = new(w.header())
-	c.Fork, c.Mail, c.Timers, c.Replies = true, Mail{}, w.timers.list(), slices.Clone(w.replies.list)
+	c.Timers, c.Replies = w.timers.list(), slices.Clone(w.replies.list)
 	save := func(s *set) map[string]Saved {
 		components := maps.Clone(s.dormant)
 		for _, live := range s.live {

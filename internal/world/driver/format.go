@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/world/chain"
+	"github.com/greenroom/greenroom/internal/world/tape"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -46,6 +47,23 @@ type Checkpoint struct {
 	// Exchanges grows whenever the world changes together with a profile or another world.
 	Exchanges uint64
 	Visitors  Visitors
+	Recorded  Recorded
+}
+
+// Recorded is what a checkpoint knows about its world's recording.
+type Recorded struct {
+	// Retention is zero if the life that wrote the checkpoint was not recorded.
+	Retention
+	// Inputs is the number of the last recorded input that the checkpoint holds.
+	Inputs uint64
+	// RolledBack, unless 0, is when a rollback made this checkpoint the newest. The next recorded life notes that, and clears it.
+	RolledBack tape.Time
+}
+
+// Retention says how much of a recording is kept.
+type Retention struct {
+	Keep     time.Duration
+	MaxBytes int64
 }
 
 // Clock says how the host last held a world's clock still, so that a letter which opens the world does not start it.

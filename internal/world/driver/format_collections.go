@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/world/tape"
 )
 
 // header is the fields of a Checkpoint that are not collections. Every checkpoint stores it whole.
@@ -26,6 +27,20 @@ type header struct {
 	Fork       bool
 	Exchanges  uint64
 	Visitors   Visitors
+	Recorded   []int64 // the fields of a Recorded, or none for a world that has never been recorded
+}
+
+func (r Recorded) numbers() []int64 {
+	if r == (Recorded{}) {
+		return nil
+	}
+	return []int64{int64(r.Keep), r.MaxBytes, int64(r.Inputs), int64(r.RolledBack)}
+}
+
+func recordedOf(numbers []int64) Recorded {
+	var n [4]int64
+	copy(n[:], numbers)
+	return Recorded{Retention{time.Duration(n[0]), n[1]}, uint64(n[2]), tape.Time(n[3])}
 }
 
 // Header returns the checkpoint without its collections, as it is stored.
@@ -34,6 +49,7 @@ func (c *Checkpoint) Header() ([]byte, error) {
 		Experience: c.Experience, URL: c.URL, Features: c.Features, TickRate: c.TickRate, MaxPlayers: c.MaxPlayers,
 		Clock: c.Clock, Tick: c.Tick, Time: c.Time, Now: c.Now, Random: c.Random, LastTimer: c.LastTimer,
 		Origin: c.Mail.Origin, LastLetter: c.Mail.Last, Fork: c.Fork, Exchanges: c.Exchanges, Visitors: c.Visitors,
+		Recorded: c.Recorded.numbers(),
 	})
 }
 
@@ -46,6 +62,7 @@ func decodeHeader(data []byte) (*Checkpoint, error) {
 		Experience: h.Experience, URL: h.URL, Features: h.Features, TickRate: h.TickRate, MaxPlayers: h.MaxPlayers,
 		Clock: h.Clock, Tick: h.Tick, Time: h.Time, Now: h.Now, Random: h.Random, LastTimer: h.LastTimer,
 		Mail: Mail{Origin: h.Origin, Last: h.LastLetter}, Fork: h.Fork, Exchanges: h.Exchanges, Visitors: h.Visitors,
+		Recorded: recordedOf(h.Recorded),
 	}, nil
 }
 

@@ -47,12 +47,12 @@ func (w *World) Oversize() error { return w.pastLimit(extent{}, w.extent()) }
 // mayGrow refuses a command that has made the world grow past a limit.
 func (w *World) mayGrow(t *CommandType) error {
 	if len(w.guard.refused) == 0 {
-		return nil
+		return w.checked(nil)
 	}
 	if w.Oversize() == nil {
 		w.guard.refused = nil
 	}
-	return w.guard.refused[t]
+	return w.checked(w.guard.refused[t])
 }
 
 // noteGrowth follows a command that began at an extent.
@@ -60,4 +60,31 @@ func (w *World) noteGrowth(t *CommandType, before extent) {
 	if err := w.pastLimit(before, w.extent()); err != nil {
 		setIn(&w.guard.refused, t, worlderr.NotRun(fmt.Errorf("%s makes the world grow: %w", t.Name, err)))
 	}
+}
+
+// sizeChecks is what the guard has said during one input. Its estimates follow from when checkpoints were taken, which a replay
+// does not repeat. So its refusals are recorded, and a replay is given them.
+type sizeChecks struct {
+	count    int
+	refusals []sizeRefusal
+}
+
+type sizeRefusal struct {
+	Check int // which of the input's checks, from 1
+	Cause recordedError
+}
+
+// checked is given each verdict of the guard, and returns the one that holds.
+func (w *World) checked(refusal error) error {
+	checks := &w.sizeChecks
+	checks.count++
+	if refusal != nil && w.recorder != nil {
+		checks.refusals = append(checks.refusals, sizeRefusal{checks.count, w.game.recordError(refusal)})
+	}
+	for _, recorded := range checks.refusals {
+		if refusal == nil && recorded.Check == checks.count {
+			return w.game.replayError(recorded.Cause)
+		}
+	}
+	return refusal
 }

@@ -37,7 +37,14 @@ type Effects struct {
 const settleEvery = 64
 
 // Apply runs an input to its end.
-func (w *World) Apply(input Input) (outcome Outcome) {
+func (w *World) Apply(input Input) Outcome {
+	if w.recorder != nil && !w.ending {
+		return w.recorder.apply(input)
+	}
+	return w.run(input)
+}
+
+func (w *World) run(input Input) (outcome Outcome) {
 	defer catchPanic(&outcome)
 	outcome = input.applyTo(w)
 	w.settle()

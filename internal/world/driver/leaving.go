@@ -3,6 +3,8 @@ package driver
 import (
 	"errors"
 	"slices"
+
+	"github.com/greenroom/greenroom/internal/world/tape"
 )
 
 // Departure is a player who has left, with the profile to save.
@@ -18,9 +20,11 @@ var errGraceOver = errors.New("the player dropped and did not come back in time"
 func (w *World) connect(user string, connected bool) {
 	p := w.Player(user)
 	w.dirty, p.seat.Expires = true, 0
+	kind := tape.Reconnect
 	if !connected {
-		p.seat.Expires = w.stored.Time + w.host.Limits.Grace
+		kind, p.seat.Expires = tape.Drop, w.stored.Time+w.host.Limits.Grace
 	}
+	w.note(tape.Entry{Kind: kind, User: user})
 }
 
 // Kick makes a player leave when the turn ends, so that game code never loses a player halfway through its work.
@@ -63,6 +67,7 @@ func (w *World) leave(user string, cause error) {
 		return
 	}
 	w.dirty = true
+	_ = w.note(tape.Entry{Kind: tape.Leave, User: user}).ended(cause) // it returns what it is given
 	if p.present {
 		for _, c := range w.components.live {
 			if hook := c.kind.Hooks.Leaving; hook != nil {

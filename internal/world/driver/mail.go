@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/engine"
+	"github.com/greenroom/greenroom/internal/world/tape"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -49,6 +50,11 @@ func (w *World) send(letter Letter, urgent bool) error {
 	}
 	lastUrgent := w.urgentLetter
 	w.post(letter)
+	if letter.ToPlayer {
+		w.noteCommand(tape.Sent, letter.To, "", letter.Command)
+	} else {
+		w.noteCommand(tape.Sent, "", letter.To, letter.Command)
+	}
 	if !urgent {
 		w.urgentLetter = lastUrgent
 	}
@@ -196,8 +202,10 @@ func (w *World) open(from string, letter Letter, refused bool) error {
 		if err != nil {
 			return err
 		}
-		return w.takeBack(from, t, command, w.game.Revive(*letter.Returned))
+		cause := w.noteCommand(tape.Returned, "", from, letter.Command).ended(w.game.Revive(*letter.Returned))
+		return w.takeBack(from, t, command, cause)
 	}
+	note := w.noteCommand(tape.Letter, "", from, letter.Command)
 	if err == nil {
 		err = w.mayGrow(t)
 	}
@@ -206,7 +214,7 @@ func (w *World) open(from string, letter Letter, refused bool) error {
 		_, err = w.owner().Do(t, command)
 		w.noteGrowth(t, before)
 	}
-	if err != nil {
+	if note.ended(err) != nil {
 		failure := w.game.Describe(err)
 		// Past the outbox's limit too: what the letter carries must get home.
 		w.post(Letter{To: from, Command: letter.Command, Returned: &failure})

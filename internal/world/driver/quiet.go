@@ -39,11 +39,10 @@ func (p *Player) fullyAdvanced() bool {
 }
 
 func (t *timers) nextDue() time.Duration {
-	if t.queue == nil || t.queue.Len() == 0 {
-		return math.MaxInt64
+	if first, found := earliest(t.queue); found {
+		return first.Due
 	}
-	first, _ := t.queue.Min()
-	return first.Due
+	return math.MaxInt64
 }
 
 // pass moves the clock as so many ticks would.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/text/names"
 	"github.com/greenroom/greenroom/internal/text/suggest"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
@@ -71,6 +72,7 @@ func (r *Registry) AddComponent(c ComponentType) {
 
 // AddCommand registers a command.
 func (r *Registry) AddCommand(c CommandType) {
+	c.hasSecrets, c.replyHasSecrets = codec.HasSecrets(c.GoType), codec.HasSecrets(c.Reply)
 	r.reserve("command", c.GoType, append([]string{c.Name}, c.Formerly...)...)
 	r.commands = append(r.commands, c)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/text/suggest"
+	"github.com/greenroom/greenroom/internal/world/tape"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -104,7 +105,7 @@ func (w *World) HasRoom(user string, coming []string) error {
 	if taken >= w.stored.MaxPlayers {
 		return fmt.Errorf("%w: all %d seats are taken", worlderr.ErrWorldFull, w.stored.MaxPlayers)
 	}
-	if err := w.pastLimit(extent{}, extent{bytes: w.size()}); err != nil {
+	if err := w.checked(w.pastLimit(extent{}, extent{bytes: w.size()})); err != nil {
 		return fmt.Errorf("%w: %w", worlderr.ErrWorldFull, err)
 	}
 	return nil
@@ -141,6 +142,11 @@ func (w *World) arrive(e Entrant) {
 func (w *World) Entering() string { return w.entering }
 
 func (w *World) spawn(e Entrant) error {
+	note := w.note(tape.Entry{Kind: tape.Join, User: e.User})
+	return note.ended(w.seatAndStart(e))
+}
+
+func (w *World) seatAndStart(e Entrant) error {
 	p, seated, err := w.prepare(e)
 	if err != nil {
 		return err

@@ -55,6 +55,8 @@ type Experience struct {
 	Overrides map[string]bool
 	// MaxPlayers replaces the world's cap, unless it is 0.
 	MaxPlayers int
+	// FeaturesOnly says that it differs from the setup before in its features alone.
+	FeaturesOnly bool
 }
 
 // load makes the world match a setup. If it fails, the world has the setup from before.

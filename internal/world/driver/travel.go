@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/world/tape"
 	"github.com/greenroom/greenroom/internal/world/worlderr"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -73,6 +74,7 @@ func (p *Player) Travel(destination Destination, arrival any) error {
 		}
 	}
 	p.books.Journey, w.dirty = journey, true
+	w.noteCommand(tape.Travel, p.User(), journey.To, journey.Arrival)
 	p.announceJourney()
 	return nil
 }
@@ -124,7 +126,8 @@ func (p *Player) settleIn(e Entrant) {
 		p.turnBack(*e.Refusal)
 	case journey.To == w.host.Name:
 		p.books.Journey, w.mustSave = Journey{}, true
-		if err := p.runArrival(journey.Arrival); err != nil {
+		note := w.noteCommand(tape.Arrival, p.User(), journey.To, journey.Arrival)
+		if err := note.ended(p.runArrival(journey.Arrival)); err != nil {
 			p.noteTurnedBack(journey, w.game.Describe(err))
 		}
 	case p.Traveling():
@@ -169,6 +172,8 @@ func (p *Player) runArrival(arrival Packed) error {
 }
 
 func (p *Player) turnBack(cause Failure) {
+	note := p.world.noteCommand(tape.Arrival, p.User(), p.books.Journey.To, p.books.Journey.Arrival)
+	_ = note.ended(p.world.game.Revive(cause)) // it returns what it is given
 	p.noteTurnedBack(p.books.Journey, cause)
 	p.books.Journey, p.world.dirty, p.world.mustSave = Journey{}, true, true
 }

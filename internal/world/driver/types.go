@@ -81,6 +81,8 @@ type CommandType struct {
 	TurnedBack *TurnBackHandler
 
 	receiver *ComponentType
+	// A secret is a field that recordings leave out.
+	hasSecrets, replyHasSecrets bool
 }
 
 // ReturnHandler takes back a letter.

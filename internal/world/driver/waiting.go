@@ -2,6 +2,8 @@ package driver
 
 import (
 	"cmp"
+
+	"github.com/greenroom/greenroom/internal/world/tape"
 )
 
 // ReadInbox is the [Input] that brings a present player's inbox, whose new commands then run.
@@ -64,6 +66,7 @@ func (p *Player) open(entry InboxEntry) (ran bool) {
 		w.Log().Warn("a player's inbox waits for a world that can run its next command", "user", p.User(), "error", err)
 		return false
 	}
+	note := w.noteCommand(tape.Inbox, p.User(), entry.From, entry.Command)
 	err = w.guarded([2]uint64{p.inbox.Origin, entry.Number}, func(refused bool) error {
 		if refused {
 			return errFatalLetter
@@ -72,7 +75,7 @@ func (p *Player) open(entry InboxEntry) (ran bool) {
 		return err
 	})
 	switch {
-	case err == nil:
+	case note.ended(err) == nil:
 	case entry.From == "":
 		w.Log().Warn("a player's handler has refused a command from the host", "user", p.User(), "command", t.Name, "error", err)
 	default:

@@ -60,6 +60,7 @@ type World struct {
 	running                   running    // the component whose code is running, as far as background work needs to know
 	scratch                   *rand.Rand // for the queries of one turn
 	inputs                    uint64     // applied in this life
+	recorder                  *Recorder  // nil unless the world is recorded
 	urgentLetter              uint64
 	kicked                    []*Player // to leave at the end of the turn
 	awaited                   []*Player // may have commands waiting for them, which run at the end of the turn
@@ -99,8 +100,10 @@ type World struct {
 	switching *[Low + 1][]func() // while a switch loads, the callbacks that wait for its end
 	starts    uint64
 
-	request *Request // the command that is running
-	work    []*Work  // in the background
+	request    *Request // the command that is running
+	work       []*Work  // in the background
+	lastWork   uint64
+	sizeChecks sizeChecks
 }
 
 // Event is an event on its way to subscribers.
