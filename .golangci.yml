@@ -41,13 +41,14 @@ linters:
             - {pkg: "github.com/greenroom/greenroom/messages", desc: it is machinery}
         # A package imports only those on lower rows: see docs/architecture.md.
         row-7:
-          files: ["${config-path}/bench/*.go", "${config-path}/simtest/*.go", "${config-path}/cluster/*.go", "${config-path}/inspect/*.go", "${config-path}/gateway/*.go", "!$test"]
+          files: ["${config-path}/bench/*.go", "${config-path}/simtest/*.go", "${config-path}/cluster/*.go", "${config-path}/inspect/*.go", "${config-path}/gateway/*.go", "${config-path}/replay/*.go", "!$test"]
           deny:
             - &bench {pkg: "github.com/greenroom/greenroom/bench", desc: it is not on a lower row}
             - &simtest {pkg: "github.com/greenroom/greenroom/simtest", desc: it is not on a lower row}
             - &cluster {pkg: "github.com/greenroom/greenroom/cluster", desc: it is not on a lower row}
             - &inspect {pkg: "github.com/greenroom/greenroom/inspect", desc: it is not on a lower row}
             - &gateway {pkg: "github.com/greenroom/greenroom/gateway", desc: it is not on a lower row}
+            - &replay {pkg: "github.com/greenroom/greenroom/replay", desc: it is not on a lower row}
         row-6:
           files: ["${config-path}/runtime/*.go", "!$test"]
           deny:
@@ -56,9 +57,10 @@ linters:
             - *cluster
             - *inspect
             - *gateway
+            - *replay
             - &runtime {pkg: "github.com/greenroom/greenroom/runtime", desc: it is not on a lower row}
         row-5:
-          files: ["${config-path}/actors/*.go", "!$test"]
+          files: ["${config-path}/actors/*.go", "${config-path}/history/*.go", "!$test"]
           deny:
             - *bench
             - *simtest

@@ -266,7 +266,7 @@ func TestVerifyNamesTheInputTheComponentAndTheField(t *testing.T) {
 		assert.Empty(n, d.Hint)
 
 		d = n.verify(armory.Rules{Sturdy: true}).Differences[0]
-		assert.Equal(n, []string{"Explode", "it panicked in the recording, and does not now"}, []string{d.Input.Name, d.What})
+		assert.Equal(n, []string{"Explode", "it panicked in the recording, and does not now: 2 swords clash"}, []string{d.Input.Name, d.What})
 	})
 }
 

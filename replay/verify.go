@@ -69,7 +69,7 @@ func (v *verifier) step(ctx context.Context) error {
 	case m.kind == ticked, m.kind == gave:
 		v.moves += max(1, int(p.at.Tick-tickBefore))
 		v.report.Ticks += p.at.Tick - tickBefore
-		found = v.compareOutcome(m)
+		found = v.compareOutcome(ctx, m)
 	case m.item.Kind == tape.Mark && m.item.Data != nil:
 		found, err = v.compareMark(m.item)
 	case m.item.Kind == tape.Keyframe:
@@ -91,7 +91,7 @@ type finding struct {
 	changed    *driver.ChangedField // in a keyframe
 }
 
-func (v *verifier) compareOutcome(m move) *finding {
+func (v *verifier) compareOutcome(ctx context.Context, m move) *finding {
 	var recorded tape.Entry
 	if m.item != nil {
 		recorded = m.item.Entry
@@ -106,6 +106,9 @@ func (v *verifier) compareOutcome(m move) *finding {
 		what = fmt.Sprintf("this build cannot run it: %v", m.refusal)
 	case panicked && m.outcome.Panic == nil:
 		what = "it panicked in the recording, and does not now"
+		if next, err := v.panicAfter(ctx); err == nil {
+			what += ": " + next
+		}
 	case panicked:
 	case m.outcome.Panic != nil:
 		what = fmt.Sprintf("it panics now, and did not in the recording: %s", m.outcome.Panic.Value)
@@ -122,6 +125,16 @@ func (v *verifier) compareOutcome(m move) *finding {
 		return nil
 	}
 	return &finding{what: what, outcome: true}
+}
+
+// panicAfter returns the value of the panic that follows the last input and its notes.
+func (v *verifier) panicAfter(ctx context.Context) (string, error) {
+	for ahead := *v.head.cursor; ; {
+		item, err := ahead.Next(ctx)
+		if err != nil || item.Kind == tape.Panic {
+			return cmp.Or(item, new(recording.Item)).Error, err
+		}
+	}
 }
 
 func contrast(name string, recorded, replayed []byte) string {

@@ -35,6 +35,9 @@ func serve(ctx context.Context, o options, out *report) error {
 		Sources:  runtime.Sources{CommandLine: o.experience},
 		Worlds:   []runtime.WorldOption{runtime.Autosave(o.autosave)},
 	}
+	if o.record {
+		config.Worlds = append(config.Worlds, runtime.Record(24*time.Hour))
+	}
 	var visitors net.Listener
 	if o.serve != "" {
 		if visitors, err = net.Listen("tcp", o.serve); err != nil {

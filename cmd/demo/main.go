@@ -27,7 +27,7 @@ type options struct {
 	inspect, serve        string
 	worlds, players       int
 	runFor, autosave      time.Duration
-	json                  bool
+	json, record, replay  bool
 }
 
 // failure is an error of the run itself. Every other error is one of usage.
@@ -71,7 +71,8 @@ func newCommand() *cobra.Command {
   demo --worlds 100 --for 1m --json
   demo --data fair --url 'L_Valley?Experience=B_Festival'
   demo --inspect 127.0.0.1:8080
-  demo --serve 127.0.0.1:8080`,
+  demo --serve 127.0.0.1:8080
+  demo --record && demo --replay`,
 		Version:       version(),
 		Args:          cobra.NoArgs,
 		SilenceErrors: true,
@@ -83,7 +84,11 @@ func newCommand() *cobra.Command {
 			if err := o.check(); err != nil {
 				return err
 			}
-			if err := serve(cmd.Context(), o, newReport(cmd.OutOrStdout(), cmd.ErrOrStderr(), o.json)); err != nil {
+			do := serve
+			if o.replay {
+				do = replayAll
+			}
+			if err := do(cmd.Context(), o, newReport(cmd.OutOrStdout(), cmd.ErrOrStderr(), o.json)); err != nil {
 				return failure{err}
 			}
 			return nil
@@ -100,6 +105,11 @@ func newCommand() *cobra.Command {
 	flags.BoolVar(&o.json, "json", false, "write a line of JSON for each event")
 	flags.StringVar(&o.inspect, "inspect", "", "serve the inspector and /metrics at this `address`, until Ctrl-C unless --for is given")
 	flags.StringVar(&o.serve, "serve", "", "serve the colony to browsers at this `address`, until Ctrl-C unless --for is given")
+	flags.BoolVar(&o.record, "record", false, "record the worlds, and keep a day of that")
+	flags.BoolVar(&o.replay, "replay", false, "replay what is recorded, say whether it comes out the same, and end")
+	for _, other := range []string{"record", "serve", "inspect"} {
+		cmd.MarkFlagsMutuallyExclusive("replay", other)
+	}
 	addCompletion(cmd)
 	return cmd
 }

@@ -27,6 +27,7 @@ type event struct {
 	Tick       *uint64 `json:"tick,omitempty"`
 	Revision   uint64  `json:"revision,omitempty"`
 	Error      string  `json:"error,omitempty"`
+	Same       *bool   `json:"same,omitempty"`
 	*Books
 }
 

@@ -30,13 +30,14 @@ func usageErrorf(format string, args ...any) error { return usageError{fmt.Error
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "greenroom",
-		Short: "Check content, look after saves and measure stores",
+		Short: "Check content, look after saves, tell what happened and measure stores",
 		Long: `greenroom is the operator's tool for backends built on the greenroom runtime.
 
 It exits with 0 on success, 1 on a failure or a finding, and 2 on wrong usage.`,
 		Example: `  greenroom check content
   greenroom saves ls --store data
   greenroom saves backup backups/monday --store data
+  greenroom history --store data --user eve --from 10m
   greenroom bench save --clients 256 --for 10s`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
@@ -46,6 +47,7 @@ It exits with 0 on success, 1 on a failure or a finding, and 2 on wrong usage.`,
 		newCheckCommand(),
 		newPlanCommand(),
 		newSavesCommand(),
+		newHistoryCommand(),
 		newBenchCommand(),
 	)
 	return root

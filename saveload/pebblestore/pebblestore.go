@@ -57,7 +57,7 @@ func Open(dir string, opts Options) (*Store, error) {
 
 // OpenSnapshot opens the store in dir for reading, as it is at this instant, whether or not a server has it open. It
 // takes no lock and writes nothing, so the server never notices. The snapshot has every write that was acknowledged
-// before the call, and each transaction wholly or not at all. It shows no holders of claims.
+// before the call, and each transaction wholly or not at all. Claims show as held while a server has the store open.
 //
 // The newest 256 MiB of the store's journal are copied into memory. Older records are read when they are asked for. If the
 // server has dropped such a revision by then, and reused its room, the read fails with [saveload.ErrUnavailable].

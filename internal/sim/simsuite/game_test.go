@@ -143,6 +143,9 @@ type banner struct {
 }
 
 func (b *banner) Load(ctx context.Context, _ world.Assets) error {
+	if b.sim == nil { // in a replay
+		return nil
+	}
 	err := b.sim.Call(ctx, "banners", 160*time.Millisecond)
 	if err == nil {
 		b.open.Add(1)

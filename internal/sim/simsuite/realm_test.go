@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/greenroom/greenroom/cluster"
+	"github.com/greenroom/greenroom/replay"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/simtest"
@@ -47,11 +48,13 @@ type realm struct {
 	*simtest.Sim
 	servers  []*simtest.Server
 	promised map[string][]string // the marks that were said to be durable, by user
+	recorded bool
 }
 
 func realmDay(clustered bool) func(*simtest.Sim) {
 	return func(s *simtest.Sim) {
 		r := &realm{Sim: s, promised: map[string][]string{}}
+		r.recorded = s.IntN(2) == 1
 		r.start(clustered)
 		s.AlwaysStored("crowns are conserved, and no command has run twice", r.conserved)
 		for _, name := range towns {
@@ -72,6 +75,9 @@ func realmDay(clustered bool) func(*simtest.Sim) {
 		if s.IntN(2) == 1 {
 			r.comeToRest()
 		}
+		if r.recorded {
+			replaysTheSame(s, r.servers, replay.Game{Registry: newRealmRegistry(s), Content: realmContent})
+		}
 	}
 }
 
@@ -82,6 +88,9 @@ func (r *realm) start(clustered bool) {
 		Saves:    saveload.Options{StoreTimeout: 2 * time.Second, ResolveTimeout: 5 * time.Second, LoadWait: 4 * time.Second, ClaimWait: time.Second},
 		Timeouts: runtime.Timeouts{Load: 5 * time.Second, Stop: 10 * time.Second, Flush: time.Second, Mail: time.Hour},
 		Limits:   runtime.Limits{Inbox: []int{0, 0, 1}[r.IntN(3)]},
+	}
+	if r.recorded {
+		cfg.Worlds = append(cfg.Worlds, recordFor(r.Sim))
 	}
 	if !clustered {
 		r.servers = append(r.servers, r.Start(cfg))
@@ -136,9 +145,9 @@ func (r *realm) conserved() error {
 
 // comeToRest checks that alarms ring with nobody's help, and that every crown then arrives.
 func (r *realm) comeToRest() {
-	r.eventually("alarms ring", func(context.Context) bool {
+	r.eventually("alarms ring", func(ctx context.Context) bool {
 		for _, server := range r.servers {
-			server.Runtime()
+			closeFailedWorlds(ctx, server.Runtime())
 		}
 		return !slices.ContainsFunc(towns, func(name string) bool { return simtest.StoredWorld[square](r.Sim, name).Furnace > 0 })
 	})
@@ -161,6 +170,17 @@ func (r *realm) comeToRest() {
 		return underWay == 0
 	})
 	r.Reached("everything came to rest")
+}
+
+// closeFailedWorlds does what an operator must: a world that has given up restarting runs nothing until it is closed.
+func closeFailedWorlds(ctx context.Context, rt *runtime.Runtime) {
+	for _, name := range towns {
+		if w, err := rt.Lookup(ctx, name); err == nil {
+			if status, err := w.Status(ctx); err == nil && status.State == runtime.Failed {
+				_ = w.Close(ctx) // the next round tries again
+			}
+		}
+	}
 }
 
 func (r *realm) eventually(what string, holds func(context.Context) bool) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenroom/greenroom/replay"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/simtest"
@@ -40,6 +41,10 @@ func everything(unit time.Duration) func(*simtest.Sim) {
 		t := &town{Sim: s, unit: unit}
 		cfg := t.config()
 		focus := chooseFocus(s)
+		recorded := s.IntN(2) == 1 && unit == time.Second
+		if recorded {
+			cfg.Worlds = append(cfg.Worlds, recordFor(s))
+		}
 		for range focus.servers {
 			t.servers = append(t.servers, s.Start(cfg))
 		}
@@ -57,6 +62,9 @@ func everything(unit time.Duration) func(*simtest.Sim) {
 			t.recover()
 		} else if len(t.servers) == 1 && t.banners.Load() > 0 && t.servers[0].Runtime() == first {
 			t.unloadsEverything()
+		}
+		if recorded {
+			replaysTheSame(s, t.servers, replay.Game{Registry: newRegistry(nil, new(atomic.Int64)), Content: content})
 		}
 	}
 }

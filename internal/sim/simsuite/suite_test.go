@@ -28,7 +28,8 @@ func TestTheScenarioReachesEveryFaultAndMove(t *testing.T) {
 	report, err := simtest.Explore(everything(time.Second), simtest.Seeds(300))
 	require.NoError(t, err)
 	require.Nil(t, report.Failure, "%v", report.Failure)
-	wanted := []string{"write fenced", "write ended unknown", "world asked to sleep", "mail reached a world", "recovered after the faults", "every action unloaded"}
+	wanted := []string{"write fenced", "write ended unknown", "world asked to sleep", "mail reached a world", "recovered after the faults", "every action unloaded",
+		"a recording replayed the same"}
 	for fault := range strings.SplitSeq(simtest.AllFaults.String(), "|") {
 		wanted = append(wanted, "fault "+fault)
 	}

@@ -66,7 +66,7 @@ func (r *reader) text() string { return string(r.take(r.count())) }
 
 func (r *reader) head(session uint64) (h saveload.Head) {
 	h.Serial, h.Revision, h.Epoch, h.History = r.number(), r.number(), r.number(), int(r.number())
-	if holder := r.take(r.count()); len(holder) > 0 && r.number() == session {
+	if holder := r.take(r.count()); len(holder) > 0 && (r.number() == session || session == ownersSession) {
 		h.Holder = string(holder)
 	} else {
 		h.Voided = len(holder) > 0

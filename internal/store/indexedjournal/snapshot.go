@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/greenroom/greenroom/internal/store/folderlock"
 	"github.com/greenroom/greenroom/internal/store/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -22,6 +23,9 @@ const (
 	// clockTick is more than a file system's clock takes to move on.
 	clockTick = 20 * time.Millisecond
 )
+
+// ownersSession stands, in a snapshot, for the unknown session of the process that has the folder open. No claim is void in it.
+const ownersSession = 0
 
 var errOvertaken = fmt.Errorf("%w: the process that writes the store has dropped it since the snapshot was opened; try again", saveload.ErrUnavailable)
 
@@ -82,6 +86,9 @@ func (n *snapshot) open(passOver func(Damage)) (*Store, error) {
 		return nil, err
 	}
 	s.snapshot, s.passOver = n, passOver
+	if folderlock.Held(n.from.path(lockFile)) {
+		s.session = ownersSession
+	}
 	return s.open()
 }
 

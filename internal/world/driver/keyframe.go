@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -175,4 +176,9 @@ func (k *Keyframe) TakeEntrants() (entrants []Entrant, err error) {
 		entrants = append(entrants, entrant)
 	}
 	return entrants, nil
+}
+
+// Seed returns the seed of a world that has never run.
+func (k *Keyframe) Seed() uint64 {
+	return binary.BigEndian.Uint64(bytes.TrimPrefix(k.Random, []byte("pcg:"))) // see NewCheckpoint, and rand.PCG.MarshalBinary
 }

@@ -194,10 +194,11 @@ func DecodeLoad(e *tape.Entry) (load RecordedLoad, err error) {
 	return load, err
 }
 
-// Decode returns the input that an entry stands for, unless that is a Load or a WorkDone.
+// Decode returns the input that an entry stands for, unless that is a Load or a WorkDone. It reads the note of a letter, or of a
+// command in an inbox, as a Request.
 func (g *Game) Decode(e *tape.Entry) (Input, error) {
 	switch {
-	case e.Kind == tape.Command:
+	case e.Kind == tape.Command, e.Kind == tape.Letter, e.Kind == tape.Inbox:
 		t, command, err := g.unpack(Packed{Name: e.Name, Version: int(e.Version), Data: e.Data})
 		return &Request{Type: t, Command: command, User: e.User, Key: e.Key, Receipt: e.Receipt}, err
 	case e.Kind == tape.Press:

@@ -293,7 +293,8 @@ func (w *World) noteCommand(kind tape.Kind, user, other string, command Packed) 
 		return pendingNote{}
 	}
 	e := tape.Entry{Kind: kind, User: user, Key: other, Name: command.Name}
-	e.Data = w.game.withoutSecrets(command, &e).Data
+	command = w.game.withoutSecrets(command, &e)
+	e.Version, e.Data = uint64(command.Version), command.Data
 	return w.note(e)
 }
 
