@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/engine"
@@ -225,7 +227,22 @@ func (r *Recorder) Panicked(cause *engine.PanicError, deed Deed) {
 		r.end(nil)
 		r.running = nil
 	}
-	r.addNow(tape.Entry{Kind: tape.Panic, User: deed.User, Name: deed.What, Error: cause.Value, Data: []byte(cause.Stack)})
+	r.addNow(tape.Entry{Kind: tape.Panic, User: deed.User, Name: deed.What, Error: cause.Value, Data: plainStack(cause.Stack)})
+}
+
+// stackDetails finds what differs between two panics in one place: the goroutine, the arguments and the offsets in the code.
+var stackDetails = regexp.MustCompile(`(?m)^goroutine .*\n|\([^()]*\)$| \+0x\w+$| in goroutine \d+$`)
+
+// plainStack returns the calls that lead from the driver to a panic.
+func plainStack(stack string) []byte {
+	lines := slices.Collect(strings.Lines(stackDetails.ReplaceAllString(stack, "")))
+	if last := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "/actors.") }); last > 0 {
+		lines = lines[:last]
+	}
+	if first := slices.Index(lines, "panic\n"); first >= 0 {
+		lines = lines[first:]
+	}
+	return []byte(strings.Join(lines, ""))
 }
 
 // Close records the end of the life. A state that is sound gets a last mark.
