@@ -66,10 +66,12 @@ func (r *reader) text() string { return string(r.take(r.count())) }
 
 func (r *reader) head(session uint64) (h saveload.Head) {
 	h.Serial, h.Revision, h.Epoch, h.History = r.number(), r.number(), r.number(), int(r.number())
-	if holder := r.take(r.count()); len(holder) > 0 && (r.number() == session || session == ownersSession) {
-		h.Holder = string(holder)
-	} else {
-		h.Voided = len(holder) > 0
+	if holder := r.take(r.count()); len(holder) > 0 {
+		if claimedIn := r.number(); claimedIn == session || session == ownersSession && claimedIn != noSession {
+			h.Holder = string(holder)
+		} else {
+			h.Voided = true
+		}
 	}
 	if n := r.count(); n > 0 {
 		h.Kept = make([]saveload.Info, n)

@@ -25,7 +25,7 @@ const (
 )
 
 // ownersSession stands, in a snapshot, for the unknown session of the process that has the folder open. No claim is void in it.
-const ownersSession = 0
+const ownersSession = 1
 
 var errOvertaken = fmt.Errorf("%w: the process that writes the store has dropped it since the snapshot was opened; try again", saveload.ErrUnavailable)
 

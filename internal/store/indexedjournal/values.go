@@ -42,12 +42,20 @@ func appendInfo(b []byte, info saveload.Info) []byte {
 	return appendNumbers(b, uint64(info.Version), uint64(info.Size), uint64(info.SavedAt.Unix()), uint64(info.SavedAt.Nanosecond()))
 }
 
+// noSession is the session of a claim that is known to be void.
+const noSession = 0
+
 // appendHead stores a holder with the session that took the claim. It is void in any other, so opening a store
 // voids every claim without a write.
 func appendHead(b []byte, h *saveload.Head, session uint64) []byte {
 	b = appendNumbers(b, h.Serial, h.Revision, h.Epoch, uint64(h.History))
-	if b = appendString(b, h.Holder); h.Holder != "" {
-		b = binary.AppendUvarint(b, session)
+	switch {
+	case h.Holder != "":
+		b = binary.AppendUvarint(appendString(b, h.Holder), session)
+	case h.Voided: // a replay of the journal writes the head anew, and the next claimant must still learn of the crash
+		b = binary.AppendUvarint(appendString(b, "-"), noSession)
+	default:
+		b = appendString(b, "")
 	}
 	b = binary.AppendUvarint(b, uint64(len(h.Kept)))
 	for _, info := range h.Kept {

@@ -173,7 +173,7 @@ func (r *Recorder) describeOutcome(outcome *Outcome) {
 		r.reply = in.Type.recordReply(r.reply[:0], outcome.Reply)
 		e.Reply = r.reply
 	case Press:
-		e.Reply, _ = codec.Marshal(outcome.Reply) // it is a list of names
+		e.Reply = ReplyOf(in, *outcome)
 	case Load:
 		if x := in.Setup.Experience; x != nil && r.marker.loaded {
 			r.notes = slices.Insert(r.notes, 0, tape.Entry{Kind: tape.Switch, Name: x.Choice.Experience, Key: describeOverrides(x.Overrides), Error: e.Error})

@@ -64,8 +64,10 @@ func ReplyOf(input Input, outcome Outcome) []byte {
 	case *Request:
 		return in.Type.recordReply(nil, outcome.Reply)
 	case Press:
-		names, _ := codec.Marshal(outcome.Reply) // it is a list of names
-		return names
+		if ran, _ := outcome.Reply.([]string); len(ran) > 0 {
+			names, _ := codec.Marshal(&ran) // a list of names can be encoded
+			return names
+		}
 	}
 	return nil
 }
