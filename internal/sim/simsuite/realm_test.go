@@ -54,7 +54,7 @@ type realm struct {
 func realmDay(clustered bool) func(*simtest.Sim) {
 	return func(s *simtest.Sim) {
 		r := &realm{Sim: s, promised: map[string][]string{}}
-		r.recorded = s.IntN(2) == 1
+		r.recorded = s.IntN(4) == 3
 		r.start(clustered)
 		s.AlwaysStored("crowns are conserved, and no command has run twice", r.conserved)
 		for _, name := range towns {

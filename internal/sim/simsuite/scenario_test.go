@@ -41,7 +41,7 @@ func everything(unit time.Duration) func(*simtest.Sim) {
 		t := &town{Sim: s, unit: unit}
 		cfg := t.config()
 		focus := chooseFocus(s)
-		recorded := s.IntN(2) == 1 && unit == time.Second
+		recorded := s.IntN(4) == 3 && unit == time.Second
 		if recorded {
 			cfg.Worlds = append(cfg.Worlds, recordFor(s))
 		}
