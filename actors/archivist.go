@@ -182,8 +182,9 @@ func (a *archivist) written(m shelfWritten) {
 	switch {
 	case len(s.queue) > 0:
 		a.write(s)
-	case take(&s.hasGap):
+	case s.hasGap: // the end of the life may be among what was dropped
 		s.state.Tell(messages.ArchiveGap{})
+		delete(a.shelves, s.world)
 	case closed:
 		delete(a.shelves, s.world)
 	}

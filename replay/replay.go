@@ -163,6 +163,7 @@ func (r *Replay) SeekTick(ctx context.Context, tick uint64) error {
 }
 
 // SeekTime puts the world in its state at a time. For a time at which it was closed, that is the state in which it closed.
+// Past the end of the recording it is the last state there, whose time [Replay.Time] gives.
 func (r *Replay) SeekTime(ctx context.Context, when time.Time) error {
 	end := tape.TimeOf(when)
 	for i, start := range slices.Backward(r.starts) {

@@ -52,6 +52,7 @@ const largeWorld = "yard"
 
 func check(t *testing.T, dir string, store saveload.Store) {
 	if filepath.Base(dir) != "format1" {
+		checkRecorded(t, store)
 		yards := startYard(t, store)
 		assert.Equal(t, built, testyard.Resume(t.Context(), t, yards, largeWorld))
 		require.NoError(t, yards.Delete(t.Context(), largeWorld)) // it is of another game than the rest

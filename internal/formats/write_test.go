@@ -53,6 +53,7 @@ func fill(t *testing.T, store saveload.Store) {
 	yards := startYard(t, store)
 	testyard.Build(t.Context(), t, yards, largeWorld)
 	require.NoError(t, yards.Stop(t.Context()))
+	fillRecorded(t, store)
 }
 
 func fillSaves(t *testing.T, saves saveload.Saves) {

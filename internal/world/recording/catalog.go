@@ -136,6 +136,8 @@ func (r *Recording) sorted() *Recording {
 // ErrMissing means that a segment is not there, or cannot be read. The rest of its recording may well be.
 var ErrMissing = errors.New("a part of the recording is missing")
 
+var errTrimmed = fmt.Errorf("%w: it is not kept any more", ErrMissing)
+
 // Load returns the bytes of a segment. Entries may have grown since they were listed.
 func (r *Recording) Load(ctx context.Context, s *Segment) (data []byte, err error) {
 	if s.data != nil {
@@ -154,7 +156,7 @@ func (r *Recording) Load(ctx context.Context, s *Segment) (data []byte, err erro
 		}
 		now, part, ok := parseSchema(loaded.Info.Schema)
 		if !ok || now.Epoch != s.Epoch || now.First != s.First || now.Content != s.Content || part != record.part {
-			return nil, fmt.Errorf("%w: it is not kept any more", ErrMissing)
+			return nil, errTrimmed
 		}
 		data = append(data, loaded.Value...)
 	}

@@ -88,10 +88,12 @@ func Erase(ctx context.Context, store Store, user string) error {
 }
 
 func (r *Recording) erase(ctx context.Context, store Store, user string) error {
-	for i := range r.Segments {
+	for i := range slices.Backward(r.Segments) { // the newest is read before its writer has added to it
 		s := &r.Segments[i]
 		data, err := r.Load(ctx, s)
 		switch {
+		case errors.Is(err, errTrimmed):
+			continue
 		case errors.Is(err, ErrMissing), err == nil && s.Content.IsKeyframe() && names(data, user):
 			err = deleteRecords(store, r.World, s.records)
 		case err == nil && !s.Content.IsKeyframe():
