@@ -75,7 +75,9 @@ func TestATokenThatEtcdHasForgottenIsReplacedAtOnce(t *testing.T) {
 		return conn.Grant(ctx, 600)
 	})
 	require.NoError(t, err)
-	put := func(ctx context.Context, conn *connection) (*clientv3.PutResponse, error) { return conn.Put(ctx, "key", "") }
+	put := func(ctx context.Context, conn *connection) (*clientv3.PutResponse, error) {
+		return conn.Put(ctx, "key", "")
+	}
 	// When etcd starts, it gives out again the tokens that came after its last write, and forgets the others.
 	_, err = ask(t.Context(), reader, put)
 	require.NoError(t, err)
