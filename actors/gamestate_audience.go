@@ -74,7 +74,7 @@ func (a *audience) tell(user string, event messages.Event) {
 	}
 }
 
-// catchUp gives a traveler's new subscription the events since their arrival.
+// catchUp gives a new subscription the events since its player joined or arrived.
 func (a *audience) catchUp(user string, stream *eventStream) {
 	b := a.backlogs[user]
 	if b == nil {

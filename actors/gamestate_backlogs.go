@@ -6,7 +6,7 @@ import (
 
 const maxBacklog = 1024
 
-// backlogs holds the events for each traveler whose subscriptions have yet to follow them into the world.
+// backlogs holds the events for each player who has just joined or arrived, and whose handle may yet subscribe.
 type backlogs map[string]*backlog
 
 type backlog struct {
@@ -23,8 +23,8 @@ func (all *backlogs) start(user string) {
 
 // note keeps an event for one user, or with no user for all.
 func (all *backlogs) note(user string, event messages.Event) {
-	for traveler, b := range *all {
-		if user != "" && user != traveler {
+	for newcomer, b := range *all {
+		if user != "" && user != newcomer {
 			continue
 		}
 		if len(b.events) == maxBacklog {

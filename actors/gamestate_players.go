@@ -174,14 +174,12 @@ func (d *playerDesk) carryOut() {
 			fetched := func(admitted messages.Admitted, err error) any { return profileFetched{user, admitted, err} }
 			s.link.Mode.Tell(&messages.Admit{Ask: askThen(s.c, fetched), User: user, Private: private})
 		case roster.Seat:
-			entrant := d.roster.Entrant(user)
-			if entrant.Ticket != 0 {
-				s.audience.backlogs.start(user)
-			}
+			s.audience.backlogs.start(user)
 			if s.phase.Serves() {
-				s.apply(driver.Enter{Entrant: entrant})
+				s.apply(driver.Enter{Entrant: d.roster.Entrant(user)})
 			}
 		case roster.Reconnect:
+			s.audience.backlogs.start(user)
 			s.apply(driver.Connection{User: user, Connected: true})
 		case roster.Welcome:
 			e.Request.(*messages.Join).Reply.Resolve(e.Session, nil)

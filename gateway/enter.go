@@ -90,13 +90,14 @@ func (c *connection) join(login Login, s session, resumed bool) error {
 	}
 	g.experiences.follow(c, w)
 	c.onGone(func() { g.experiences.forget(c) })
-	player, err := w.Join(c.ctx, login.User, login.JoinOptions...)
+	player, events, err := w.JoinAndSubscribe(c.ctx, login.User, login.JoinOptions...)
 	if err != nil {
 		return err
 	}
 	seat := &seat{conn: c, player: player}
 	c.onGone(seat.drop)
-	return seat.start(s)
+	c.onGone(events.Close)
+	return seat.start(s, events)
 }
 
 // openWorld takes a resumed session to the world that its player has traveled to, for as long as that exists.

@@ -93,6 +93,13 @@ func (m *Market) Admit(p *world.Player) error {
 	return nil
 }
 
+func (m *Market) Joined(p *world.Player) {
+	if p.User() == "newcomer" {
+		world.EmitTo(p, Said{"welcome"})
+		world.Emit(p.World(), Said{"a newcomer is here"})
+	}
+}
+
 func newRegistry(gate <-chan struct{}) *world.Registry {
 	reg := world.NewRegistry()
 	world.Component[Market](reg, "Market")

@@ -19,13 +19,8 @@ type seat struct {
 }
 
 // start welcomes the client, and then sends it events and patches until the connection ends.
-func (s *seat) start(session session) error {
+func (s *seat) start(session session, events *runtime.Subscription) error {
 	c, limits := s.conn, s.conn.gateway.cfg.Limits
-	events, err := runtime.Subscribe(c.ctx, s.player)
-	if err != nil {
-		return err
-	}
-	c.onGone(events.Close)
 	view, err := runtime.OpenView(c.ctx, s.player)
 	if err != nil {
 		return err

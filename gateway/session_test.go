@@ -173,6 +173,19 @@ func TestADroppedPlayerKeepsTheSeatAndOneWhoLeavesDoesNot(t *testing.T) {
 	s.eventually("the sockets to close", func() bool { return s.gateway.Load().Connections() == 1 })
 }
 
+func TestAPlayerGetsTheEventsOfTheirOwnJoinOnce(t *testing.T) {
+	s := serve(t, nil)
+	newcomer := s.join("newcomer")
+	require.NoError(t, newcomer.do("shout", "hello"))
+	for _, text := range []string{"welcome", "a newcomer is here", "hello"} {
+		assert.JSONEq(t, `{"Text":"`+text+`"}`, string(newcomer.nextEvent().Value))
+	}
+	s.network.cut()
+	assert.Equal(t, "reconnect", newcomer.nextEvent().Gap)
+	require.NoError(t, newcomer.do("shout", "back"))
+	assert.JSONEq(t, `{"Text":"back"}`, string(newcomer.nextEvent().Value))
+}
+
 func TestAKickedPlayerGetsTheLastWordsAndStaysOut(t *testing.T) {
 	s := serve(t, nil)
 	ana := s.join("ana")

@@ -59,6 +59,26 @@ func Subscribe(ctx context.Context, from Sender) (*Subscription, error) {
 	return s, nil
 }
 
+// JoinAndSubscribe is [World.Join] and [Subscribe] in one step. The subscription begins with the events that game code emitted
+// while the player joined, such as a greeting in Joined.
+func (w *World) JoinAndSubscribe(ctx context.Context, user string, options ...JoinOption) (*Player, *Subscription, error) {
+	seat, err := w.firstSeat(ctx, user, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := newSubscription(seat.player)
+	s.follower.state = following
+	// The world keeps a new player's events until their handle awaits a journey.
+	err = tellWorld(ctx, w, &messages.CatchUp{Sender: seat.ownSender(), Subscription: messages.Subscription{Subscriber: s.stream}})
+	if err != nil {
+		s.Close()
+		w.link.State.Tell(&messages.Drop{Sender: seat.ownSender()}) // nobody gets the handle, so nobody else could
+		return nil, nil, err
+	}
+	seat.awaitJourney()
+	return seat.player, s, nil
+}
+
 // SubscribeFrom runs a query and subscribes in the same step, so that the events are exactly those after the snapshot.
 func SubscribeFrom[R, Q any](ctx context.Context, from Sender, query Q) (R, *Subscription, error) {
 	s := newSubscription(from)

@@ -38,6 +38,16 @@ func WithPawn(pawnData string) JoinOption {
 // That comes after a trial of the join, so a player who is refused stays where they were.
 // Joining again keeps the seat and the pawn, and makes the earlier handle stale.
 func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*Player, error) {
+	seat, err := w.firstSeat(ctx, user, options)
+	if err != nil {
+		return nil, err
+	}
+	seat.awaitJourney()
+	return seat.player, nil
+}
+
+// firstSeat joins a user under a new handle, which does not await a journey yet.
+func (w *World) firstSeat(ctx context.Context, user string, options []JoinOption) (*seat, error) {
 	if err := driver.CheckName("user", user); err != nil {
 		return nil, worlderr.NotRun(err)
 	}
@@ -51,8 +61,7 @@ func (w *World) Join(ctx context.Context, user string, options ...JoinOption) (*
 		return nil, err
 	}
 	p.seat.Set(seat)
-	seat.awaitJourney()
-	return p, nil
+	return seat, nil
 }
 
 func (p *Player) takeSeat(ctx context.Context, w *World, join *messages.Join) (*seat, error) {
