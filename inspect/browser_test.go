@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -139,13 +140,14 @@ func TestEveryViewFitsAPhone(t *testing.T) {
 	server := httptest.NewServer(f.handler)
 	defer server.Close()
 	long := strings.Repeat("long", 20)
-	w := f.open(long)
+	w := f.open(long, runtime.Record(time.Hour))
 	f.join(w, long)
 	f.plan(w, long, 2)
 	save(f, vaults, long, long, Vault{long})
 	f.fail(f.open("broken"))
+	f.await(worldQuery("history", long), "Plan")
 	b.Do(chromedp.EmulateViewport(390, 800))
-	for _, view := range []string{"worlds", "stored", "users", "slots", "world", "checkpoint", "user", "slot&user=" + long} {
+	for _, view := range []string{"worlds", "stored", "users", "slots", "world", "checkpoint", "history", "user", "slot&user=" + long} {
 		b.Do(chromedp.Navigate(server.URL + "?view=" + view + "&name=" + long))
 		assert.True(t, b.Holds(`!document.getElementById("problem") && document.documentElement.scrollWidth <= 390 &&
 			[...document.querySelectorAll("td, dd, pre")].every((e) => e.getBoundingClientRect().right <= 390 && e.scrollWidth <= e.clientWidth + 1)`), view)

@@ -50,10 +50,11 @@ const content = `
 const markup = `<img src=x onerror="document.title='run'"></bdi>&view=slots#?/+%41`
 
 type (
-	Vault struct{ Secret string }
-	Hide  struct{ Secret string }
-	Panic struct{}
-	Hang  struct{}
+	Vault  struct{ Secret string }
+	Hide   struct{ Secret string }
+	Panic  struct{}
+	Hang   struct{}
+	Refuse struct{ Secret string }
 
 	Purse struct{ Secret string }
 	Gift  struct{ Secret string }
@@ -93,6 +94,9 @@ func start(t testing.TB, options inspect.Options, adjust ...func(*runtime.Config
 			err = world.Send(w, "nowhere", Hide{c.Secret})
 		}
 		return true, err
+	})
+	world.Handle(reg, "Refuse", func(_ *Vault, _ *world.World, c Refuse) (bool, error) {
+		return false, fmt.Errorf("there are no %s", c.Secret)
 	})
 	world.Handle(reg, "Panic", func(*Vault, *world.World, Panic) (bool, error) { panic("the vault caved in") })
 	world.Handle(reg, "Hang", func(*Vault, *world.World, Hang) (bool, error) {

@@ -1,5 +1,5 @@
-// Package inspect serves a live, read-only status page for a runtime: its worlds and what is wrong with them, their players, tables
-// and checkpoints, its users, and the save slots.
+// Package inspect serves a live, read-only status page for a runtime: its worlds and what is wrong with them, their players, tables,
+// checkpoints and history, its users, and the save slots.
 //
 //	mux.Handle("/debug/greenroom/", inspect.Handler(rt, inspect.Options{}))
 //
@@ -30,8 +30,8 @@ const (
 
 // Options say what the page may show.
 type Options struct {
-	// ShowData shows the payloads of saves, the state of components, the rows of tables and the arguments of commands. Without it,
-	// none of them leaves the process.
+	// ShowData shows the payloads of saves, the state of components, the rows of tables, and the arguments and outcomes of commands,
+	// and lets people download incidents. Without it, none of them leaves the process.
 	ShowData bool
 	// Cluster, which is the runtime's *cluster.Cluster if it has one, lets the page name the node of a world that is not open here.
 	Cluster interface{ Locate(world string) string }
@@ -56,20 +56,23 @@ type inspector struct {
 
 // view is one kind of page.
 type view struct {
-	tab  string
-	make func(*inspector, context.Context, url.Values) (page, error)
+	tab     string // unless the page names another
+	timeout time.Duration
+	make    func(*inspector, context.Context, url.Values) (page, error)
 }
 
 var views = map[string]view{
-	"worlds":     {"worlds", (*inspector).worlds},
-	"world":      {"worlds", (*inspector).world},
-	"table":      {"worlds", (*inspector).table},
-	"checkpoint": {"worlds", (*inspector).checkpoint},
-	"stored":     {"stored", (*inspector).stored},
-	"users":      {"users", (*inspector).users},
-	"user":       {"users", (*inspector).user},
-	"slots":      {"slots", (*inspector).slots},
-	"slot":       {"slots", (*inspector).slot},
+	"worlds":     {"worlds", requestTimeout, (*inspector).worlds},
+	"world":      {"worlds", requestTimeout, (*inspector).world},
+	"table":      {"worlds", requestTimeout, (*inspector).table},
+	"checkpoint": {"worlds", requestTimeout, (*inspector).checkpoint},
+	"history":    {"worlds", requestTimeout, (*inspector).history},
+	"incident":   {"worlds", incidentTimeout, (*inspector).incident},
+	"stored":     {"stored", requestTimeout, (*inspector).stored},
+	"users":      {"users", requestTimeout, (*inspector).users},
+	"user":       {"users", requestTimeout, (*inspector).user},
+	"slots":      {"slots", requestTimeout, (*inspector).slots},
+	"slot":       {"slots", requestTimeout, (*inspector).slot},
 }
 
 func (in *inspector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -84,12 +87,12 @@ func (in *inspector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		render(w, problem(fmt.Errorf("%w: there is no view %q", saveload.ErrInvalid, query.Get("view")), nil))
 		return
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+	ctx, cancel := context.WithTimeout(r.Context(), v.timeout)
 	defer cancel()
 	p, err := v.make(in, ctx, query)
 	if err != nil {
 		p = problem(err, query)
 	}
-	p.Tab = v.tab
+	p.Tab = cmp.Or(p.Tab, v.tab)
 	render(w, p)
 }

@@ -18,6 +18,7 @@ const (
 	maxReadBytes   = 4 << 20
 	maxShownBytes  = 64 << 10
 	maxDumpedBytes = 4 << 10
+	maxLineBytes   = 2 << 10
 )
 
 // payload is saved data as text, with a note if there is none or it is cut short.
@@ -77,11 +78,16 @@ func jsonPayload(compact []byte) payload {
 	return textPayload(indented.Bytes())
 }
 
-func textPayload(text []byte) payload {
-	if len(text) <= maxShownBytes {
+func textPayload(text []byte) payload { return startOf(text, maxShownBytes) }
+
+// linePayload is for a cell of a long list.
+func linePayload(text []byte) payload { return startOf(text, maxLineBytes) }
+
+func startOf(text []byte, limit int) payload {
+	if len(text) <= limit {
 		return payload{Text: string(text)}
 	}
-	return payload{Text: strings.ToValidUTF8(string(text[:maxShownBytes]), ""), Note: cutAt(maxShownBytes)}
+	return payload{Text: strings.ToValidUTF8(string(text[:limit]), ""), Note: cutAt(int64(limit))}
 }
 
 func cutAt(limit int64) string { return fmt.Sprintf("Only the first %s are shown.", size(limit)) }

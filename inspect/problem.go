@@ -21,6 +21,8 @@ type link struct{ Text, Href string }
 func problem(err error, query url.Values) page {
 	p := page{template: "problem", Data: problemView{Err: explain(err), Links: waysOn(query)}}
 	switch {
+	case errors.Is(err, errDataHidden):
+		p.status, p.Title = http.StatusForbidden, "Not allowed"
 	case errors.Is(err, saveload.ErrInvalid), errors.Is(err, saveload.ErrTooLarge):
 		p.status, p.Title = http.StatusBadRequest, "Not understood"
 	case errors.Is(err, saveload.ErrNotFound):
@@ -30,6 +32,7 @@ func problem(err error, query url.Values) page {
 	default:
 		p.status, p.Title, p.Live = http.StatusServiceUnavailable, "Not available", true
 	}
+	p.Live = p.Live && query.Get("view") != "incident" // each refresh would export it again
 	return p
 }
 
@@ -49,7 +52,11 @@ func waysOn(query url.Values) (links []link) {
 			links = append(links, link{"The slot's newest revision", href("view", "slot", "user", user, "name", name)})
 		}
 		links = append(links, link{"Search the slots for this name", href("view", "slots", "q", user+"/"+name)})
+	case view == "history" && name == "" && user != "":
+		links = append(links, link{"The user's page", href("view", "user", "name", user)})
 	case name == "":
+	case view == "history" || view == "incident":
+		links = append(links, link{"The world's latest history", href("view", "history", "name", name)}, link{"The world's page", href("view", "world", "name", name)})
 	case view == "user":
 		links = append(links, link{"Search the users for this name", href("view", "users", "q", name)})
 	default:

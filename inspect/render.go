@@ -7,6 +7,7 @@ import (
 	"embed"
 	"encoding/base64"
 	"html/template"
+	"mime"
 	"net/http"
 	"time"
 )
@@ -35,8 +36,14 @@ type page struct {
 	template   string
 	status     int // 0 for 200
 	Title, Tab string
-	Live       bool // the browser fetches it again each second
-	Data       any  // of the type that the template expects
+	Live       bool      // the browser fetches it again each second
+	Data       any       // of the type that the template expects
+	download   *download // sent in place of a page, unless nil
+}
+
+type download struct {
+	name    string
+	content []byte
 }
 
 func digest(text string) string {
@@ -45,17 +52,23 @@ func digest(text string) string {
 }
 
 func render(w http.ResponseWriter, p page) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", policy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cache-Control", "no-store")
+	if file := p.download; file != nil {
+		header.Set("Content-Type", "application/octet-stream")
+		header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file.name}))
+		_, _ = w.Write(file.content) // it fails only if the browser has gone
+		return
+	}
 	var html bytes.Buffer
 	if err := templates.ExecuteTemplate(&html, p.template, p); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	header := w.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")
-	header.Set("Content-Security-Policy", policy)
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Referrer-Policy", "no-referrer")
-	header.Set("Cache-Control", "no-store")
 	w.WriteHeader(cmp.Or(p.status, http.StatusOK))
 	_, _ = html.WriteTo(w) // it fails only if the browser has gone
 }

@@ -53,7 +53,13 @@ func TestWorldsAreInTroubleWhilePostgreSQLHangs(t *testing.T) {
 	assert.Regexp(t, "1 world not saving .* vale Not saving", f.get("").text())
 	f.await(worldQuery("world", "vale"), "ana Connected")
 	assert.Regexp(t, "vale Not saving .*The store has not answered", f.get(worldQuery("world", "vale")).text())
-	assert.Regexp(t, "Not available .*store.* All open worlds", document(f.request("GET", "?view=user&name=ana").Body.String()).text())
+	var pages sync.WaitGroup
+	for _, query := range []string{"?view=user&name=ana", "?view=slots", worldQuery("history", "vale")} {
+		pages.Go(func() {
+			assert.Regexp(t, "Not available .*store.* All open worlds", document(f.request("GET", query).Body.String()).text())
+		})
+	}
+	pages.Wait()
 
 	resume()
 	_, _ = saved.Wait(t.Context()) // a very slow machine has given up on its outcome by now
@@ -80,7 +86,7 @@ func TestANodeShowsItsOwnWorldsAndSaysWhereTheOthersAre(t *testing.T) {
 	}
 	near, far := nameOn(hereNode), nameOn(thereNode)
 	here.hide(here.open(near), "")
-	w := here.open(far)
+	w := here.open(far, runtime.Record(time.Hour))
 	here.join(w, "ana")
 	here.hide(w, "rubies")
 
@@ -89,6 +95,7 @@ func TestANodeShowsItsOwnWorldsAndSaysWhereTheOthersAre(t *testing.T) {
 	assert.ElementsMatch(t, []string{near, far}, here.get("?view=stored").names())
 	assert.Regexp(t, "Not open here .*holds this world.* belongs on the node "+thereNode.Address(), here.get(worldQuery("world", far)).text())
 	assert.Contains(t, here.get(worldQuery("checkpoint", far)).text(), "rubies")
+	here.await(worldQuery("history", far), "rubies")
 	assert.Contains(t, here.get("?view=user&name=ana").text(), "In world "+far)
 	assert.Regexp(t, "ana Connected .*In world "+far, there.get("?view=user&name=ana").text())
 

@@ -32,6 +32,8 @@ type userView struct {
 	Components []componentView
 	Earlier    *earlierProfile // nil unless a time was asked for
 	Inbox      pagedList[commandRow]
+	History    historyView
+	HistoryErr error
 }
 
 // earlierProfile is a profile as of a time, which the page shows beside the newest.
@@ -65,6 +67,8 @@ func (in *inspector) user(ctx context.Context, query url.Values) (page, error) {
 	if err := in.locate(ctx, &v); err != nil {
 		v.Err = explain(err)
 	}
+	v.History, err = in.historyViewOf(ctx, url.Values{"view": {"history"}, "user": {v.Name}})
+	v.HistoryErr = explain(err)
 	return page{template: "user", Title: v.Name, Data: v}, nil
 }
 
