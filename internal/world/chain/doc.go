@@ -1,5 +1,5 @@
 // Package chain stores a world as a base and a chain of deltas. It knows a world only as the bytes of a header and a stream of
-// batches of rows. docs/formats.md describes the bytes.
+// batches of rows. docs/internals/formats.md describes the bytes.
 //
 // The world's own key holds the [Root]: the header, a list of segments, and the newest batches. A segment is a run of pieces,
 // each a record under a key of its own. A small world is the root alone.

@@ -11,7 +11,8 @@ import (
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// The schemas and versions of checkpoints and profiles. The names of the fields below are the stored format: see docs/formats.md.
+// The schemas and versions of checkpoints and profiles. The names of the fields below are the stored format:
+// see docs/internals/formats.md.
 const (
 	CheckpointSchema  = chain.RootSchema
 	CheckpointVersion = chain.Version
