@@ -108,7 +108,8 @@ func (k claimant) readWorld(ctx context.Context, root messages.SlotState, head c
 		if newest, err = chain.NewSnapshot(store, k.world, root.Info, root.Payload); err != nil {
 			return stored, err
 		}
-		if stored.checkpoint, err = driver.ReadCheckpoint(ctx, newest); err != nil {
+		stored.checkpoint, err = driver.ReadCheckpoint(ctx, newest)
+		if err != nil {
 			return stored, err
 		}
 	}

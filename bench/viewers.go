@@ -89,7 +89,8 @@ func (l *viewerLoad) fill(ctx context.Context) error {
 		return err
 	}
 	var err error
-	if l.crowd, err = benchherd.Serve(ctx, l.subject.rt, l.game.Registry, l.Clients); err != nil {
+	l.crowd, err = benchherd.Serve(ctx, l.subject.rt, l.game.Registry, l.Clients)
+	if err != nil {
 		return err
 	}
 	names := make([]string, l.Worlds)

@@ -49,7 +49,8 @@ func newNarrator(ctx context.Context, archive *recording.Archive, r *recording.R
 	if !slices.ContainsFunc(r.Segments, func(s recording.Segment) bool { return q.User == "" || s.Users.MayInclude(q.User) }) {
 		return nil, io.EOF
 	}
-	if n.after, err = archive.Aftermath(ctx, r.World); err != nil {
+	n.after, err = archive.Aftermath(ctx, r.World)
+	if err != nil {
 		return nil, err
 	}
 	for _, start := range r.Starts() {

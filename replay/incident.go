@@ -139,7 +139,8 @@ func (s *shrinker) find(ctx context.Context, start int) (found bool, err error) 
 			return false, fmt.Errorf("this build cannot run %v: %w", inputOf(m, p.at), m.refusal)
 		case m.kind == restored:
 			s.from, s.inputs = inputOf(m, p.at), nil
-			if s.keyframe, err = p.keyframeOf(ctx, m.item); err != nil {
+			s.keyframe, err = p.keyframeOf(ctx, m.item)
+			if err != nil {
 				return false, err
 			}
 		case m.kind == gave:

@@ -88,7 +88,8 @@ func storedContents(ctx context.Context, s *chain.Snapshot, outline *driver.Outl
 	}
 	for _, p := range previews {
 		component := ComponentInfo{Name: p.Name, Version: p.Saved.Version}
-		if component.State, err = codec.ToJSON(p.Saved.Data); err != nil {
+		component.State, err = codec.ToJSON(p.Saved.Data)
+		if err != nil {
 			return Contents{}, fmt.Errorf("component %s: %w", p.Name, err)
 		}
 		for _, table := range p.Tables {

@@ -42,7 +42,8 @@ func (rt *Runtime) Rollback(ctx context.Context, name string, revision uint64, o
 		return 0, about(name, fmt.Errorf("revision %d: %w; Force goes back to the last whole checkpoint, at tick %d", revision, cutBecause, c.Tick))
 	}
 	var newest *driver.Outline
-	if w.newest, err = chain.Open(ctx, rt.worlds(), name, 0); err == nil {
+	w.newest, err = chain.Open(ctx, rt.worlds(), name, 0)
+	if err == nil {
 		newest, err = driver.ReadOutline(ctx, w.newest)
 	}
 	unreadable := slices.ContainsFunc(unreadableCheckpoint, func(cause error) bool { return errors.Is(err, cause) })

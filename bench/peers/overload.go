@@ -79,7 +79,8 @@ func (s *session) overloadOnce(ctx context.Context, rt *runtime.Runtime, load ex
 	}
 	for i := range worlds {
 		var err error
-		if worlds[i], err = rt.Lookup(ctx, "world-"+strconv.Itoa(i)); err != nil {
+		worlds[i], err = rt.Lookup(ctx, "world-"+strconv.Itoa(i))
+		if err != nil {
 			return nil, err
 		}
 	}

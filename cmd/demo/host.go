@@ -71,7 +71,8 @@ func settleValleys(ctx context.Context, rt *runtime.Runtime, o options) ([]*runt
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range valleys {
 		group.Go(func() (err error) {
-			if valleys[i], err = rt.Open(ctx, valleyName(i+1), o.url); err != nil {
+			valleys[i], err = rt.Open(ctx, valleyName(i+1), o.url)
+			if err != nil {
 				return err
 			}
 			settle := Settle{Number: i + 1, West: valleyName((i+o.worlds-1)%o.worlds + 1), East: valleyName((i+1)%o.worlds + 1)}

@@ -121,7 +121,8 @@ func (w *worldWriter) indexAlarms(ctx context.Context) error {
 		return err
 	}
 	bucket.Apply(alarmindex.ForClosedWorld(w.key.Name, outline.NextAlarm(), &w.head))
-	if stored.info, stored.payload, err = bucket.Encode(); err != nil {
+	stored.info, stored.payload, err = bucket.Encode()
+	if err != nil {
 		return err
 	}
 	write := putWrite(key, head, stored, false)

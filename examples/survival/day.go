@@ -36,10 +36,12 @@ func playDay(ctx context.Context, rt *runtime.Runtime, out io.Writer) error {
 }
 
 func (d *day) meet(ctx context.Context) (err error) {
-	if d.ana, err = logIn(ctx, d.rt, "ana"); err != nil {
+	d.ana, err = logIn(ctx, d.rt, "ana")
+	if err != nil {
 		return err
 	}
-	if d.bo, err = logIn(ctx, d.rt, "bo"); err != nil {
+	d.bo, err = logIn(ctx, d.rt, "bo")
+	if err != nil {
 		return err
 	}
 	return errors.Join(
@@ -96,10 +98,12 @@ func (d *day) craftOvernight(ctx context.Context) error {
 }
 
 func (d *day) returnNextDay(ctx context.Context) (err error) {
-	if d.ana, err = d.logInUntilCarrying(ctx, "ana", Axe); err != nil {
+	d.ana, err = d.logInUntilCarrying(ctx, "ana", Axe)
+	if err != nil {
 		return err
 	}
-	if d.bo, err = d.logInUntilCarrying(ctx, "bo", Wood); err != nil {
+	d.bo, err = d.logInUntilCarrying(ctx, "bo", Wood)
+	if err != nil {
 		return err
 	}
 	scores, err := topScores(ctx, d.rt)

@@ -113,7 +113,8 @@ func (c *cloner) detachFields(s *shape, v reflect.Value) *pathError {
 	hidden := make([][]byte, len(s.hidden))
 	for i := range s.hidden {
 		var err error
-		if hidden[i], err = s.hidden[i].save(nil, v); err != nil {
+		hidden[i], err = s.hidden[i].save(nil, v)
+		if err != nil {
 			return &pathError{cause: err}
 		}
 	}

@@ -60,7 +60,8 @@ func (p planter) add(b bug) error {
 		if edited[e.File] == nil {
 			edited[e.File] = file.text
 		}
-		if edited[e.File], err = e.apply(edited[e.File]); err != nil {
+		edited[e.File], err = e.apply(edited[e.File])
+		if err != nil {
 			return err
 		}
 	}

@@ -34,7 +34,8 @@ type capture struct {
 // take may be called again, and then copies only the frames that are new.
 func (c *capture) take() (err error) {
 	c.release()
-	if c.files, err = frozenfs.New(c.from.dir); err != nil {
+	c.files, err = frozenfs.New(c.from.dir)
+	if err != nil {
 		return err
 	}
 	// The slow part comes first, so that little time passes between the index and the journal.

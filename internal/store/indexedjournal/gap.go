@@ -88,7 +88,8 @@ func (d *database) scanPast(
 		if bytes.Compare(last, keys.start) >= 0 {
 			g.start = append(slices.Clone(last), 0)
 		}
-		if g.before, err = d.firstKeyPast(ctx, from, g.span); err != nil {
+		g.before, err = d.firstKeyPast(ctx, from, g.span)
+		if err != nil {
 			return err
 		}
 		if g.before != nil {

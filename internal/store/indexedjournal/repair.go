@@ -97,17 +97,21 @@ func (s *Store) gatherEvidence(ctx context.Context, d *database) (e *evidence, e
 	}
 	d.guard.Opened()
 	e = &evidence{d: d}
-	if e.index, err = readIndex(ctx, d); err != nil {
+	e.index, err = readIndex(ctx, d)
+	if err != nil {
 		return nil, err
 	}
-	if e.files, err = s.folder.fs.List(s.folder.dir); err != nil {
+	e.files, err = s.folder.fs.List(s.folder.dir)
+	if err != nil {
 		return nil, diskError(err)
 	}
 	slices.Sort(e.files)
-	if d.journal, err = journal.Open(d.guard, s.folder.dir, s.config.segmentSizes()); err != nil {
+	d.journal, err = journal.Open(d.guard, s.folder.dir, s.config.segmentSizes())
+	if err != nil {
 		return nil, diskError(err)
 	}
-	if e.journal, err = readJournal(ctx, d, s.folder, e.index.position); err != nil {
+	e.journal, err = readJournal(ctx, d, s.folder, e.index.position)
+	if err != nil {
 		return nil, err
 	}
 	return e, diskError(d.guard.Fault())

@@ -122,7 +122,8 @@ func (n *snapshot) findMoved(key saveload.Key, revision uint64, damage error) (r
 	for {
 		fresh := n.later == nil
 		if fresh {
-			if n.later, err = openSnapshot(n.from, 0, nil); err != nil {
+			n.later, err = openSnapshot(n.from, 0, nil)
+			if err != nil {
 				return record, err
 			}
 		}

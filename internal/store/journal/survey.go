@@ -31,7 +31,8 @@ type Surveyed struct {
 func (j *Journal) Survey(ctx context.Context, salt uint64) (frames []Surveyed, unreadableFiles []string, err error) {
 	j.salt = salt
 	if salt == 0 {
-		if j.salt, err = j.commonestSalt(); err != nil {
+		j.salt, err = j.commonestSalt()
+		if err != nil {
 			return nil, nil, err
 		}
 	}

@@ -14,7 +14,8 @@ func (s Saved) Flatten() (Saved, error) {
 	flat := Saved{Version: s.Version, Data: s.Data}
 	for _, path := range sortedKeys(s.Tables) {
 		var err error
-		if flat.Data, err = codec.Splice(flat.Data, path, s.Tables[path]); err != nil {
+		flat.Data, err = codec.Splice(flat.Data, path, s.Tables[path])
+		if err != nil {
 			return Saved{}, fmt.Errorf("%w: %w", saveload.ErrCorrupt, err)
 		}
 	}
@@ -70,7 +71,8 @@ func flattenAll(components map[string]Saved) (map[string]Saved, error) {
 			flat, copied = maps.Clone(components), true
 		}
 		var err error
-		if flat[name], err = saved.Flatten(); err != nil {
+		flat[name], err = saved.Flatten()
+		if err != nil {
 			return nil, fmt.Errorf("component %s: %w", name, err)
 		}
 	}
@@ -79,16 +81,19 @@ func flattenAll(components map[string]Saved) (map[string]Saved, error) {
 
 // Flatten puts the rows of every table into the Data of its component.
 func (c *Checkpoint) Flatten() (err error) {
-	if c.Components, err = flattenAll(c.Components); err != nil {
+	c.Components, err = flattenAll(c.Components)
+	if err != nil {
 		return err
 	}
 	for i := range c.Seats {
-		if c.Seats[i].Pawn, err = flattenAll(c.Seats[i].Pawn); err != nil {
+		c.Seats[i].Pawn, err = flattenAll(c.Seats[i].Pawn)
+		if err != nil {
 			return err
 		}
 	}
 	for user, profile := range c.Private {
-		if profile.Components, err = flattenAll(profile.Components); err != nil {
+		profile.Components, err = flattenAll(profile.Components)
+		if err != nil {
 			return err
 		}
 		c.Private[user] = profile

@@ -57,7 +57,8 @@ func (o *Outline) Preview(ctx context.Context) ([]Preview, error) {
 			}
 		}
 		var err error
-		if p.Saved, err = saved.Flatten(); err != nil {
+		p.Saved, err = saved.Flatten()
+		if err != nil {
 			return nil, fmt.Errorf("component %s: %w", name, err)
 		}
 		previews = append(previews, p)

@@ -168,7 +168,8 @@ func (k *Keyframe) TakeEntrants() (entrants []Entrant, err error) {
 		if !k.Present[i].Private {
 			profile := k.Private[seat.User]
 			profile.Books = k.Present[i].Books
-			if entrant.Profile, err = profile.Encode(); err != nil {
+			entrant.Profile, err = profile.Encode()
+			if err != nil {
 				return nil, err
 			}
 			delete(k.Private, seat.User)

@@ -129,7 +129,8 @@ func (w *World) recordWork(in WorkDone, e *tape.Entry) (work recordedWork, err e
 	}
 	result := reflect.New(in.Work.result)
 	result.Elem().Set(reflect.ValueOf(in.Result))
-	if work.Result, err = codec.Marshal(result.Interface()); err == nil && codec.HasSecrets(in.Work.result) {
+	work.Result, err = codec.Marshal(result.Interface())
+	if err == nil && codec.HasSecrets(in.Work.result) {
 		e.Flags |= tape.HasSecrets
 		work.Result, err = codec.WithoutSecrets(in.Work.result, work.Result)
 	}

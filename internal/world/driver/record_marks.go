@@ -214,7 +214,8 @@ func (s *summer) addTable(kind *ComponentType, user string, table *trackedTable)
 	s.add(kind, user, name, binary.AppendUvarint(s.scratch[:0], uint64(table.Table.Len())))
 	var sum uint32
 	table.Table.(codec.TableStorage).Visit(func(key, row any) bool {
-		if s.scratch, err = codec.Append(s.scratch[:0], key); err == nil {
+		s.scratch, err = codec.Append(s.scratch[:0], key)
+		if err == nil {
 			s.scratch, err = codec.Append(s.scratch, row)
 		}
 		sum, rows, s.bytes = sum+uint32(xxhash.Sum64(s.scratch)), rows+1, s.bytes+len(s.scratch)

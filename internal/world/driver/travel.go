@@ -69,7 +69,8 @@ func (p *Player) Travel(destination Destination, arrival any) error {
 	journey := Journey{Destination: destination}
 	if arrival != nil {
 		var err error
-		if journey.Arrival, err = w.packArrival(arrival); err != nil {
+		journey.Arrival, err = w.packArrival(arrival)
+		if err != nil {
 			return err
 		}
 	}

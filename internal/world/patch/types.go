@@ -84,14 +84,16 @@ const maxFields = 64
 func NewView(name string, key, row reflect.Type) (v View, err error) {
 	v.Name = name
 	if key != nil {
-		if v.Key, err = typeOf(key, key.String(), nil); err != nil {
+		v.Key, err = typeOf(key, key.String(), nil)
+		if err != nil {
 			return v, err
 		}
 		if !v.Key.isKey() {
 			return v, errNoKey(key.String())
 		}
 	}
-	if v.Row, err = typeOf(row, row.String(), nil); err == nil && len(v.Row.Fields) > maxFields {
+	v.Row, err = typeOf(row, row.String(), nil)
+	if err == nil && len(v.Row.Fields) > maxFields {
 		err = fmt.Errorf("%v has %d fields, and the limit is %d; move some into a struct of their own", row, len(v.Row.Fields), maxFields)
 	}
 	return v, err
@@ -133,7 +135,8 @@ func typeOf(t reflect.Type, path string, outer []reflect.Type) (described *Type,
 		described = &Type{Kind: List}
 	case reflect.Map:
 		described = &Type{Kind: Map}
-		if described.Key, err = typeOf(t.Key(), path+"[key]", outer); err != nil {
+		described.Key, err = typeOf(t.Key(), path+"[key]", outer)
+		if err != nil {
 			return nil, err
 		}
 		if !described.Key.isKey() {
@@ -142,7 +145,8 @@ func typeOf(t reflect.Type, path string, outer []reflect.Type) (described *Type,
 	default:
 		return nil, fmt.Errorf("%s cannot be shown: it is of the kind %v", path, t.Kind())
 	}
-	if described.Elem, err = typeOf(t.Elem(), path+"[]", outer); err == nil && described.Kind == List && described.Elem.isEmpty() {
+	described.Elem, err = typeOf(t.Elem(), path+"[]", outer)
+	if err == nil && described.Kind == List && described.Elem.isEmpty() {
 		err = fmt.Errorf("%s cannot be shown: its elements hold nothing", path)
 	}
 	return described, err
@@ -230,12 +234,14 @@ func bind(sent, wanted *Type, path string) (bound *Type, err error) {
 	}
 	bound = &Type{Kind: sent.Kind, Fields: slices.Clone(sent.Fields), asText: wanted.asText}
 	if wanted.Key != nil {
-		if bound.Key, err = bind(sent.Key, wanted.Key, path+"[key]"); err != nil {
+		bound.Key, err = bind(sent.Key, wanted.Key, path+"[key]")
+		if err != nil {
 			return nil, err
 		}
 	}
 	if wanted.Elem != nil {
-		if bound.Elem, err = bind(sent.Elem, wanted.Elem, path+"[]"); err != nil {
+		bound.Elem, err = bind(sent.Elem, wanted.Elem, path+"[]")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -245,7 +251,8 @@ func bind(sent, wanted *Type, path string) (bound *Type, err error) {
 			return nil, fmt.Errorf("%s has no field %s", path, want.Name)
 		}
 		bound.Fields[i].index = want.index
-		if bound.Fields[i].Type, err = bind(sent.Fields[i].Type, want.Type, path+"."+want.Name); err != nil {
+		bound.Fields[i].Type, err = bind(sent.Fields[i].Type, want.Type, path+"."+want.Name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -120,7 +120,8 @@ func (l *Label) extend(next *Label) {
 func (p *Pending) encode() (err error) {
 	if p.Keyframe != nil {
 		p.Keyframe.Build = CurrentBuild()
-		if p.Data, err = encodeCatching(p.Keyframe); err != nil {
+		p.Data, err = encodeCatching(p.Keyframe)
+		if err != nil {
 			return err
 		}
 		p.Keyframe = nil
