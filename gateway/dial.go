@@ -78,7 +78,7 @@ type Client struct {
 	user, world string
 }
 
-// ErrClientClosed is why a session has ended that [Client.Close] ended.
+// ErrClientClosed is what [Client.Wait] returns after [Client.Close].
 var ErrClientClosed = errors.New("the client is closed")
 
 // Dial starts a session at a ws:// or wss:// URL, and returns once the player is in a world and the first patch has come. It makes

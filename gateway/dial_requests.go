@@ -18,7 +18,7 @@ type AskOption struct{ adjust func(*call) }
 func Durable() AskOption { return AskOption{func(c *call) { c.message.Durable = true }} }
 
 // Receipt gives the command's receipt a name of your own, of at most 64 bytes, so that another session can give the command again
-// and it still runs once. The names are apart from those that the host gives to runtime.Receipt.
+// and it still runs once. These names never collide with the keys that the host gives to runtime.Receipt.
 func Receipt(name string) AskOption { return AskOption{func(c *call) { c.message.Receipt = name }} }
 
 // NoResend treats a command as a key press is treated: it leaves no receipt, and is never sent twice.
@@ -27,8 +27,8 @@ func NoResend() AskOption { return AskOption{func(c *call) { c.resend = false }}
 // Ask gives a command or a query by its registered name, and returns its reply. It waits for a connection, is sent again if
 // that breaks, and runs once. Giving up does not take back a command that was sent.
 //
-// The error is an [*Error] if it comes from the gateway. It matches runtime.ErrNotRun or runtime.ErrOutcomeUnknown, as that of
-// runtime.Ask does.
+// An error from the gateway is an [*Error]. It matches runtime.ErrNotRun or runtime.ErrOutcomeUnknown, unless the handler itself has
+// failed. Then its Code is "Game", and Registered names the error if the game has registered it.
 func Ask[R, C any](ctx context.Context, c *Client, name string, command C, options ...AskOption) (reply R, err error) {
 	value, err := json.Marshal(command)
 	if err != nil {

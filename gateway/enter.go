@@ -104,7 +104,7 @@ func (c *connection) join(login Login, s session, resumed bool) error {
 func (c *connection) openWorld(login Login, resumed bool) (*runtime.World, error) {
 	rt := c.gateway.rt
 	if resumed {
-		where, err := runtime.LocatePlayer(c.ctx, rt, login.User)
+		where, err := rt.LocatePlayer(c.ctx, login.User)
 		if err != nil {
 			return nil, err
 		}

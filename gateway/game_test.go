@@ -150,9 +150,9 @@ func do(p *world.Player, c Do, gate <-chan struct{}) (float64, error) {
 			world.Emit(w, Said{strings.Repeat("x", 1000)})
 		}
 	case "travel":
-		return 0, world.Travel(p, c.With, Earn{}, world.Create(""))
+		return 0, world.Travel(p, c.With, Earn{}, world.OrCreate(""))
 	case "explore":
-		return 0, world.Travel(p, c.With, Earn{}, world.CreateEphemeral(""))
+		return 0, world.Travel(p, c.With, Earn{}, world.OrCreateEphemeral(""))
 	case "quit":
 		world.EmitTo(p, Said{"goodbye"})
 		p.Kick(secret)

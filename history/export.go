@@ -68,21 +68,21 @@ func export(ctx context.Context, to io.Writer, r *recording.Recording, start rec
 	}
 }
 
-// Incident is a panic, with what led up to it.
-type Incident struct {
+// PanicEntry is a panic, with what led up to it.
+type PanicEntry struct {
 	Entry
 	recording      *recording.Recording
 	segment, place int
 }
 
 // Panics lists the panics that a query selects, world by world. It ends at the first error.
-func (a *Archive) Panics(ctx context.Context, q Query) iter.Seq2[Incident, error] {
-	return func(yield func(Incident, error) bool) {
+func (a *Archive) Panics(ctx context.Context, q Query) iter.Seq2[PanicEntry, error] {
+	return func(yield func(PanicEntry, error) bool) {
 		worlds, err := a.narrators(ctx, q)
 		for _, n := range worlds {
 			n.cursor.Skip = func(index int) bool { return n.skips(index) || q.User == "" && !n.recording.Segments[index].Panics }
 			for err == nil {
-				if next := n.ready[0]; next.Kind == Panic && !yield(Incident{next.Entry, n.recording, next.segment, next.place}, nil) {
+				if next := n.ready[0]; next.Kind == Panic && !yield(PanicEntry{next.Entry, n.recording, next.segment, next.place}, nil) {
 					return
 				}
 				n.ready = n.ready[1:]
@@ -94,21 +94,21 @@ func (a *Archive) Panics(ctx context.Context, q Query) iter.Seq2[Incident, error
 			err = nil
 		}
 		if err != nil {
-			yield(Incident{}, err)
+			yield(PanicEntry{}, err)
 		}
 	}
 }
 
 // Export is [Archive.Export] for the panic, and for at least the minute before it in the same life of its world.
-func (i Incident) Export(ctx context.Context, to io.Writer) error {
-	r := i.recording
-	life := i.segment
+func (p PanicEntry) Export(ctx context.Context, to io.Writer) error {
+	r := p.recording
+	life := p.segment
 	for life > 0 && !r.Segments[life].Content.Opens() {
 		life--
 	}
 	starts, last := r.Starts(), -1
 	for n, start := range starts {
-		if start.Segment >= life && start.Segment <= i.segment && (last < 0 || start.At.Time <= tape.TimeOf(i.Time.Add(-panicLeadUp))) {
+		if start.Segment >= life && start.Segment <= p.segment && (last < 0 || start.At.Time <= tape.TimeOf(p.Time.Add(-panicLeadUp))) {
 			last = n
 		}
 	}
@@ -116,6 +116,6 @@ func (i Incident) Export(ctx context.Context, to io.Writer) error {
 		return errNoStart(r)
 	}
 	return export(ctx, to, r, r.StartFor(starts, last), func(item *recording.Item) bool {
-		return item.Segment < i.segment || item.Segment == i.segment && item.Place <= i.place
+		return item.Segment < p.segment || item.Segment == p.segment && item.Place <= p.place
 	})
 }

@@ -10,7 +10,7 @@ import (
 type detailsView struct {
 	Components          []runtime.ComponentInfo
 	Connected, Watching int
-	Connections         pagedList[runtime.Connection]
+	Seats               pagedList[runtime.SeatInfo]
 	Outbox, Alarms      pagedList[commandRow]
 }
 
@@ -27,15 +27,15 @@ type commandRow struct {
 }
 
 func detailsQueryOf(query url.Values) runtime.DetailsQuery {
-	return runtime.DetailsQuery{Connections: query.Get("players"), Outbox: query.Get("outbox"), Alarms: query.Get("alarms")}
+	return runtime.DetailsQuery{Seats: query.Get("players"), Outbox: query.Get("outbox"), Alarms: query.Get("alarms")}
 }
 
 func (in *inspector) detailsViewOf(d runtime.Details, query url.Values) detailsView {
 	return detailsView{
 		Components: d.Components, Connected: d.Connected, Watching: d.Watching,
-		Connections: pagedListOf(d.Connections, d.Connections.Items, query, "players"),
-		Outbox:      pagedListOf(d.Outbox, in.commandRows(d.Outbox.Items), query, "outbox"),
-		Alarms:      pagedListOf(d.Alarms, in.commandRows(d.Alarms.Items), query, "alarms"),
+		Seats:  pagedListOf(d.Seats, d.Seats.Items, query, "players"),
+		Outbox: pagedListOf(d.Outbox, in.commandRows(d.Outbox.Items), query, "outbox"),
+		Alarms: pagedListOf(d.Alarms, in.commandRows(d.Alarms.Items), query, "alarms"),
 	}
 }
 

@@ -102,5 +102,5 @@ func TestANodeShowsItsOwnWorldsAndSaysWhereTheOthersAre(t *testing.T) {
 	// A handle's calls cross nodes, though the inspector never makes one for a world elsewhere.
 	details, err := w.Details(t.Context(), runtime.DetailsQuery{})
 	require.NoError(t, err)
-	assert.Equal(t, []runtime.Connection{{User: "ana", Connected: true}}, details.Connections.Items)
+	assert.Equal(t, []runtime.SeatInfo{{User: "ana", Connected: true}}, details.Seats.Items)
 }

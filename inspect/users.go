@@ -24,7 +24,7 @@ func (in *inspector) users(ctx context.Context, query url.Values) (page, error) 
 type userView struct {
 	Name        string
 	Where       runtime.Whereabouts
-	Connection  *runtime.Connection // nil unless their world is open here, and answers
+	Connection  *runtime.SeatInfo // nil unless their world is open here, and answers
 	TravelingTo string
 	// Err says what could not be read. The page shows the rest.
 	Err        error
@@ -82,7 +82,7 @@ func (in *inspector) inboxPage(inbox []runtime.WaitingCommand, query url.Values,
 }
 
 func (in *inspector) locate(ctx context.Context, v *userView) (err error) {
-	v.Where, err = runtime.LocatePlayer(ctx, in.rt, v.Name)
+	v.Where, err = in.rt.LocatePlayer(ctx, v.Name)
 	if err != nil || v.Where.World == "" {
 		return err
 	}
@@ -92,7 +92,7 @@ func (in *inspector) locate(ctx context.Context, v *userView) (err error) {
 	}
 	// A world that is on another node, asleep or stuck says so on its own page.
 	details, _ := ask(ctx, in, w, (*runtime.World).Details, runtime.DetailsQuery{User: v.Name})
-	if seats := details.Connections.Items; len(seats) > 0 {
+	if seats := details.Seats.Items; len(seats) > 0 {
 		v.Connection = &seats[0]
 	}
 	return nil

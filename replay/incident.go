@@ -41,15 +41,15 @@ type Failure struct {
 	Err error
 	// From is the kept checkpoint that the inputs follow, and At is the tick or the input that fails.
 	From, At Input
-	// Inputs is what is left of Before of them. No one can be taken away. Ticks are not among them.
-	Inputs []Input
-	Before int
+	// Inputs are those that the failure still needs after shrinking, without the ticks. Recorded is how many there were before.
+	Inputs   []Input
+	Recorded int
 }
 
 // String lists the inputs, and gives the stack of a panic.
 func (f *Failure) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%v\nIt fails at %v\nFrom the checkpoint of tick %d, it takes %d of the %d inputs:\n", f.Err, f.At, f.From.Tick, len(f.Inputs), f.Before)
+	fmt.Fprintf(&text, "%v\nIt fails at %v\nFrom the checkpoint of tick %d, it takes %d of the %d inputs:\n", f.Err, f.At, f.From.Tick, len(f.Inputs), f.Recorded)
 	for _, in := range f.Inputs {
 		fmt.Fprintf(&text, "\t%v\n", in)
 	}
@@ -59,7 +59,8 @@ func (f *Failure) String() string {
 // maxTrials bounds how often Shrink runs an incident.
 const maxTrials = 2000
 
-// Shrink is [Test] without the test. It returns nil if nothing fails, and an error if this build cannot run an input at all.
+// Shrink replays the recording until game code panics or a check fails, and then drops the inputs that the failure does not need, in at
+// most 2,000 trials. It returns nil if nothing fails, and an error if this build cannot run an input at all.
 func (r *Replay) Shrink(ctx context.Context, checks ...func(*world.World) error) (*Failure, error) {
 	s := &shrinker{head: &r.head, checks: checks}
 	found, err := s.find(ctx, r.starts[0].Segment)
@@ -89,7 +90,7 @@ func (r *Replay) Shrink(ctx context.Context, checks ...func(*world.World) error)
 		}
 		size = max(1, size/2)
 	}
-	failure.From, failure.Before = s.from, len(shown(s.inputs))
+	failure.From, failure.Recorded = s.from, len(shown(s.inputs))
 	failure.Inputs = shown(kept)
 	return failure, nil
 }

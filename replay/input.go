@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/greenroom/greenroom/history"
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/text/terminal"
 	"github.com/greenroom/greenroom/internal/world/recording"
@@ -19,10 +20,10 @@ type Input struct {
 	Time time.Time
 	// Tick is how many ticks the world has run after it.
 	Tick uint64
-	// Kind is "tick", "command", "key", "join", "leave", "connection", "letters", "inbox", "alarms", "work" (the end of background
-	// work), "switch", "gap" (the world jumps to the kept checkpoint behind a gap), "open" (the world goes on from its stored state, as
-	// after a crash) or "runtime" (the runtime's own books).
-	Kind string
+	// Kind is one of the four below, or history's Command, Key, Join, Leave, Letter, Inbox, Alarm or Switch. One input may bring several
+	// letters or alarms. With history.Gap the world jumps to the kept checkpoint behind a gap, and with history.Open it goes on from its
+	// stored state, as after a crash.
+	Kind history.Kind
 	// User is who gave it, or whom it is about. Name is that of a command or a key.
 	User, Name string
 	// Arguments is those of a command.
@@ -31,13 +32,21 @@ type Input struct {
 	Err error
 }
 
-var inputKinds = map[string]string{
-	"Tick": "tick", "Enter": "join", "Screen": "join", "Leave": "leave", "Connection": "connection", "Receive": "letters",
-	"ReadInbox": "inbox", "Ring": "alarms", "WorkDone": "work", "Load": "switch",
+// The kinds of input that a history does not list.
+const (
+	Tick       history.Kind = "tick"
+	Connection history.Kind = "connection" // a player drops or comes back
+	Work       history.Kind = "work"       // background work has ended
+	Runtime    history.Kind = "runtime"    // the runtime updates its own records
+)
+
+var inputKinds = map[string]history.Kind{
+	"Tick": Tick, "Enter": history.Join, "Screen": history.Join, "Leave": history.Leave, "Connection": Connection,
+	"Receive": history.Letter, "ReadInbox": history.Inbox, "Ring": history.Alarm, "WorkDone": Work, "Load": history.Switch,
 }
 
 func inputOf(m move, at tape.Moment) Input {
-	in := Input{Kind: "tick"}
+	in := Input{Kind: Tick}
 	if m.item != nil {
 		in = describe(&m.item.Entry)
 	}
@@ -46,15 +55,15 @@ func inputOf(m move, at tape.Moment) Input {
 }
 
 func describe(e *tape.Entry) Input {
-	in := Input{Time: e.Time.UTC(), Tick: e.Tick, Kind: e.Kind.String(), User: e.User}
+	in := Input{Time: e.Time.UTC(), Tick: e.Tick, Kind: history.Kind(e.Kind.String()), User: e.User}
 	switch e.Kind {
 	case tape.Command, tape.Press:
 		in.Name = e.Name
 		in.Arguments, _ = codec.ToJSON(e.Data) // a key has none
 	case tape.Input:
-		in.Kind = cmp.Or(inputKinds[e.Name], "runtime")
+		in.Kind = cmp.Or(inputKinds[e.Name], Runtime)
 	case tape.Keyframe:
-		in.Kind = "gap"
+		in.Kind = history.Gap
 	}
 	return in
 }
@@ -62,8 +71,8 @@ func describe(e *tape.Entry) Input {
 // String returns one line, such as: tick 120 at 2026-03-01 14:03:07.250Z: command Trade {"Item":"sword"} by "eve".
 func (in Input) String() string {
 	text := fmt.Sprintf("tick %d at %s", in.Tick, in.Time.Format(recording.TimeLayout))
-	if in.Kind != "tick" {
-		text += ": " + strings.Join(strings.Fields(in.Kind+" "+in.Name), " ")
+	if in.Kind != Tick {
+		text += ": " + strings.Join(strings.Fields(string(in.Kind)+" "+in.Name), " ")
 	}
 	if len(in.Arguments) > len("{}") {
 		text += fmt.Sprintf(" %.300s", in.Arguments)

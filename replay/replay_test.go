@@ -99,7 +99,7 @@ func TestATickThatRanTwiceIsTakenFromItsLastRun(t *testing.T) {
 		assert.Equal(n, 1, smithy(r).Rung)
 		in, err := r.Find(n.ctx, func(w *world.World) bool { return world.Get[armory.Smithy](w).Rung == 0 })
 		require.NoError(n, err)
-		assert.Equal(n, "open", in.Kind)
+		assert.Equal(n, history.Open, in.Kind)
 	})
 }
 
@@ -156,7 +156,7 @@ func (n *town) test(rules armory.Rules, path string, checks ...func(*world.World
 	var inputs []string
 	if v.failure != nil {
 		for _, in := range v.failure.Inputs {
-			inputs = append(inputs, in.User+" "+in.Kind+" "+in.Name)
+			inputs = append(inputs, in.User+" "+string(in.Kind)+" "+in.Name)
 		}
 	}
 	return v.failure, inputs
@@ -288,7 +288,7 @@ func TestABaselineNamesTheVeryTick(t *testing.T) {
 			require.NoError(n, errors.Join(err, r.Close()))
 			require.Len(n, report.Differences, differences)
 			for _, d := range report.Differences {
-				assert.Equal(n, []any{true, "tick", uint64(333), "Heat"}, []any{d.Exact, d.Input.Kind, d.Input.Tick, d.Field})
+				assert.Equal(n, []any{true, replay.Tick, uint64(333), "Heat"}, []any{d.Exact, d.Input.Kind, d.Input.Tick, d.Field})
 			}
 		}
 	})

@@ -51,8 +51,9 @@ type Difference struct {
 	FromTick uint64
 	// Component and Field are empty if it is the input's outcome that differs. The runtime's own state has no component.
 	Component, Field string
-	What             string
-	Cause            Cause
+	// What says in words how the two differ.
+	What  string
+	Cause Cause
 	// Hint, unless empty, names fused floating point as a possible cause.
 	Hint string
 }

@@ -116,7 +116,7 @@ func TestAnAlarmThatFellDueInDowntimeRingsOnce(t *testing.T) {
 				r.setAlarm(r.open(rt, "town"), time.Hour, "due")
 				end(r, rt)
 				time.Sleep(2 * time.Hour)
-				tool := r.start(func(c *runtime.Config) { c.LeaveClosedWorlds = true })
+				tool := r.start(func(c *runtime.Config) { c.NoOpenForAlarms = true })
 				time.Sleep(time.Minute)
 				require.Zero(t, rings.Load())
 				require.NoError(t, tool.Stop(r.ctx))

@@ -34,11 +34,14 @@ func Durable() AskOption { return AskOption{durable: true} }
 // IdempotencyKey makes a command idempotent. If the same sender has already succeeded with that key, the command is not run again,
 // and the first reply is returned. Keys are saved with the effects of their commands. An empty key is no key.
 //
-// The world keeps the key, so use it for the host's commands. A player who has changed worlds is a stranger there: use [Receipt].
+// Only this world remembers the key, so use it for the host's commands. For a player, who may be in another world by the time of the
+// retry, use [Receipt].
 func IdempotencyKey(key string) AskOption { return AskOption{key: key} }
 
 // Receipt is [IdempotencyKey] for a player's command. The key and the reply are kept in the player's profile, so a retry is safe in
 // whichever world they are by then. A profile keeps its newest Limits.Receipts keys, and 32 KiB of their replies.
+//
+// Ask refuses it from the host with saveload.ErrInvalid, since the host has no profile. [SendToPlayer] takes it.
 func Receipt(key string) AskOption { return AskOption{receipt: key} }
 
 // Ask gives a command or a query to a world, and returns its reply, which must be an R. With R as any, it takes a command

@@ -43,9 +43,9 @@ type Config struct {
 	// RefuseWorldsInOverload makes opening a world that is not open fail with [ErrOverloaded] while [Runtime.Overloaded].
 	RefuseWorldsInOverload bool
 
-	// LeaveClosedWorlds keeps the runtime from opening worlds for their alarms. Set it in a tool that runs beside a backend, or on
+	// NoOpenForAlarms keeps the runtime from opening worlds for their alarms. Set it in a tool that runs beside a backend, or on
 	// a backup.
-	LeaveClosedWorlds bool
+	NoOpenForAlarms bool
 
 	// Bundles are the asset bundles to load besides Equipped. Nil means Server, as on a dedicated server.
 	Bundles []experience.Bundle
@@ -106,18 +106,18 @@ type Limits struct {
 	// IdempotencyKeys is how many keys a world remembers. When it has no room, it forgets the oldest. If one sender holds
 	// half of the keys, that sender's own oldest goes first, so that it cannot push out everyone else's. Default: 4,096.
 	IdempotencyKeys int
+	// ReplyBytes bounds the replies that are remembered with those keys. The oldest replies are dropped, and their keys are kept:
+	// a retry then gets [ErrReplyLost]. Default: 64 MiB.
+	ReplyBytes int64
 	// Receipts is how many receipts a profile keeps. When it has no room, it forgets the oldest. Default: 256.
 	Receipts int
 	// Inbox bounds the commands that wait for one user. They may also take at most 1 MiB together. Default: 1,024.
 	Inbox int
-	// ReplyBytes bounds the replies that are remembered with those keys. The oldest replies are dropped, and their keys are kept:
-	// a retry then gets [ErrReplyLost]. Default: 64 MiB.
-	ReplyBytes int64
 	// WorldBytes bounds a world's saved state, before compression: its components, tables, seats, timers, outbox and replies.
 	// Past it, new players are refused, and so is every type of command that has made the world grow since, with
 	// saveload.ErrTooLarge, until the world has shrunk. What the world holds is always saved. Default: 2 GiB.
 	WorldBytes int64
-	// Timers bounds one world's timers and alarms in the same way. Default: 2,000,000.
+	// Timers bounds one world's timers and alarms, as WorldBytes bounds its size. Default: 2,000,000.
 	Timers int
 	// CatchUp is the most ticks that a late world runs at once; it skips the rest. In an overloaded runtime it runs
 	// one. Default: 5.
@@ -143,7 +143,8 @@ type Timeouts struct {
 	// Mail is how long a command from world.Send waits for a receiver that does not exist, or has given up restarting. Then it
 	// goes back to its sender. Default: 5 minutes.
 	Mail time.Duration
-	// Flush bounds how long Close and Delete wait for a world's commands to others to be delivered. Default: 5 s.
+	// Flush bounds how long Close and Delete wait for a world's commands to others to be delivered, and how long
+	// FlushRecordings waits for the store. Default: 5 s.
 	Flush time.Duration
 }
 

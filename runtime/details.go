@@ -28,25 +28,25 @@ type Excerpt struct {
 }
 
 // DetailsQuery says where the lists of [Details] begin: each at the Next of an earlier page, or at its start. With a User, only that
-// user's connection is listed.
+// user's seat is listed.
 type DetailsQuery struct {
-	Connections, Outbox, Alarms string
-	User                        string
+	Seats, Outbox, Alarms string
+	User                  string
 }
 
 // Details is what goes on in a world, for people to look at.
 type Details struct {
 	// Components have their Tables, and no State.
-	Components  []ComponentInfo
-	Connections Page[Connection]
+	Components []ComponentInfo
+	Seats      Page[SeatInfo]
 	// Connected counts the seats whose players are connected, and Watching the players who have a view open.
 	Connected, Watching int
 	// Outbox holds the letters that no receiver has confirmed, the oldest first. Alarms has the earliest first.
 	Outbox, Alarms Page[WaitingCommand]
 }
 
-// Connection describes a seat and its player.
-type Connection struct {
+// SeatInfo describes a seat and its player.
+type SeatInfo struct {
 	User string
 	// Connected is false for a player who has dropped, or has not come back since the world resumed.
 	Bot, Connected bool
@@ -71,11 +71,11 @@ type WaitingCommand struct {
 	// Due is when an alarm runs next, and Failures how often in a row it has failed.
 	Due      time.Time
 	Failures int
-	// Failure says why a letter is on its way back, or why an alarm keeps failing.
-	Failure string
+	// Reason says why a letter is on its way back, or why an alarm keeps failing.
+	Reason string
 }
 
-// Details lists the tables, connections, outbox and alarms of a running world. It does not wake the world, and its error matches
+// Details lists the tables, seats, outbox and alarms of a running world. It does not wake the world, and its error matches
 // saveload.ErrNotFound if that is not running. It counts toward Limits.Commands.
 func (w *World) Details(ctx context.Context, query DetailsQuery) (Details, error) {
 	q, err := query.parse()
@@ -105,14 +105,14 @@ func (query DetailsQuery) parse() (driver.DetailsQuery, error) {
 		_, err := fmt.Sscanf(cmp.Or(text, "0.0"), bookmarkFormat, &into.Due, &into.Number)
 		return invalidUnless(err == nil, "%.64q is not the place of a page", text)
 	}
-	err := cmp.Or(parse(query.Connections, &q.Seats), parse(query.Outbox, &q.Outbox), parse(query.Alarms, &q.Alarms))
+	err := cmp.Or(parse(query.Seats, &q.Seats), parse(query.Outbox, &q.Outbox), parse(query.Alarms, &q.Alarms))
 	return q, err
 }
 
 func detailsOf(d driver.Details) Details {
 	details := Details{
 		Connected: d.Connected, Watching: d.Watching, Outbox: pageOf(d.Outbox, waitingCommandOf), Alarms: pageOf(d.Alarms, waitingCommandOf),
-		Connections: pageOf(d.Seats, func(seat driver.SeatDetails) Connection { return Connection(seat) }),
+		Seats: pageOf(d.Seats, func(seat driver.SeatDetails) SeatInfo { return SeatInfo(seat) }),
 	}
 	for _, c := range d.Components {
 		component := ComponentInfo{Name: c.Name, Version: c.Version, Active: c.Active}
@@ -138,7 +138,7 @@ func pageOf[From, To any](list driver.List[From], convert func(From) To) Page[To
 }
 
 func waitingCommandOf(p driver.Pending) WaitingCommand {
-	command := WaitingCommand{Name: p.Command, Arguments: excerptOf(p.Arguments), To: p.To, ToPlayer: p.ToPlayer, Failures: p.Failures, Failure: p.Failure}
+	command := WaitingCommand{Name: p.Command, Arguments: excerptOf(p.Arguments), To: p.To, ToPlayer: p.ToPlayer, Failures: p.Failures, Reason: p.Failure}
 	if p.Due != 0 {
 		command.Due = p.Due.Time()
 	}

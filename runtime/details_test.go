@@ -68,11 +68,11 @@ func TestDetailsSayWhoIsConnectedAndWhoWatches(t *testing.T) {
 		l.step(w, 20)
 
 		details := l.details(w, runtime.DetailsQuery{})
-		assert.Equal(l, []runtime.Connection{
+		assert.Equal(l, []runtime.SeatInfo{
 			{User: "ana", Connected: true, Views: 1}, {User: "ben", GraceLeft: 29 * time.Second}, {User: "bot", Bot: true, Connected: true},
-		}, details.Connections.Items)
-		assert.Equal(l, [3]int{3, 2, 1}, [3]int{details.Connections.Total, details.Connected, details.Watching})
-		assert.Equal(l, details.Connections.Items[1:2], l.details(w, runtime.DetailsQuery{User: "ben"}).Connections.Items)
+		}, details.Seats.Items)
+		assert.Equal(l, [3]int{3, 2, 1}, [3]int{details.Seats.Total, details.Connected, details.Watching})
+		assert.Equal(l, details.Seats.Items[1:2], l.details(w, runtime.DetailsQuery{User: "ben"}).Seats.Items)
 	})
 }
 

@@ -30,30 +30,35 @@ func (rt *Runtime) forgetThen(erase eraser) eraser {
 				if _, err := erased.Wait(context.Background()); err != nil {
 					return struct{}{}, err
 				}
-				return struct{}{}, rt.endErasure(user, nil)
+				found, err := rt.eraseFromRecordings(user)
+				if found && err == nil { // a second erasure clears the store's files of what the recordings held
+					return erase(user).Wait(context.Background())
+				}
+				return struct{}{}, err
 			})
 			return done
 		}
 		engine.Job("erase", done, func() (struct{}, error) {
 			forgetErr := rt.forgetEverywhere(user)
+			_, recordingsErr := rt.eraseFromRecordings(user) // before the store clears its files of what has been overwritten
 			if _, err := erase(user).Wait(context.Background()); err != nil {
 				return struct{}{}, err
 			}
-			return struct{}{}, rt.endErasure(user, forgetErr)
+			if forgetErr != nil {
+				forgetErr = fmt.Errorf("the user is erased from the store, but call Forget again for: %w", forgetErr)
+			}
+			return struct{}{}, errors.Join(recordingsErr, forgetErr)
 		})
 		return done
 	}
 }
 
-// endErasure takes a user who has been erased from the store out of the recordings too.
-func (rt *Runtime) endErasure(user string, forgetErr error) error {
-	if err := recording.Erase(context.Background(), rt.recordings(), user); err != nil {
-		return errors.Join(fmt.Errorf("the user's saves and profile are erased, but call Erase again for the recordings: %w", err), forgetErr)
+func (rt *Runtime) eraseFromRecordings(user string) (found bool, err error) {
+	found, err = recording.Erase(context.Background(), rt.recordings(), user)
+	if err != nil {
+		err = fmt.Errorf("the user's saves and profile are erased, but call Erase again for the recordings: %w", err)
 	}
-	if forgetErr != nil {
-		return fmt.Errorf("the user is erased from the store, but call Forget again for: %w", forgetErr)
-	}
-	return nil
+	return found, err
 }
 
 func (rt *Runtime) forgetEverywhere(user string) error {

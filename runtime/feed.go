@@ -15,12 +15,12 @@ import (
 // busyPause is how long a feed waits for a world that other senders keep full.
 const busyPause = time.Millisecond
 
-// Feed gives a world durable commands in order, many at a time, and leaves no holes: whatever happens, the world holds the
-// feed's first so many commands and none after them. When the world is busy, a feed waits instead of being refused.
+// Feed gives a world durable commands in order, many at a time, and leaves no holes: whatever happens, the world holds commands
+// 1 to n of the feed, for some n, and none after them. When the world is busy, a feed waits instead of being refused.
 //
 // The first error, a handler's own included, ends the feed, and every later call returns it. After [ErrOutcomeUnknown], the
-// world may hold more commands than [Feed.Durable] counts. So keep the feed's position in a component, and start a new feed
-// from what a [Durable] query says of it.
+// world may hold more commands than [Feed.Durable] counts. So have the handler count the commands in a component.
+// To go on after an error, read that count with a query and the option [Durable], and start a new feed there.
 //
 // A Feed is for one goroutine at a time. Replies are dropped. With C as any, it takes commands of several types.
 type Feed[C any] struct {

@@ -22,7 +22,7 @@ func (m *Mirror) Apply(patch []byte) error {
 	return nil
 }
 
-// Tick returns that of the last patch.
+// Tick returns the world's tick as of the last patch that was applied.
 func (m *Mirror) Tick() uint64 { return m.mirror.Tick() }
 
 // ViewRows returns a copy of the rows of a view of a table or of the players.

@@ -163,11 +163,7 @@ func TestWorldsAreListedInTheOrderOfOpeningAsOthersClose(t *testing.T) {
 			require.NoError(l, l.open(rt, name).Close(l.ctx))
 			want = slices.Delete(want, i, i+1)
 			assert.Equal(l, want, names(rt.Worlds(l.ctx)))
-			assert.Equal(l, want[2:6], names(rt.WorldsFrom(l.ctx, 2, 4)))
 			want = append(want, l.open(rt, name, runtime.Stepped).Name())
 		}
-		assert.Empty(l, names(rt.WorldsFrom(l.ctx, 12, 4)))
-		_, err := rt.WorldsFrom(l.ctx, -1, 4)
-		assert.ErrorContains(l, err, "negative")
 	})
 }

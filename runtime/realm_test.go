@@ -187,7 +187,7 @@ func (pocket *Pocket) gift(_ *world.Player, c Gift) (struct{}, error) {
 }
 
 func (pocket *Pocket) sail(p *world.Player, c Sail) (struct{}, error) {
-	options := map[string][]world.TravelOption{"lasting": {world.Create("Town")}, "ephemeral": {world.CreateEphemeral("Town")}}[c.Create]
+	options := map[string][]world.TravelOption{"lasting": {world.OrCreate("Town")}, "ephemeral": {world.OrCreateEphemeral("Town")}}[c.Create]
 	err := world.Travel(p, c.To, c.Landing, options...)
 	if err == nil {
 		pocket.Gold -= c.Fare
@@ -254,7 +254,7 @@ func (r *realm) storedPocket(rt *runtime.Runtime, user string) Pocket {
 
 func (r *realm) locate(rt *runtime.Runtime, user string) runtime.Whereabouts {
 	r.Helper()
-	where, err := runtime.LocatePlayer(r.ctx, rt, user)
+	where, err := rt.LocatePlayer(r.ctx, user)
 	require.NoError(r, err)
 	return where
 }

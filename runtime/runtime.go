@@ -37,8 +37,8 @@ type Runtime struct {
 	bundles   []experience.Bundle
 	maxEvents int
 	ownsStore bool
-	// leavesClosedWorlds says that no world is opened for its alarms.
-	leavesClosedWorlds bool
+	// noOpenForAlarms says that no world is opened for its alarms.
+	noOpenForAlarms bool
 
 	started *engine.Promise[actors.Tree]
 	tree    actors.Tree
@@ -56,7 +56,7 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	rt := &Runtime{cfg: s, bundles: slices.Clone(cfg.Bundles), maxEvents: cmp.Or(cfg.Limits.Events, 1024), leavesClosedWorlds: cfg.LeaveClosedWorlds}
+	rt := &Runtime{cfg: s, bundles: slices.Clone(cfg.Bundles), maxEvents: cmp.Or(cfg.Limits.Events, 1024), noOpenForAlarms: cfg.NoOpenForAlarms}
 	var edition *loading.Edition
 	if cfg.Content != nil {
 		if edition, err = readContent(cfg.Content, rt.bundles, s); err != nil {
@@ -96,7 +96,7 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 
 // startAlarms has closed worlds opened for their alarms, once there is content to open them with.
 func (rt *Runtime) startAlarms() {
-	if !rt.leavesClosedWorlds && rt.cfg.Edition.Get() != nil {
+	if !rt.noOpenForAlarms && rt.cfg.Edition.Get() != nil {
 		rt.tree.AlarmClock.Tell(messages.StartAlarms{})
 	}
 }

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"math"
 	"slices"
 	"time"
 
@@ -150,30 +149,12 @@ func (w *World) Status(ctx context.Context) (Status, error) {
 
 // Worlds describes the open worlds, in the order in which they were opened.
 func (rt *Runtime) Worlds(ctx context.Context) ([]Status, error) {
-	return rt.WorldsFrom(ctx, 0, math.MaxInt)
-}
-
-// WorldsFrom is [Runtime.Worlds] for one page: it passes over the first skip worlds, and describes at most limit.
-func (rt *Runtime) WorldsFrom(ctx context.Context, skip, limit int) ([]Status, error) {
-	if err := invalidUnless(skip >= 0 && limit >= 0, "skip is %d and limit is %d, and neither may be negative", skip, limit); err != nil {
-		return nil, err
-	}
-	worlds, err := rt.openWorlds(ctx)
-	statuses, now := []Status{}, rt.engine.Now()
-	for w := range worlds.Open {
-		if len(statuses) == limit {
-			break
-		}
-		if skip > 0 {
-			skip--
-		} else {
-			statuses = append(statuses, statusOf(w.Status(), now))
-		}
-	}
+	statuses := []Status{}
+	err := rt.EachWorld(ctx, func(status Status) { statuses = append(statuses, status) })
 	return statuses, err
 }
 
-// EachWorld is [Runtime.Worlds] for a caller that keeps little of each status.
+// EachWorld calls visit with the status of each open world, in the order of [Runtime.Worlds], without holding them all in memory.
 func (rt *Runtime) EachWorld(ctx context.Context, visit func(Status)) error {
 	worlds, err := rt.openWorlds(ctx)
 	now := rt.engine.Now()

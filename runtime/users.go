@@ -81,7 +81,7 @@ type Whereabouts struct {
 
 // LocatePlayer says which world a user is in, on any node, and which they were last in. It wakes and opens nothing. For a user
 // whom no world has seen, both are empty.
-func LocatePlayer(ctx context.Context, rt *Runtime, user string) (where Whereabouts, err error) {
+func (rt *Runtime) LocatePlayer(ctx context.Context, user string) (where Whereabouts, err error) {
 	if err := driver.CheckName("user", user); err != nil {
 		return where, err
 	}
@@ -106,7 +106,7 @@ func LocatePlayer(ctx context.Context, rt *Runtime, user string) (where Whereabo
 // a player whose ephemeral world has ended gets the one before it. The error matches saveload.ErrNotFound if there is no such world,
 // as for a new user.
 func (rt *Runtime) Rejoin(ctx context.Context, user string, options ...JoinOption) (*Player, error) {
-	where, err := LocatePlayer(ctx, rt, user)
+	where, err := rt.LocatePlayer(ctx, user)
 	if err != nil {
 		return nil, err
 	}

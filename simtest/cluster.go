@@ -127,9 +127,9 @@ func (v *Server) Separate(other *Server, span time.Duration) {
 	v.sim.wires.cut(other.name, v.name, span)
 }
 
-// Pause keeps all of a server's actors and jobs from running for a span of time, as a stopped process or a frozen machine
+// Freeze keeps all of a server's actors and jobs from running for a span of time, as a stopped process or a frozen machine
 // does. It does not block. Threads cannot be paused, so there it is [Server.Isolate].
-func (v *Server) Pause(span time.Duration) {
+func (v *Server) Freeze(span time.Duration) {
 	switch p := v.running(); {
 	case v.sim.core == nil:
 		v.Isolate(span)
@@ -139,10 +139,10 @@ func (v *Server) Pause(span time.Duration) {
 	}
 }
 
-// pausedFor gives the fault Pause its chance, and returns for how long the process stays paused.
+// pausedFor gives the fault Freeze its chance, and returns for how long the process stays paused.
 func (s *Sim) pausedFor(p *process, task string) time.Duration {
 	if p.server != nil && p.server.cfg.Cluster != nil && p.pausedUntil <= s.core.Elapsed() {
-		if variant := s.strikesAt(Pause, task, len(spans)); variant > 0 {
+		if variant := s.strikesAt(Freeze, task, len(spans)); variant > 0 {
 			s.faultf("%s is paused for %v", p.name, s.span(variant))
 			p.pausedUntil = s.core.Elapsed() + s.span(variant)
 		}

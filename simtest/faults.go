@@ -31,7 +31,7 @@ const (
 	AssetFails
 	// AssetHangs holds an asset's load up for as long as 2 minutes, whatever its context says.
 	AssetHangs
-	// ServiceFails makes a [Sim.Call] fail, and parts the effect of a [CallService] from its reply.
+	// ServiceFails makes a [Sim.Call] fail. A [CallService] may then fail with or without its effect, or have its effect twice.
 	ServiceFails
 	// Panic makes a call into a world's game code panic, after it has done its work.
 	Panic
@@ -40,8 +40,8 @@ const (
 	// Crash kills a server between two steps, as [Server.Crash] does.
 	Crash
 
-	// Pause keeps a whole server of a cluster from running for up to 40 s, as [Server.Pause] does.
-	Pause
+	// Freeze keeps a whole server of a cluster from running for up to 40 s, as [Server.Freeze] does.
+	Freeze
 	// Partition cuts a cluster's server off for up to 40 s: from another server, from etcd or from both, and sometimes
 	// in one direction only.
 	Partition
@@ -54,7 +54,7 @@ const (
 	NoFaults  Fault = 0
 	AllFaults Fault = Crash<<1 - 1
 	// ClusterFaults are those that only strike a cluster. For every fault there is, join them with AllFaults.
-	ClusterFaults = Pause | Partition | LostMessage | LateMessage
+	ClusterFaults = Freeze | Partition | LostMessage | LateMessage
 )
 
 // faultKinds has, for each fault, its name and the number of chances in which it strikes once at its usual rate.
@@ -64,7 +64,7 @@ var faultKinds = [...]struct {
 }{
 	{"StoreSlow", 4}, {"StoreDown", 12}, {"StoreFull", 10}, {"LostReply", 5}, {"LateWrite", 5}, {"AssetFails", 4},
 	{"AssetHangs", 4}, {"ServiceFails", 3}, {"Panic", 25}, {"Stall", 30}, {"Crash", 150},
-	{"Pause", 400}, {"Partition", 100}, {"LostMessage", 8}, {"LateMessage", 6},
+	{"Freeze", 400}, {"Partition", 100}, {"LostMessage", 8}, {"LateMessage", 6},
 }
 
 // spans are how long a fault lasts. They lie on both sides of the runtime's default timeouts.

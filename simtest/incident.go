@@ -21,8 +21,8 @@ import (
 	"github.com/greenroom/greenroom/world"
 )
 
-// Incident is a world as an exported incident found it, on a server of the simulation.
-type Incident struct {
+// Playback is a world as an exported incident found it, on a server of the simulation.
+type Playback struct {
 	Server *Server
 	World  string
 
@@ -37,27 +37,27 @@ type Incident struct {
 // StartFrom is [Sim.Start] for a store that holds the world and the profiles with which an exported incident begins. The clock
 // moves on to that time. It must come before any other server starts. A file that cannot be read fails the run.
 //
-// The world resumes as after a crash. [Incident.Play] then gives it the recorded inputs, under whatever faults are allowed.
-func (s *Sim) StartFrom(cfg runtime.Config, path string) *Incident {
-	i := &Incident{sim: s, players: map[string]*runtime.Player{}}
-	err := i.read(cfg, path)
+// The world resumes as after a crash. [Playback.Play] then gives it the recorded inputs, under whatever faults are allowed.
+func (s *Sim) StartFrom(cfg runtime.Config, path string) *Playback {
+	pb := &Playback{sim: s, players: map[string]*runtime.Player{}}
+	err := pb.read(cfg, path)
 	if len(s.servers) > 0 || s.core == nil {
 		err = errors.New("StartFrom must start the first server, and does not run on threads")
 	}
 	if err == nil {
-		s.Sleep(max(0, i.entries[0].Time.UTC().Sub(s.clients.Now())))
-		err = i.store(chain.Limits{MaxPayloadBytes: settings.SaveDefaults(cfg.Saves).MaxPayloadBytes})
+		s.Sleep(max(0, pb.entries[0].Time.UTC().Sub(s.clients.Now())))
+		err = pb.store(chain.Limits{MaxPayloadBytes: settings.SaveDefaults(cfg.Saves).MaxPayloadBytes})
 	}
 	if err != nil {
 		s.fail(checkSetUp, fmt.Sprintf("%s: %v", path, err))
 		s.FailNow()
 	}
-	i.Server = s.Start(cfg)
-	return i
+	pb.Server = s.Start(cfg)
+	return pb
 }
 
 // read takes the first life of the file.
-func (i *Incident) read(cfg runtime.Config, path string) error {
+func (pb *Playback) read(cfg runtime.Config, path string) error {
 	ctx := context.Background()
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -71,19 +71,19 @@ func (i *Incident) read(cfg runtime.Config, path string) error {
 	if len(starts) == 0 {
 		return errors.New("it holds no checkpoint")
 	}
-	i.World = file.World
+	pb.World = file.World
 	if data, err = file.Load(ctx, file.KeyframeOf(starts[0].Segment)); err != nil {
 		return err
 	}
 	var gameErr error
-	i.game, gameErr = (*driver.Registry)(cmp.Or(cfg.Registry, world.NewRegistry())).Compile()
-	i.keyframe, err = driver.DecodeKeyframe(ctx, i.World, data)
+	pb.game, gameErr = (*driver.Registry)(cmp.Or(cfg.Registry, world.NewRegistry())).Compile()
+	pb.keyframe, err = driver.DecodeKeyframe(ctx, pb.World, data)
 	for cursor := file.From(starts[0].Segment); err == nil; {
 		var item *recording.Item
 		if item, err = cursor.Next(ctx); err == nil && item.Kind == tape.Open && item.Segment > starts[0].Segment {
 			break
 		} else if err == nil && item.Kind != tape.Rollback {
-			i.entries = append(i.entries, item.Entry)
+			pb.entries = append(pb.entries, item.Entry)
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -93,17 +93,17 @@ func (i *Incident) read(cfg runtime.Config, path string) error {
 }
 
 // store writes the world, and the profile of each player as it first comes to the world.
-func (i *Incident) store(limits chain.Limits) error {
-	entrants, err := i.keyframe.TakeEntrants()
-	for n := range i.entries {
-		entrants = append(entrants, i.entrantsOf(&i.entries[n])...)
+func (pb *Playback) store(limits chain.Limits) error {
+	entrants, err := pb.keyframe.TakeEntrants()
+	for n := range pb.entries {
+		entrants = append(entrants, pb.entrantsOf(&pb.entries[n])...)
 	}
 	for _, e := range entrants {
-		if key := driver.ProfileKey(e.User); err == nil && len(e.Profile) > 0 && i.sim.store.heads[key].Serial == 0 {
-			_, err = i.put(key, driver.ProfileSchema, driver.ProfileVersion, e.Profile)
+		if key := driver.ProfileKey(e.User); err == nil && len(e.Profile) > 0 && pb.sim.store.heads[key].Serial == 0 {
+			_, err = pb.put(key, driver.ProfileSchema, driver.ProfileVersion, e.Profile)
 		}
 	}
-	c := i.keyframe.Checkpoint
+	c := pb.keyframe.Checkpoint
 	if c.Experience == "" { // the world was new
 		return err
 	}
@@ -112,34 +112,34 @@ func (i *Incident) store(limits chain.Limits) error {
 	if err = cmp.Or(err, contentErr); err != nil {
 		return err
 	}
-	_, err = chain.Replace(i.World, chain.Position{}, limits, content, func(txn chain.Txn) (head chain.Head, err error) {
+	_, err = chain.Replace(pb.World, chain.Position{}, limits, content, func(txn chain.Txn) (head chain.Head, err error) {
 		for _, piece := range txn.Put {
-			_, pieceErr := i.put(piece.Key, chain.PieceSchema, chain.Version, piece.Payload)
+			_, pieceErr := pb.put(piece.Key, chain.PieceSchema, chain.Version, piece.Payload)
 			err = cmp.Or(err, pieceErr)
 		}
 		if txn.Root == nil || err != nil {
 			return head, err
 		}
-		root, err := i.put(driver.WorldKey(i.World), chain.RootSchema, chain.Version, txn.Root)
+		root, err := pb.put(driver.WorldKey(pb.World), chain.RootSchema, chain.Version, txn.Root)
 		return chain.HeadOf(&root), err
 	})
 	return err
 }
 
-func (i *Incident) put(key saveload.Key, schema string, version int, payload []byte) (saveload.Head, error) {
-	st := i.sim.store
-	info := saveload.Info{Schema: schema, Version: version, Size: int64(len(payload)), SavedAt: i.sim.clients.Now().UTC()}
+func (pb *Playback) put(key saveload.Key, schema string, version int, payload []byte) (saveload.Head, error) {
+	st := pb.sim.store
+	info := saveload.Info{Schema: schema, Version: version, Size: int64(len(payload)), SavedAt: pb.sim.clients.Now().UTC()}
 	write := saveload.Write{Key: key, Record: saveload.Record{Info: info, Data: record.Seal(key, schema, version, payload)}}
 	outcome := st.Store.Commit(context.Background(), []saveload.Txn{{ID: saveload.WriteID{math.MaxUint8}, Writes: []saveload.Write{write}}})[0]
 	if outcome.Err != nil {
 		return saveload.Head{}, outcome.Err
 	}
 	st.heads[key] = outcome.Heads[0]
-	i.sim.checks.Preloaded(key, outcome.Heads[0].Revision, payload)
+	pb.sim.checks.Preloaded(key, outcome.Heads[0].Revision, payload)
 	return outcome.Heads[0], nil
 }
 
-func (i *Incident) entrantsOf(e *tape.Entry) []driver.Entrant {
+func (pb *Playback) entrantsOf(e *tape.Entry) []driver.Entrant {
 	if e.Kind != tape.Input {
 		return nil
 	}
@@ -147,7 +147,7 @@ func (i *Incident) entrantsOf(e *tape.Entry) []driver.Entrant {
 		load, _ := driver.DecodeLoad(e) // one that cannot be read seats nobody
 		return load.Waiting
 	}
-	input, _ := i.game.Decode(e) // as above
+	input, _ := pb.game.Decode(e) // as above
 	if enter, is := input.(driver.Enter); is {
 		return []driver.Entrant{enter.Entrant}
 	}
@@ -157,88 +157,88 @@ func (i *Incident) entrantsOf(e *tape.Entry) []driver.Entrant {
 // Play gives the world what it was given in production, up to its first restart: the joins, commands, keys, letters and switches,
 // each once, at its tick and its time. It reconnects after a fault, and goes on whatever an input comes to. Background work,
 // timers and alarms run for real.
-func (i *Incident) Play() {
-	for _, p := range i.keyframe.Present {
+func (pb *Playback) Play() {
+	for _, p := range pb.keyframe.Present {
 		if !p.Private {
-			i.try(func(ctx context.Context) error { return i.connect(ctx, p.User) })
+			pb.try(func(ctx context.Context) error { return pb.connect(ctx, p.User) })
 		}
 	}
-	tick, goal := i.entries[0].Tick, i.keyframe.Goal
-	for n := range i.entries {
-		e := &i.entries[n]
+	tick, goal := pb.entries[0].Tick, pb.keyframe.Goal
+	for n := range pb.entries {
+		e := &pb.entries[n]
 		if e.Kind == tape.Input && e.Name == driver.LoadEntry {
 			load, _ := driver.DecodeLoad(e) // one that cannot be read leads nowhere
 			goal = load.Goal
 		}
-		give := i.inputOf(e, goal)
-		if give == nil && n < len(i.entries)-1 && e.Kind != tape.Alarm {
+		give := pb.inputOf(e, goal)
+		if give == nil && n < len(pb.entries)-1 && e.Kind != tape.Alarm {
 			continue
 		}
 		if ticks := int(e.Tick - tick); e.Tick > tick {
-			i.try(func(ctx context.Context) (err error) {
-				_, err = i.world.Step(ctx, ticks)
+			pb.try(func(ctx context.Context) (err error) {
+				_, err = pb.world.Step(ctx, ticks)
 				return err
 			})
 			tick = e.Tick
 		}
-		i.sim.Sleep(max(0, e.Time.UTC().Sub(i.sim.clients.Now())))
+		pb.sim.Sleep(max(0, e.Time.UTC().Sub(pb.sim.clients.Now())))
 		if give != nil {
-			i.try(give)
+			pb.try(give)
 		}
 	}
 }
 
 // try opens the world if need be, and forgets the handles if they may have gone stale.
-func (i *Incident) try(do func(context.Context) error) {
-	ctx, cancel := i.sim.WithTimeout(i.sim.ctx, incidentTimeout)
+func (pb *Playback) try(do func(context.Context) error) {
+	ctx, cancel := pb.sim.WithTimeout(pb.sim.ctx, incidentTimeout)
 	defer cancel()
 	var err error
-	if i.world == nil {
-		i.world, err = i.Server.Runtime().Open(ctx, i.World, i.keyframe.Goal.URL, runtime.Stepped, runtime.Assigned(i.keyframe.Goal.Experience),
-			runtime.TickRate(i.keyframe.TickRate), runtime.Seed(i.keyframe.Seed()))
+	if pb.world == nil {
+		pb.world, err = pb.Server.Runtime().Open(ctx, pb.World, pb.keyframe.Goal.URL, runtime.Stepped, runtime.Assigned(pb.keyframe.Goal.Experience),
+			runtime.TickRate(pb.keyframe.TickRate), runtime.Seed(pb.keyframe.Seed()))
 	}
 	if err == nil {
 		err = do(ctx)
 	}
 	if mayPass(err) {
-		i.world = nil
-		clear(i.players)
+		pb.world = nil
+		clear(pb.players)
 	}
 }
 
 const incidentTimeout = 10 * time.Second
 
-func (i *Incident) connect(ctx context.Context, user string, options ...runtime.JoinOption) (err error) {
-	if i.players[user] == nil {
-		i.players[user], err = i.world.Join(ctx, user, options...)
+func (pb *Playback) connect(ctx context.Context, user string, options ...runtime.JoinOption) (err error) {
+	if pb.players[user] == nil {
+		pb.players[user], err = pb.world.Join(ctx, user, options...)
 	}
 	return err
 }
 
 // inputOf returns what gives an entry to the world, or nil. goal is that of the last load.
-func (i *Incident) inputOf(e *tape.Entry, goal driver.Goal) func(context.Context) error {
-	if entrants := i.entrantsOf(e); len(entrants) > 0 {
+func (pb *Playback) inputOf(e *tape.Entry, goal driver.Goal) func(context.Context) error {
+	if entrants := pb.entrantsOf(e); len(entrants) > 0 {
 		return func(ctx context.Context) (err error) {
 			for _, entrant := range entrants {
-				delete(i.players, entrant.User)
-				err = errors.Join(err, i.connect(ctx, entrant.User, joinOptionsOf(entrant)...))
+				delete(pb.players, entrant.User)
+				err = errors.Join(err, pb.connect(ctx, entrant.User, joinOptionsOf(entrant)...))
 			}
 			return err
 		}
 	}
 	if e.Kind == tape.Switch { // the note follows its input
-		return func(ctx context.Context) error { return i.change(ctx, goal) }
+		return func(ctx context.Context) error { return pb.change(ctx, goal) }
 	}
-	input, err := i.game.Decode(e)
+	input, err := pb.game.Decode(e)
 	if err != nil {
 		return nil
 	}
 	as := func(user string, do func(context.Context, *runtime.Player) error) func(context.Context) error {
 		return func(ctx context.Context) error {
-			if err := i.connect(ctx, user); err != nil {
+			if err := pb.connect(ctx, user); err != nil {
 				return err
 			}
-			return do(ctx, i.players[user])
+			return do(ctx, pb.players[user])
 		}
 	}
 	switch in := input.(type) {
@@ -253,10 +253,10 @@ func (i *Incident) inputOf(e *tape.Entry, goal driver.Goal) func(context.Context
 		switch {
 		case e.Kind == tape.Inbox:
 			return func(ctx context.Context) error {
-				return runtime.SendToPlayer(ctx, i.Server.Runtime(), in.User, in.Command)
+				return runtime.SendToPlayer(ctx, pb.Server.Runtime(), in.User, in.Command)
 			}
 		case in.User == "":
-			return func(ctx context.Context) error { return ask(ctx, i.world) }
+			return func(ctx context.Context) error { return ask(ctx, pb.world) }
 		}
 		return as(in.User, func(ctx context.Context, p *runtime.Player) error { return ask(ctx, p) })
 	case driver.Press:
@@ -266,7 +266,7 @@ func (i *Incident) inputOf(e *tape.Entry, goal driver.Goal) func(context.Context
 		})
 	case driver.Leave:
 		return as(in.User, func(ctx context.Context, p *runtime.Player) error {
-			delete(i.players, in.User)
+			delete(pb.players, in.User)
 			return p.Leave(ctx)
 		})
 	case driver.Connection:
@@ -274,7 +274,7 @@ func (i *Incident) inputOf(e *tape.Entry, goal driver.Goal) func(context.Context
 			if in.Connected {
 				return nil
 			}
-			delete(i.players, in.User)
+			delete(pb.players, in.User)
 			return p.Drop(ctx)
 		})
 	}
@@ -291,12 +291,12 @@ func joinOptionsOf(e driver.Entrant) (options []runtime.JoinOption) {
 	return options
 }
 
-func (i *Incident) change(ctx context.Context, goal driver.Goal) (err error) {
+func (pb *Playback) change(ctx context.Context, goal driver.Goal) (err error) {
 	if !goal.FeaturesOnly {
-		return i.world.Switch(ctx, goal.URL)
+		return pb.world.Switch(ctx, goal.URL)
 	}
 	for feature, on := range world.Sorted(goal.Overrides) {
-		err = errors.Join(err, i.world.SetFeature(ctx, feature, on))
+		err = errors.Join(err, pb.world.SetFeature(ctx, feature, on))
 	}
 	return err
 }

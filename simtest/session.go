@@ -38,9 +38,14 @@ func (s *Sim) Session(user, world string, servers ...*Server) *Session {
 // MoveTo makes the session join another world before its next command. That is the client's own choice, unlike world.Travel.
 func (c *Session) MoveTo(world string) { c.world, c.sender = world, nil }
 
-// NewKey returns an idempotency key that no other command of the run has.
+// NewKey returns a key that no other command of the run has, so that a command which is sent again runs once. For a user it is a
+// runtime.Receipt, which follows them from world to world. For the host it is a runtime.IdempotencyKey.
 func (c *Session) NewKey() runtime.AskOption {
-	return runtime.IdempotencyKey(fmt.Sprint("key ", c.sim.keys.Add(1)))
+	key := fmt.Sprint("key ", c.sim.keys.Add(1))
+	if c.user == "" {
+		return runtime.IdempotencyKey(key)
+	}
+	return runtime.Receipt(key)
 }
 
 // Retry is runtime.Ask for a client that does not give up. It connects if need be, and sends the command until the handler has

@@ -112,6 +112,8 @@ func Do[R any, O Owner, C any](from O, command C) (reply R, err error) {
 // the receiver cannot take it. If the receiver does not exist or has failed for good, it goes back to [OnReturn] after the
 // runtime's Timeouts.Mail. An error means that it is not sent: the
 // outbox is full, this world is a fork, the name is not a world's, or C is not a host's command.
+//
+// Such a command is called a letter, and letters on their way are mail.
 func Send[C any](w *World, to string, command C) error { return w.core().Send(to, command, true) }
 
 // SendWithAutosave is [Send] for a command that is in no hurry. Send starts a checkpoint at once. This one waits for the next

@@ -24,7 +24,8 @@ import (
 //	Leaving(*Player)            a present player is about to go: the last chance to change the profile
 //	Left(*World, string)        a user's seat is gone; it follows every Joined, also after a resume
 //	Forget(*World, string)      a user was erased
-//	Changed() bool              asked at each checkpoint; false reuses the bytes from the last one; changes to a [Table] are saved regardless
+//	Changed() bool              asked at each checkpoint; false reuses the bytes from the last one, even for a Durable command;
+//	                            changes to a [Table] are saved regardless
 //	Snapshot() *T               a copy that the world will not change, to be encoded in the background
 func Component[T any](r *Registry, name string, options ...ComponentOption) {
 	addComponent[T](r, name, driver.ScopeWorld, worldHooks[T], options)

@@ -37,11 +37,11 @@ type TravelOption struct {
 	url      string
 }
 
-// Create opens the destination as a new world, with a URL as for the runtime's Open and the options of its Config.Worlds.
-func Create(url string) TravelOption { return TravelOption{driver.CreateLasting, url} }
+// OrCreate opens a destination that does not exist as a new world, with a URL as for the runtime's Open and the options of its Config.Worlds.
+func OrCreate(url string) TravelOption { return TravelOption{driver.CreateLasting, url} }
 
-// CreateEphemeral is [Create] for a world that is never stored, and that closes about five seconds after its last player has gone.
-func CreateEphemeral(url string) TravelOption { return TravelOption{driver.CreateEphemeral, url} }
+// OrCreateEphemeral is [OrCreate] for a world that is never stored, and that closes about five seconds after its last player has gone.
+func OrCreateEphemeral(url string) TravelOption { return TravelOption{driver.CreateEphemeral, url} }
 
 // Traveling reports whether the player is on the way to another world.
 func (p *Player) Traveling() bool { return p.core().Traveling() }

@@ -31,8 +31,8 @@ func ShowPlayers[S any](r *Registry, name string, show func(*Player) (S, bool), 
 	})
 }
 
-// ShowComponent registers a view of one value, which show makes from the component T whenever the world publishes. Everybody
-// sees that of a world's component. That of a player's or a pawn's component is seen by its own player alone.
+// ShowComponent registers a view of one value, which show makes from the component T whenever the world makes its players' patches.
+// If T is a world's component, every player sees the value. If it is a player's or a pawn's, only that player does.
 func ShowComponent[T, S any](r *Registry, name string, show func(*T) S) {
 	showRow := func(_ struct{}, component *T) (S, bool) { return show(component), true }
 	addView(r, name, reflect.TypeFor[T](), nil, showRow, nil, func() viewRows[struct{}, *T] { return new(componentRow[T]) })

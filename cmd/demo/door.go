@@ -46,7 +46,7 @@ func (d *door) logIn(r *http.Request) (gateway.Login, error) {
 	default:
 		return login, errors.New("the request has no secret")
 	}
-	where, err := runtime.LocatePlayer(r.Context(), d.rt, login.User)
+	where, err := d.rt.LocatePlayer(r.Context(), login.User)
 	if last := cmp.Or(where.World, where.Last); d.valleys[last] {
 		login.World = last
 	}

@@ -148,7 +148,7 @@ func (o *benchOptions) run(cmd *cobra.Command, workload bench.Workload) error {
 	} else if o.benchstat {
 		write = report.WriteBenchstat
 	}
-	return errors.Join(err, write(cmd.OutOrStdout()), o.writeHTML(report), report.Check(requirements...))
+	return errors.Join(err, write(cmd.OutOrStdout()), o.writeHTML(report, requirements), report.Check(requirements...))
 }
 
 func (o *benchOptions) measure(cmd *cobra.Command, requirements []bench.Requirement) (report bench.Report, err error) {
@@ -254,12 +254,12 @@ func benchTarget(location string) (bench.Target, error) {
 	}, nil
 }
 
-func (o *benchOptions) writeHTML(report bench.Report) error {
+func (o *benchOptions) writeHTML(report bench.Report, requirements []bench.Requirement) error {
 	if o.html == "" {
 		return nil
 	}
 	var page bytes.Buffer
-	if err := report.WriteHTML(&page); err != nil {
+	if err := report.WriteCheckedHTML(&page, requirements...); err != nil {
 		return err
 	}
 	return os.WriteFile(o.html, page.Bytes(), 0o666)

@@ -59,7 +59,9 @@ func TestBenchExitsWithOneWhenARequirementIsNotMet(t *testing.T) {
 	assert.Equal(t, exitFailure, result.code)
 	assert.Contains(t, result.stderr, "p50<1ns is not met")
 	assert.Equal(t, 2, strings.Count(result.stdout, "\nBenchmark"))
-	assert.FileExists(t, page)
+	html, err := os.ReadFile(page)
+	require.NoError(t, err)
+	assert.Contains(t, string(html), "<code>p50&lt;1ns</code> <b>is not met</b>")
 }
 
 type writerFunc func(text string)

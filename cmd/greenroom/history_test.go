@@ -20,7 +20,7 @@ import (
 // recordAPanic leaves a server running, in whose world eve has made game code panic.
 func recordAPanic(t *testing.T, world string) (dir string) {
 	ctx, dir := t.Context(), t.TempDir()
-	rt, err := runtime.Start(ctx, runtime.Config{Content: testarmory.Content, Registry: testarmory.Registry(testarmory.Rules{}), DataDir: dir})
+	rt, err := runtime.Start(ctx, armoryIn(dir))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, rt.Stop(context.WithoutCancel(ctx))) })
 	w, err := rt.Open(ctx, world, "", runtime.Record(time.Hour), runtime.Stepped)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/recording"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -219,15 +221,15 @@ func removePieces(ctx context.Context, store saveload.Store, key saveload.Key, h
 		return nil
 	}
 	w := worldWriter{store: store, key: key, head: head}
-	return w.deletePieces(ctx)
+	return errors.Join(w.deletePieces(ctx), recording.Delete(ctx, recordingsIn(ctx, store), key.Name))
 }
 
 func (o *savesOptions) eraseCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "erase USER",
 		Short: "Remove a user's saves, profile, history and name",
-		Long: `Remove a user's saves, profile, inbox, history and name, and end the user's claims. It cannot be undone.
-Backups and exports are not touched, and neither is what a world's own components hold about the user.`,
+		Long: `Remove a user's saves, profile, inbox, history and name, take the user out of all recordings, and end the user's claims.
+It cannot be undone. Backups and exports are not touched, and neither is what a world's own components hold about the user.`,
 		Example: "  greenroom saves erase ana --store data",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -254,8 +256,15 @@ func (o *savesOptions) erase(ctx context.Context, cmd *cobra.Command, store save
 	if !o.json {
 		notice(cmd, "erasing; a directory store rewrites its files, which can take a while")
 	}
+	var recordingsErr error
+	if driver.CheckName("user", user) == nil { // before the store clears its files of what has been overwritten
+		_, recordingsErr = recording.Erase(ctx, recordingsIn(ctx, store), user)
+	}
 	if err := store.Erase(ctx, user); err != nil {
 		return err
+	}
+	if recordingsErr != nil {
+		return fmt.Errorf("the user's saves and profile are erased, but run erase again for the recordings: %w", recordingsErr)
 	}
 	erased := struct {
 		User     string `json:"user"`

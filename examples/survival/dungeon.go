@@ -51,7 +51,7 @@ func (g *DungeonGate) delve(leader *world.Player, c Delve) (done, error) {
 	g.Opened++
 	dungeon := fmt.Sprintf("%s-dungeon-%d", w.Name(), g.Opened)
 	for _, member := range party {
-		if err := world.Travel(member, dungeon, Descend{From: w.Name()}, world.CreateEphemeral("dungeon")); err != nil {
+		if err := world.Travel(member, dungeon, Descend{From: w.Name()}, world.OrCreateEphemeral("dungeon")); err != nil {
 			world.EmitTo(member, TurnedBack{Reason: err.Error()})
 		}
 	}

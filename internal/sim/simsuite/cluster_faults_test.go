@@ -16,8 +16,8 @@ func TestASimulatedNodeIsEvictedOnlyIfEtcdMissesItForALease(t *testing.T) {
 		trouble func(a, b *simtest.Server)
 		evicted bool
 	}{
-		"a short pause": {func(a, _ *simtest.Server) { a.Pause(bankLease / 2) }, false},
-		"a long pause":  {func(a, _ *simtest.Server) { a.Pause(2 * bankLease) }, true},
+		"a short pause": {func(a, _ *simtest.Server) { a.Freeze(bankLease / 2) }, false},
+		"a long pause":  {func(a, _ *simtest.Server) { a.Freeze(2 * bankLease) }, true},
 		"isolation":     {func(a, _ *simtest.Server) { a.Isolate(3 * bankLease) }, true},
 		"separation":    {func(a, b *simtest.Server) { a.Separate(b, 3*bankLease) }, false},
 	} {

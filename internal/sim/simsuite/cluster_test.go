@@ -138,7 +138,7 @@ func (b *banking) makeTrouble() {
 		case 2:
 			b.Inject(simtest.Crash) // between any two steps
 		case 3:
-			server.Pause(span)
+			server.Freeze(span)
 		case 4:
 			server.Isolate(span)
 		case 5:

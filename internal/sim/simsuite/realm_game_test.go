@@ -104,7 +104,7 @@ func newRealmRegistry(s *simtest.Sim) *world.Registry {
 	}))
 	world.Handle(r, "Ride", func(b *belt, p *world.Player, c ride) (none, error) {
 		if strings.HasPrefix(c.To, dungeonPrefix) {
-			return spend(b, world.Travel(p, c.To, crown{}, world.CreateEphemeral("")))
+			return spend(b, world.Travel(p, c.To, crown{}, world.OrCreateEphemeral("")))
 		}
 		return spend(b, world.Travel(p, c.To, crown{}))
 	})

@@ -206,7 +206,7 @@ type traveler struct {
 
 func (c *traveler) connect(ctx context.Context) *runtime.Player {
 	rt := c.runtime()
-	where, err := runtime.LocatePlayer(ctx, rt, c.user)
+	where, err := rt.LocatePlayer(ctx, c.user)
 	if err != nil {
 		return nil
 	}

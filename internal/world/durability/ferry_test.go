@@ -42,7 +42,7 @@ func startFerry(t testing.TB, store saveload.Store, rang func()) *runtime.Runtim
 	world.PlayerComponent[Bag](r, "Bag")
 	world.Handle(r, "Board", func(b *Bag, p *world.Player, _ Board) (none, error) {
 		b.Items--
-		return none{}, world.Travel(p, "isle", Land{}, world.CreateEphemeral(""))
+		return none{}, world.Travel(p, "isle", Land{}, world.OrCreateEphemeral(""))
 	}, world.AlwaysGranted())
 	world.Handle(r, "Land", func(_ *Bag, p *world.Player, _ Land) (none, error) {
 		return none{}, world.Send(p.World(), "port", Fare{p.User()})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/tape"
 	"github.com/greenroom/greenroom/saveload"
@@ -74,17 +75,29 @@ func Expire(ctx context.Context, store Store, now tape.Time, isOpen func(world s
 }
 
 // Erase removes a user from every recording: the entries that are about the user or name them, and the keyframes that name them.
-// What cannot be read goes too. It reads all that is recorded.
-func Erase(ctx context.Context, store Store, user string) error {
+// What cannot be read goes too. It reads all that is recorded, and reports whether it has found anything to remove.
+func Erase(ctx context.Context, store Store, user string) (found bool, err error) {
+	watched := &watchedStore{Store: store}
 	for r, err := range All(ctx, store) {
 		if err != nil {
-			return err
+			return watched.written, err
 		}
-		if err := change(ctx, store, r.World, r, func(r *Recording) error { return r.erase(ctx, store, user) }); err != nil {
-			return fmt.Errorf("the recording of world %q: %w", r.World, err)
+		if err := change(ctx, store, r.World, r, func(r *Recording) error { return r.erase(ctx, watched, user) }); err != nil {
+			return watched.written, fmt.Errorf("the recording of world %q: %w", r.World, err)
 		}
 	}
-	return nil
+	return watched.written, nil
+}
+
+// watchedStore notes whether it has been written to.
+type watchedStore struct {
+	Store
+	written bool
+}
+
+func (s *watchedStore) Commit(changes []Change) ([]request.SlotState[saveload.Info], error) {
+	s.written = true
+	return s.Store.Commit(changes)
 }
 
 func (r *Recording) erase(ctx context.Context, store Store, user string) error {
