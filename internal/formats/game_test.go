@@ -54,6 +54,10 @@ type (
 	}
 	Bell struct{}
 	Look struct{}
+	Wind struct{ At time.Time }
+	// Banish sends a player on a journey, and Land is its arrival.
+	Banish struct{ User, To string }
+	Land   struct{ Apples int }
 )
 
 type View struct {
@@ -95,6 +99,11 @@ func (f *Field) look(w *world.World, _ Look) (View, error) {
 }
 
 func start(t *testing.T, store saveload.Store) *runtime.Runtime {
+	return must(runtime.Start(t.Context(), config(store)))(t)
+}
+
+// config opens no world for its alarms, so that what a test finds does not depend on the date.
+func config(store saveload.Store) runtime.Config {
 	reg := world.NewRegistry()
 	world.Component[Field](reg, "Field")
 	world.Component[Clouds](reg, "Clouds")
@@ -119,12 +128,21 @@ func start(t *testing.T, store saveload.Store) *runtime.Runtime {
 		f.Bells++
 		return f.Bells, nil
 	})
-	rt, err := runtime.Start(t.Context(), runtime.Config{
-		Content: fstest.MapFS{"content.yaml": {Data: []byte(content)}}, Registry: reg, Store: store,
-		Worlds: []runtime.WorldOption{runtime.Stepped, runtime.Autosave(0)},
+	world.Handle(reg, "Wind", func(_ *Field, w *world.World, c Wind) (struct{}, error) {
+		world.At(w, c.At, Bell{})
+		return struct{}{}, nil
 	})
-	require.NoError(t, err)
-	return rt
+	world.Handle(reg, "Banish", func(_ *Field, w *world.World, c Banish) (struct{}, error) {
+		return struct{}{}, world.Travel(w.Player(c.User), c.To, Land{Apples: 7}, world.Create("?Season=Winter"))
+	})
+	world.Handle(reg, "Land", func(b *Basket, _ *world.Player, c Land) (int, error) {
+		b.Apples += c.Apples
+		return b.Apples, nil
+	})
+	return runtime.Config{
+		Content: fstest.MapFS{"content.yaml": {Data: []byte(content)}}, Registry: reg, Store: store,
+		Worlds: []runtime.WorldOption{runtime.Stepped, runtime.Autosave(0)}, LeaveClosedWorlds: true,
+	}
 }
 
 // OptionsV1 has a field of each kind that the codec treats in its own way.

@@ -2,9 +2,13 @@ package formats_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -28,14 +32,20 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	for _, dir := range dirs {
 		t.Run(filepath.Base(dir)+"/pebble", func(t *testing.T) { checkPebble(t, dir) })
 		t.Run(filepath.Base(dir)+"/postgres", func(t *testing.T) { checkPostgres(t, dir) })
+		if dir != firstFormat {
+			t.Run(filepath.Base(dir)+"/incident", func(t *testing.T) { checkIncident(t, dir) })
+		}
 	}
 }
+
+// firstFormat has only slots, small worlds and plain profiles.
+var firstFormat = filepath.Join("testdata", "format1")
 
 func checkPebble(t *testing.T, dir string) {
 	for _, name := range []string{"pebble", "pebble-killed"} {
 		copied := t.TempDir()
 		require.NoError(t, os.CopyFS(copied, os.DirFS(filepath.Join(dir, name))))
-		check(t, dir, must(pebblestore.Open(copied, pebblestore.Options{MustExist: true}))(t))
+		checkNowAndLater(t, dir, must(pebblestore.Open(copied, pebblestore.Options{MustExist: true}))(t))
 	}
 }
 
@@ -44,16 +54,57 @@ func checkPostgres(t *testing.T, dir string) {
 	conn := must(pgx.Connect(t.Context(), server.URL))(t)
 	must(conn.Exec(t.Context(), string(must(os.ReadFile(filepath.Join(dir, "postgres.sql")))(t))))(t)
 	require.NoError(t, conn.Close(t.Context()))
-	check(t, dir, must(pgstore.Open(t.Context(), server.URL, pgstore.Options{MustExist: true}))(t))
+	checkNowAndLater(t, dir, must(pgstore.Open(t.Context(), server.URL, pgstore.Options{MustExist: true}))(t))
+}
+
+// checkNowAndLater checks the store itself, and copies of it on a virtual clock that stands decades after their writing.
+func checkNowAndLater(t *testing.T, dir string, store saveload.Store) {
+	entries := entriesOf(t, store)
+	check(t, dir, store)
+	synctest.Test(t, func(t *testing.T) {
+		copied := func() saveload.Store {
+			store := memstore.New()
+			require.NoError(t, store.Fill(t.Context(), entries))
+			return store
+		}
+		time.Sleep(time.Until(alarmTime))
+		check(t, dir, copied())
+		if dir != firstFormat {
+			checkWhatFallsDue(t, copied())
+		}
+	})
+}
+
+func entriesOf(t *testing.T, store saveload.Store) (entries []saveload.Entry) {
+	require.NoError(t, store.Dump(t.Context(), func(entry saveload.Entry) error {
+		entries = append(entries, entry)
+		return nil
+	}))
+	return entries
+}
+
+// schemasIn names the kinds of record that the runtime has stored. It leaves out what some schemas carry behind a slash.
+func schemasIn(t *testing.T, store saveload.Store) []string {
+	found := map[string]bool{}
+	for _, entry := range entriesOf(t, store) {
+		if len(entry.Head.Kept) > 0 && entry.Key.Space != saveload.SpaceSaves {
+			schema, _, _ := strings.Cut(entry.Head.Kept[0].Schema, "/")
+			found[strings.TrimPrefix(schema, "greenroom.")] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
 }
 
 // largeWorld is stored as a base and deltas, in the stores of every format but the first.
 const largeWorld = "yard"
 
 func check(t *testing.T, dir string, store saveload.Store) {
-	if filepath.Base(dir) != "format1" {
+	if dir != firstFormat {
+		assert.Equal(t, []string{"alarms", "inbox", "piece", "profile", "recording", "remains", "sample", "world"}, schemasIn(t, store))
 		checkRecorded(t, store)
-		yards := startYard(t, store)
+		cfg := testyard.Config(store)
+		cfg.LeaveClosedWorlds = true
+		yards := must(runtime.Start(t.Context(), cfg))(t)
 		assert.Equal(t, built, testyard.Resume(t.Context(), t, yards, largeWorld))
 		require.NoError(t, yards.Delete(t.Context(), largeWorld)) // it is of another game than the rest
 		require.NoError(t, yards.Stop(t.Context()))
@@ -66,6 +117,10 @@ func check(t *testing.T, dir string, store saveload.Store) {
 	assert.Empty(t, must(rt.CheckStored(t.Context()))(t))
 	checkSaves(t, rt.Saves())
 	checkWorlds(t, rt)
+	if dir != firstFormat {
+		checkSamples(t, rt)
+		checkJourney(t, rt)
+	}
 	assert.Equal(t, driver.CheckpointVersion, must(rt.Revisions(t.Context(), "farm"))(t)[0].Version, "its next checkpoint has upgraded it")
 	assert.Empty(t, must(rt.CheckStored(t.Context()))(t))
 }

@@ -3,6 +3,7 @@ package formats_test
 import (
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,7 +17,6 @@ import (
 
 // The first release's functions hold the name that their schema had when they were created.
 func TestTheFirstReleasesFunctionsAreReplaced(t *testing.T) {
-	const dir = "testdata/format1"
 	ctx, server := t.Context(), testservers.StartPostgres(t)
 	admin := must(pgx.Connect(ctx, server.URL))(t)
 	defer func() { assert.NoError(t, admin.Close(ctx)) }()
@@ -33,7 +33,7 @@ func TestTheFirstReleasesFunctionsAreReplaced(t *testing.T) {
 		FROM pg_proc WHERE pronamespace = 'archive'::regnamespace`
 	urlOf := func(role string) string { return strings.Replace(server.URL, "tester", role, 1) }
 
-	released := string(must(os.ReadFile(dir + "/postgres.sql"))(t))
+	released := string(must(os.ReadFile(filepath.Join(firstFormat, "postgres.sql")))(t))
 	run("CREATE ROLE owner; GRANT CREATE ON DATABASE postgres TO owner; CREATE ROLE game LOGIN PASSWORD '" + server.Password + "'")
 	run("SET ROLE owner; " + released + "ALTER SCHEMA greenroom RENAME TO archive; " + released + "RESET ALL; RESET ROLE")
 	run(`GRANT USAGE ON SCHEMA greenroom, archive TO game; GRANT ALL ON ALL TABLES IN SCHEMA greenroom, archive TO game;
@@ -48,7 +48,7 @@ func TestTheFirstReleasesFunctionsAreReplaced(t *testing.T) {
 	require.NoError(t, must(pgstore.Open(ctx, server.URL, pgstore.Options{Schema: "archive"}))(t).Close())
 	assert.Equal(t, rights, ask(rightsSQL))
 	assert.Equal(t, liveRows, rowsOf("archive"), "no row has changed")
-	check(t, dir, must(pgstore.Open(ctx, urlOf("game"), pgstore.Options{Schema: "archive"}))(t))
+	check(t, firstFormat, must(pgstore.Open(ctx, urlOf("game"), pgstore.Options{Schema: "archive"}))(t))
 
 	// The first release opens a store of format 1, and calls its functions like this. That outlasts another rename.
 	run("ALTER SCHEMA archive RENAME TO attic")
@@ -58,5 +58,5 @@ func TestTheFirstReleasesFunctionsAreReplaced(t *testing.T) {
 	assert.Equal(t, liveRows, rowsOf("greenroom"))
 
 	// Under their own name, the old functions serve a role that cannot replace them.
-	check(t, dir, must(pgstore.Open(ctx, urlOf("game"), pgstore.Options{}))(t))
+	check(t, firstFormat, must(pgstore.Open(ctx, urlOf("game"), pgstore.Options{}))(t))
 }

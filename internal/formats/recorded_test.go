@@ -1,6 +1,9 @@
 package formats_test
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -18,7 +21,12 @@ import (
 const recordedWorld = "smithy"
 
 func startArmory(t *testing.T, store saveload.Store) *runtime.Runtime {
-	return must(runtime.Start(t.Context(), runtime.Config{Content: testarmory.Content, Registry: testarmory.Registry(testarmory.Rules{}), Store: store}))(t)
+	game := armory()
+	return must(runtime.Start(t.Context(), runtime.Config{Content: game.Content, Registry: game.Registry, Store: store, LeaveClosedWorlds: true}))(t)
+}
+
+func armory() replay.Game {
+	return replay.Game{Registry: testarmory.Registry(testarmory.Rules{}), Content: testarmory.Content}
 }
 
 func fillRecorded(t *testing.T, store saveload.Store) {
@@ -35,8 +43,29 @@ func fillRecorded(t *testing.T, store saveload.Store) {
 	require.NoError(t, rt.Stop(ctx))
 }
 
-func kindsOf(t *testing.T, store saveload.Store, user string) (kinds []history.Kind) {
-	for entry, err := range history.In(store).Entries(t.Context(), history.Query{User: user}) {
+// incidentFile is the whole recording, exported.
+const incidentFile = recordedWorld + ".incident"
+
+func exportIncident(t *testing.T, store saveload.Store, dir string) {
+	var file bytes.Buffer
+	require.NoError(t, history.In(store).Export(t.Context(), &file, recordedWorld, time.Time{}, time.Time{}))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, incidentFile), file.Bytes(), 0o644))
+}
+
+func checkIncident(t *testing.T, dir string) {
+	checkRecording(t, must(history.ReadFile(filepath.Join(dir, incidentFile)))(t))
+}
+
+func checkRecording(t *testing.T, archive *history.Archive) {
+	assert.Equal(t, []history.Kind{history.Join, history.Command, history.Command, history.Reply, history.Leave}, kindsOf(t, archive, "eve"))
+	r := must(replay.Open(t.Context(), armory(), archive, recordedWorld))(t)
+	report := must(r.Verify(t.Context()))(t)
+	require.NoError(t, r.Close())
+	assert.True(t, report.Same() && report.Ticks == 3 && report.Comparisons > 0 && report.NotCompared == nil, "%v", report)
+}
+
+func kindsOf(t *testing.T, archive *history.Archive, user string) (kinds []history.Kind) {
+	for entry, err := range archive.Entries(t.Context(), history.Query{User: user}) {
 		require.NoError(t, err)
 		kinds = append(kinds, entry.Kind)
 	}
@@ -46,11 +75,7 @@ func kindsOf(t *testing.T, store saveload.Store, user string) (kinds []history.K
 // checkRecorded also removes what fillRecorded has stored, which is of another game than the rest.
 func checkRecorded(t *testing.T, store saveload.Store) {
 	ctx, rt := t.Context(), startArmory(t, store)
-	assert.Equal(t, []history.Kind{history.Join, history.Command, history.Command, history.Reply, history.Leave}, kindsOf(t, store, "eve"))
-	r := must(replay.Open(ctx, replay.Game{Registry: testarmory.Registry(testarmory.Rules{}), Content: testarmory.Content}, history.In(store), recordedWorld))(t)
-	report := must(r.Verify(ctx))(t)
-	require.NoError(t, r.Close())
-	assert.True(t, report.Same() && report.Ticks == 3 && report.Comparisons > 0 && report.NotCompared == nil, "%v", report)
+	checkRecording(t, rt.History())
 
 	w := must(rt.Open(ctx, recordedWorld, "", runtime.ResumeOnly()))(t)
 	eve := must(w.Join(ctx, "eve"))(t)
@@ -58,10 +83,10 @@ func checkRecorded(t *testing.T, store saveload.Store) {
 	assert.Equal(t, testarmory.Bag{Swords: 1, Shine: 7}, must(runtime.Profile[testarmory.Bag](ctx, rt, "eve"))(t))
 
 	require.NoError(t, saveload.Erase(ctx, rt.Saves(), "eve"))
-	assert.Empty(t, kindsOf(t, store, "eve"))
-	assert.Contains(t, kindsOf(t, store, ""), history.Command, "the host's is still there")
+	assert.Empty(t, kindsOf(t, rt.History(), "eve"))
+	assert.Contains(t, kindsOf(t, rt.History(), ""), history.Command, "the host's is still there")
 	require.NoError(t, w.Close(ctx))
 	require.NoError(t, rt.Delete(ctx, recordedWorld))
-	assert.Empty(t, kindsOf(t, store, ""))
+	assert.Empty(t, kindsOf(t, rt.History(), ""))
 	require.NoError(t, rt.Stop(ctx))
 }

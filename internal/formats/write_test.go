@@ -29,8 +29,10 @@ func TestWriteStoresThatOpenWhole(t *testing.T) {
 		fill(t, store)
 		// What a killed process leaves: the last writes are in the journal, and not in its index.
 		require.NoError(t, os.CopyFS(filepath.Join(dir, "pebble-killed"), os.DirFS(filepath.Join(dir, "pebble"))))
+		exportIncident(t, store, dir)
 		require.NoError(t, store.Close())
 		checkPebble(t, dir)
+		checkIncident(t, dir)
 	})
 	t.Run("postgres", func(t *testing.T) {
 		server := testservers.StartPostgres(t)
@@ -54,6 +56,8 @@ func fill(t *testing.T, store saveload.Store) {
 	testyard.Build(t.Context(), t, yards, largeWorld)
 	require.NoError(t, yards.Stop(t.Context()))
 	fillRecorded(t, store)
+	fillSamples(t, store)
+	fillUnfinished(t, store)
 }
 
 func fillSaves(t *testing.T, saves saveload.Saves) {
