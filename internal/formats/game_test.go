@@ -133,7 +133,7 @@ func config(store saveload.Store) runtime.Config {
 		return struct{}{}, nil
 	})
 	world.Handle(reg, "Banish", func(_ *Field, w *world.World, c Banish) (struct{}, error) {
-		return struct{}{}, world.Travel(w.Player(c.User), c.To, Land{Apples: 7}, world.Create("?Season=Winter"))
+		return struct{}{}, world.Travel(w.Player(c.User), c.To, Land{Apples: 7}, world.OrCreate("?Season=Winter"))
 	})
 	world.Handle(reg, "Land", func(b *Basket, _ *world.Player, c Land) (int, error) {
 		b.Apples += c.Apples
@@ -141,7 +141,7 @@ func config(store saveload.Store) runtime.Config {
 	})
 	return runtime.Config{
 		Content: fstest.MapFS{"content.yaml": {Data: []byte(content)}}, Registry: reg, Store: store,
-		Worlds: []runtime.WorldOption{runtime.Stepped, runtime.Autosave(0)}, LeaveClosedWorlds: true,
+		Worlds: []runtime.WorldOption{runtime.Stepped, runtime.Autosave(0)}, NoOpenForAlarms: true,
 	}
 }
 

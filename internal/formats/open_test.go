@@ -103,7 +103,7 @@ func check(t *testing.T, dir string, store saveload.Store) {
 		assert.Equal(t, []string{"alarms", "inbox", "piece", "profile", "recording", "remains", "sample", "world"}, schemasIn(t, store))
 		checkRecorded(t, store)
 		cfg := testyard.Config(store)
-		cfg.LeaveClosedWorlds = true
+		cfg.NoOpenForAlarms = true
 		yards := must(runtime.Start(t.Context(), cfg))(t)
 		assert.Equal(t, built, testyard.Resume(t.Context(), t, yards, largeWorld))
 		require.NoError(t, yards.Delete(t.Context(), largeWorld)) // it is of another game than the rest

@@ -22,7 +22,7 @@ const recordedWorld = "smithy"
 
 func startArmory(t *testing.T, store saveload.Store) *runtime.Runtime {
 	game := armory()
-	return must(runtime.Start(t.Context(), runtime.Config{Content: game.Content, Registry: game.Registry, Store: store, LeaveClosedWorlds: true}))(t)
+	return must(runtime.Start(t.Context(), runtime.Config{Content: game.Content, Registry: game.Registry, Store: store, NoOpenForAlarms: true}))(t)
 }
 
 func armory() replay.Game {

@@ -51,7 +51,7 @@ func checkWhatFallsDue(t *testing.T, store saveload.Store) {
 	require.NoError(t, rt.Stop(ctx))
 
 	cfg := config(store)
-	cfg.LeaveClosedWorlds = false
+	cfg.NoOpenForAlarms = false
 	rt = must(runtime.Start(ctx, cfg))(t)
 	time.Sleep(time.Minute)
 	stored := func(name string) (field Field) {
