@@ -95,16 +95,27 @@ func (r *Replay) Shrink(ctx context.Context, checks ...func(*world.World) error)
 	return failure, nil
 }
 
-// isOptional is false for the inputs without which the others make no sense.
-func isOptional(e *tape.Entry) bool { return !isTick(e) && !(isLoad(e) && e.Flags&firstLoad != 0) }
+// recordedInput is one of the inputs that shrinking chooses among.
+type recordedInput struct {
+	item  *recording.Item
+	notes []tape.Entry
+	// optional is false for the inputs without which the others make no sense, and for those that only follow from others.
+	optional bool
+}
 
-// firstLoad marks, in memory only, the loads that begin a life.
-const firstLoad tape.Flags = 1 << 7
+func isOptional(in *recordedInput) bool { return in.optional }
 
-func shown(entries []*tape.Entry) (inputs []Input) {
-	for _, e := range entries {
-		if isOptional(e) {
-			inputs = append(inputs, describe(e))
+// bringsOnlyOwnLetters reports whether an input is an inbox in which all that ran had been sent by the world itself.
+func bringsOnlyOwnLetters(m move, world string) bool {
+	own := func(note tape.Entry) bool { return note.Kind == tape.Inbox && note.Key == world }
+	foreign := func(note tape.Entry) bool { return note.Kind == tape.Inbox && note.Key != world }
+	return m.item.Name == driver.ReadInboxEntry && slices.ContainsFunc(m.notes, own) && !slices.ContainsFunc(m.notes, foreign)
+}
+
+func shown(recorded []*recordedInput) (inputs []Input) {
+	for _, in := range recorded {
+		if in.optional {
+			inputs = append(inputs, describe(&in.item.Entry, in.notes))
 		}
 	}
 	return inputs
@@ -117,7 +128,7 @@ type shrinker struct {
 
 	keyframe []byte
 	from     Input
-	inputs   []*tape.Entry // since the keyframe
+	inputs   []*recordedInput // since the keyframe
 	end      tape.Moment
 	failure  *Failure
 	trials   int
@@ -145,11 +156,8 @@ func (s *shrinker) find(ctx context.Context, start int) (found bool, err error) 
 				return false, err
 			}
 		case m.kind == gave:
-			entry := m.item.Entry
-			if loading {
-				entry.Flags |= firstLoad
-			}
-			s.inputs = append(s.inputs, &entry)
+			needed := isTick(&m.item.Entry) || isLoad(&m.item.Entry) && loading || bringsOnlyOwnLetters(m, p.recording.World)
+			s.inputs = append(s.inputs, &recordedInput{m.item, m.notes, !needed})
 		case m.kind != ticked:
 			continue
 		}
@@ -180,17 +188,21 @@ func (s *shrinker) judge(on *stage, m move) error {
 }
 
 // try returns the failure that some of the inputs lead to, if it is the same one.
-func (s *shrinker) try(ctx context.Context, inputs []*tape.Entry) (*Failure, error) {
+func (s *shrinker) try(ctx context.Context, kept []*recordedInput) (*Failure, error) {
 	s.trials++
 	on, err := s.head.newStage(ctx, s.keyframe, tape.TimeOf(s.from.Time))
 	if err != nil {
 		return nil, err
 	}
 	defer on.loader.close()
-	for ctx.Err() == nil {
+	for inputs := s.inputs; ctx.Err() == nil; {
+		for len(inputs) > 0 && (len(kept) == 0 || kept[0] != inputs[0]) {
+			on.world.CompareLetters(inputs[0].notes) // what an input that is left out has sent does not arrive
+			inputs = inputs[1:]
+		}
 		m, at := move{kind: ticked}, s.end
 		if len(inputs) > 0 {
-			at = inputs[0].Moment
+			at = inputs[0].item.Moment
 		}
 		switch {
 		case on.world.Ticks() < at.Tick && on.world.Running():
@@ -198,9 +210,8 @@ func (s *shrinker) try(ctx context.Context, inputs []*tape.Entry) (*Failure, err
 		case len(inputs) == 0:
 			return nil, nil
 		default:
-			m.kind, m.item = gave, &recording.Item{Entry: *inputs[0]}
-			m.outcome, _, m.refusal = on.give(ctx, inputs[0])
-			inputs = inputs[1:]
+			m = on.play(ctx, inputs[0].item, inputs[0].notes)
+			inputs, kept = inputs[1:], kept[1:]
 		}
 		if failed := s.judge(on, m); failed != nil {
 			if signature(failed) != signature(s.failure.Err) {

@@ -24,9 +24,9 @@ type Input struct {
 	// letters or alarms. With history.Gap the world jumps to the kept checkpoint behind a gap, and with history.Open it goes on from its
 	// stored state, as after a crash.
 	Kind history.Kind
-	// User is who gave it, or whom it is about. Name is that of a command or a key.
+	// User is who gave it, or whom it is about. Name is that of a command or a key, or of the first among letters or alarms.
 	User, Name string
-	// Arguments is those of a command.
+	// Arguments is those of that command.
 	Arguments json.RawMessage
 	// Err is what it came to in the replay: a handler's error, a panic, or why this build cannot run it.
 	Err error
@@ -48,13 +48,13 @@ var inputKinds = map[string]history.Kind{
 func inputOf(m move, at tape.Moment) Input {
 	in := Input{Kind: Tick}
 	if m.item != nil {
-		in = describe(&m.item.Entry)
+		in = describe(&m.item.Entry, m.notes)
 	}
 	in.Time, in.Tick, in.Err = at.Time.UTC(), at.Tick, cmp.Or(m.problem(), m.outcome.Err)
 	return in
 }
 
-func describe(e *tape.Entry) Input {
+func describe(e *tape.Entry, notes []tape.Entry) Input {
 	in := Input{Time: e.Time.UTC(), Tick: e.Tick, Kind: history.Kind(e.Kind.String()), User: e.User}
 	switch e.Kind {
 	case tape.Command, tape.Press:
@@ -62,10 +62,24 @@ func describe(e *tape.Entry) Input {
 		in.Arguments, _ = codec.ToJSON(e.Data) // a key has none
 	case tape.Input:
 		in.Kind = cmp.Or(inputKinds[e.Name], Runtime)
+		if in.Kind == history.Letter || in.Kind == history.Inbox || in.Kind == history.Alarm {
+			in.Name, in.Arguments = firstCommandOf(notes)
+		}
 	case tape.Keyframe:
 		in.Kind = history.Gap
 	}
 	return in
+}
+
+func firstCommandOf(notes []tape.Entry) (name string, arguments json.RawMessage) {
+	for i := range notes {
+		switch note := &notes[i]; note.Kind {
+		case tape.Letter, tape.Returned, tape.Inbox, tape.Alarm:
+			arguments, _ = codec.ToJSON(note.Data) // the codec has written it
+			return note.Name, arguments
+		}
+	}
+	return "", nil
 }
 
 // String returns one line, such as: tick 120 at 2026-03-01 14:03:07.250Z: command Trade {"Item":"sword"} by "eve".

@@ -39,8 +39,10 @@ const (
 type move struct {
 	kind    moveKind
 	item    *recording.Item // nil for ticks that have no entry
+	notes   []tape.Entry    // of an input
 	outcome driver.Outcome
 	reply   []byte
+	letter  *driver.ChangedLetter
 	// refusal is why this build cannot run the input, or cannot start from the keyframe.
 	refusal error
 }
@@ -100,8 +102,7 @@ func (p *playhead) step(ctx context.Context, lastTick uint64) (move, error) {
 	case item.Kind == tape.Close, item.Kind == tape.Panic:
 		p.adrift = true
 	case item.Kind.IsInput():
-		m.kind = gave
-		m.outcome, m.reply, m.refusal = p.stage.give(ctx, &item.Entry)
+		m = p.stage.play(ctx, item, p.cursor.Notes())
 		p.adrift = m.outcome.Panic != nil || item.Flags&tape.Panicked != 0
 		if errors.Is(m.refusal, driver.ErrNoSuchWork) && p.recording.KeyframeOf(p.start).Content == recording.LooseKeyframe {
 			m.kind, p.adrift = lost, true

@@ -17,7 +17,7 @@ type Report struct {
 	// Ticks and Inputs count what was run, and Comparisons how often the state agreed with the recording.
 	Ticks               uint64
 	Inputs, Comparisons int
-	// Gaps counts those of the recording. Skipped counts the inputs that were not run, between a gap or a difference and the next
+	// Gaps counts those of the recording, such as the inputs that a crash has kept out of it. Skipped counts the inputs that were not run, between a gap or a difference and the next
 	// kept checkpoint.
 	Gaps, Skipped int
 	// NotCompared names the fields of this build of which the recording knows nothing.

@@ -12,6 +12,7 @@ import (
 	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/recording"
 	"github.com/greenroom/greenroom/internal/world/tape"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -96,6 +97,22 @@ func (t *theatre) newStage(ctx context.Context, keyframe []byte, at tape.Time) (
 	return s, nil
 }
 
+// play runs a recorded input, and sees to the letters that it has sent.
+func (s *stage) play(ctx context.Context, item *recording.Item, notes []tape.Entry) move {
+	m := move{kind: gave, item: item, notes: notes}
+	m.outcome, m.reply, m.refusal = s.give(ctx, &item.Entry)
+	m.letter = s.world.CompareLetters(notes)
+	s.deliver(&m.outcome)
+	return m
+}
+
+// deliver runs the letters to players that the recording does not have. A panic in one counts as that of the move.
+func (s *stage) deliver(outcome *driver.Outcome) {
+	if outcome.Panic == nil {
+		outcome.Panic = s.world.DeliverUnrecorded().Panic
+	}
+}
+
 // give runs the input of an entry. Its error says why this build cannot, which then changes nothing.
 func (s *stage) give(ctx context.Context, e *tape.Entry) (outcome driver.Outcome, reply []byte, err error) {
 	if isLoad(e) {
@@ -177,5 +194,8 @@ func (s *stage) tick(at tape.Time, last uint64) driver.Outcome {
 	if quiet := min(s.world.QuietTicks(), last-s.world.Ticks()); quiet > 1 {
 		return s.world.Give(&e, driver.Pass{Ticks: quiet})
 	}
-	return s.world.Give(&e, driver.Tick{})
+	outcome := s.world.Give(&e, driver.Tick{})
+	s.world.CompareLetters(nil)
+	s.deliver(&outcome)
+	return outcome
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/greenroom/greenroom/internal/world/tape"
 )
 
-// Verify runs the whole recording, and compares each reply, and the state wherever the recording has its checksums. After a
+// Verify runs the whole recording, and compares each reply and letter, and the state wherever the recording has its checksums. After a
 // difference it goes on from the next kept checkpoint. It leaves the replay at the end.
 //
 // Fields that only one of the two builds has, and components whose version has changed, are not compared.
@@ -40,6 +40,7 @@ type verifier struct {
 	head       *playhead
 	report     Report
 	uncompared map[string]bool
+	last       *recording.Item
 
 	recorded   driver.Sums // as of the last mark
 	moves      int         // since the stage was made, as explainer counts them
@@ -55,6 +56,7 @@ func (v *verifier) step(ctx context.Context) error {
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
+	v.countUnrecorded(m.item)
 	var found *finding
 	switch {
 	case m.kind == restored:
@@ -79,6 +81,19 @@ func (v *verifier) step(ctx context.Context) error {
 		err = v.note(ctx, m, found)
 	}
 	return err
+}
+
+// countUnrecorded counts a gap if a life begins with more inputs than the one before has recorded, as it may after a crash.
+func (v *verifier) countUnrecorded(item *recording.Item) {
+	if item == nil {
+		return
+	}
+	if item.Kind == tape.Open && v.last != nil && item.Number > v.last.Number {
+		v.report.Gaps++
+	}
+	if item.Kind != tape.Gap && item.Kind != tape.Rollback { // which may have the number of the life that follows
+		v.last = item
+	}
 }
 
 // finding is a difference that has yet to be explained.
@@ -120,11 +135,21 @@ func (v *verifier) compareOutcome(ctx context.Context, m move) *finding {
 		what = "only one of the two answers it after background work"
 	case changed:
 		what = contrast(strings.TrimSuffix("the reply."+name, "."), was, is)
+	case m.letter != nil:
+		what = describeLetter(m.letter)
 	}
 	if what == "" {
 		return nil
 	}
 	return &finding{what: what, outcome: true}
+}
+
+func describeLetter(l *driver.ChangedLetter) string {
+	now := "nothing in its place"
+	if l.Replayed.Name != "" {
+		now = l.Replayed.Name + " " + simstate.ShowData(l.Replayed.Data)
+	}
+	return fmt.Sprintf("it sent %s %s to %s in the recording, and now sends %s", l.Recorded.Name, simstate.ShowData(l.Recorded.Data), driver.ShowAddress(l.Address), now)
 }
 
 // panicAfter returns the value of the panic that follows the last input and its notes.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/save/record"
@@ -32,10 +33,11 @@ type Playback struct {
 	keyframe *driver.Keyframe
 	world    *runtime.World
 	players  map[string]*runtime.Player
+	sent     []driver.Letter // by the recorded world, and not yet run
 }
 
 // StartFrom is [Sim.Start] for a store that holds the world and the profiles with which an exported incident begins. The clock
-// moves on to that time. It must come before any other server starts. A file that cannot be read fails the run.
+// is set to that time. It must come before any other server starts. A file that cannot be read fails the run.
 //
 // The world resumes as after a crash. [Playback.Play] then gives it the recorded inputs, under whatever faults are allowed.
 func (s *Sim) StartFrom(cfg runtime.Config, path string) *Playback {
@@ -45,7 +47,7 @@ func (s *Sim) StartFrom(cfg runtime.Config, path string) *Playback {
 		err = errors.New("StartFrom must start the first server, and does not run on threads")
 	}
 	if err == nil {
-		s.Sleep(max(0, pb.entries[0].Time.UTC().Sub(s.clients.Now())))
+		s.core.SetClock(pb.entries[0].Time.UTC())
 		err = pb.store(chain.Limits{MaxPayloadBytes: settings.SaveDefaults(cfg.Saves).MaxPayloadBytes})
 	}
 	if err != nil {
@@ -108,6 +110,12 @@ func (pb *Playback) store(limits chain.Limits) error {
 		return err
 	}
 	c.Recorded = driver.Recorded{}
+	c.Mail.Outbox = slices.DeleteFunc(c.Mail.Outbox, func(letter driver.Letter) bool { // the simulation's store has no inbox that would know them
+		return slices.ContainsFunc(pb.keyframe.Present, func(p driver.Presence) bool {
+			return letter.ToPlayer && p.User == letter.To && p.Inbox.HasTaken(letter)
+		})
+	})
+	pb.sent = slices.Clone(c.Mail.Outbox)
 	content, contentErr := c.Content()
 	if err = cmp.Or(err, contentErr); err != nil {
 		return err
@@ -156,7 +164,7 @@ func (pb *Playback) entrantsOf(e *tape.Entry) []driver.Entrant {
 
 // Play gives the world what it was given in production, up to its first restart: the joins, commands, keys, letters and switches,
 // each once, at its tick and its time. It reconnects after a fault, and goes on whatever an input comes to. Background work,
-// timers and alarms run for real.
+// timers, alarms and the world's own letters run for real.
 func (pb *Playback) Play() {
 	for _, p := range pb.keyframe.Present {
 		if !p.Private {
@@ -170,8 +178,12 @@ func (pb *Playback) Play() {
 			load, _ := driver.DecodeLoad(e) // one that cannot be read leads nowhere
 			goal = load.Goal
 		}
-		give := pb.inputOf(e, goal)
-		if give == nil && n < len(pb.entries)-1 && e.Kind != tape.Alarm {
+		var give func(context.Context) error
+		own := pb.isOwnLetter(e)
+		if !own {
+			give = pb.inputOf(e, goal)
+		}
+		if give == nil && n < len(pb.entries)-1 && e.Kind != tape.Alarm && !own {
 			continue
 		}
 		if ticks := int(e.Tick - tick); e.Tick > tick {
@@ -186,6 +198,26 @@ func (pb *Playback) Play() {
 			pb.try(give)
 		}
 	}
+}
+
+// isOwnLetter reports whether an entry is the arrival of a letter that the simulated world sends by itself. It must see every entry.
+func (pb *Playback) isOwnLetter(e *tape.Entry) bool {
+	switch {
+	case e.Kind == tape.Sent:
+		pb.sent = append(pb.sent, driver.LetterOf(e))
+	case e.Kind == tape.Letter:
+		return e.Key == pb.World
+	case e.Kind == tape.Inbox && e.Key == pb.World:
+		arrived := driver.LetterOf(e)
+		i := slices.IndexFunc(pb.sent, func(l driver.Letter) bool {
+			return l.Address() == arrived.Address() && pb.game.SameCommand(arrived.Command, l.Command)
+		})
+		if i >= 0 { // otherwise it had left the outbox before the incident began
+			pb.sent = slices.Delete(pb.sent, i, i+1)
+			return true
+		}
+	}
+	return false
 }
 
 // try opens the world if need be, and forgets the handles if they may have gone stale.

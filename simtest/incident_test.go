@@ -18,7 +18,7 @@ import (
 )
 
 // exportTrade records a world in which eve, who has a sword from an earlier life, forges another and trades one away.
-func exportTrade(t *testing.T, rules testarmory.Rules, runFirst time.Duration, to string) (path string) {
+func exportTrade(t *testing.T, rules testarmory.Rules, runFirst time.Duration, trade any) (path string) {
 	path = filepath.Join(t.TempDir(), "trade.incident")
 	synctest.Test(t, func(t *testing.T) {
 		ctx := t.Context()
@@ -33,7 +33,7 @@ func exportTrade(t *testing.T, rules testarmory.Rules, runFirst time.Duration, t
 		require.NoError(t, errors.Join(eveErr, boErr, forgeErr))
 		time.Sleep(runFirst)
 		from := time.Now()
-		for _, command := range []any{testarmory.Forge{}, testarmory.Trade{To: to}} {
+		for _, command := range []any{testarmory.Forge{}, trade} {
 			_, err := runtime.Ask[any](ctx, eve, command)
 			require.NoError(t, err)
 			time.Sleep(time.Second)
@@ -66,16 +66,27 @@ func swordsAreConserved(rules testarmory.Rules, path string, faults simtest.Faul
 
 func TestASimulationPlaysAnIncidentFromItsCheckpoint(t *testing.T) {
 	for _, runFirst := range []time.Duration{0, 6 * time.Minute} { // from a new world, and from the middle of a life
-		path := exportTrade(t, testarmory.Rules{}, runFirst, "bo")
+		path := exportTrade(t, testarmory.Rules{}, runFirst, testarmory.Trade{To: "bo"})
 		calm := simtest.Run(t, swordsAreConserved(testarmory.Rules{}, path, simtest.NoFaults), simtest.Seeds(3), armoryContracts)
 		assert.Equal(t, 3, calm.Reached["traded"])
 		simtest.Run(t, swordsAreConserved(testarmory.Rules{}, path, simtest.AllFaults), simtest.Seeds(30), armoryContracts)
 	}
 }
 
+func TestAnIncidentRunsAtItsOwnTimeAndDeliversItsOwnLettersOnce(t *testing.T) {
+	path := exportTrade(t, testarmory.Rules{}, 0, testarmory.Mail{To: "bo"})
+	simtest.Run(t, func(s *simtest.Sim) {
+		incident := s.StartFrom(runtime.Config{Content: testarmory.Content, Registry: testarmory.Registry(testarmory.Rules{})}, path)
+		incident.Play()
+		s.Sleep(time.Minute)
+		assert.Equal(s, 1, simtest.StoredProfile[testarmory.Bag](s, "bo").Swords)
+		assert.Equal(s, 2025, simtest.StoredWorld[testarmory.Smithy](s, incident.World).Last.Year())
+	}, simtest.Seeds(5), armoryContracts)
+}
+
 func TestFaultsFindABugThatTheIncidentDidNotShow(t *testing.T) {
 	rules := testarmory.Rules{LosesSwords: true}
-	path := exportTrade(t, rules, 0, "bo")
+	path := exportTrade(t, rules, 0, testarmory.Trade{To: "bo"})
 	simtest.Run(t, swordsAreConserved(rules, path, simtest.NoFaults), simtest.Seeds(3), armoryContracts)
 	report, err := simtest.Explore(swordsAreConserved(rules, path, simtest.Crash), simtest.Seeds(500), armoryContracts)
 	require.NoError(t, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/greenroom/greenroom/internal/sim/simcheck"
 	"github.com/greenroom/greenroom/internal/sim/simtape"
 	"github.com/greenroom/greenroom/internal/world/driver"
+	"github.com/greenroom/greenroom/internal/world/viewstream"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"
 )
@@ -159,7 +160,8 @@ func (s *Sim) schedule() {
 	}
 	if s.trace != nil {
 		s.core.OnGiveUp = func(what string, cause error) {
-			if s.on == nil && s.trace != nil {
+			polls := what == viewstream.WaitsFor && errors.Is(cause, context.DeadlineExceeded) // nothing has changed, which is no news
+			if s.on == nil && s.trace != nil && !polls {
 				s.trace.log(fmt.Sprintf("gives up waiting for %s: %v", what, cause))
 			}
 		}

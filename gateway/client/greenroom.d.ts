@@ -19,6 +19,9 @@ export interface AnyGame extends Game {
   views: Mirror["views"];
 }
 
+/** What follows a command's name. Only a command that needs no field may be left out. */
+type AskArguments<Command> = {} extends Command ? [command?: Command, options?: AskOptions] : [command: Command, options?: AskOptions];
+
 /** The world that the player is in or is entering, and how far its experience has loaded. */
 export interface Experience {
   world: string;
@@ -101,7 +104,7 @@ export interface Client<G extends Game = AnyGame> {
   /** Adds a listener, and returns the function that removes it. */
   on<K extends keyof Notices<G>>(kind: K, listener: (notice: Notices<G>[K]) => void): () => void;
   /** Gives a command or a query. It waits for a connection, is sent again if that breaks, and runs once. */
-  ask<N extends keyof G["commands"] & string>(name: N, command?: G["commands"][N]["command"], options?: AskOptions): Promise<G["commands"][N]["reply"]>;
+  ask<N extends keyof G["commands"] & string>(name: N, ...rest: AskArguments<G["commands"][N]["command"]>): Promise<G["commands"][N]["reply"]>;
   /**
    * Runs the commands that the content maps to a key, and returns their names. It waits up to a second for a connection, and is
    * never sent twice. If it gets no answer, it fails with the code "Disconnected".

@@ -111,7 +111,7 @@ class Reader {
       case "list":
         return Array.from({ length: this.count() }, () => this.value(type.elem));
       case "map":
-        return new Map(Array.from({ length: this.count() }, () => [keyOf(this.value(type.key)), this.value(type.elem)]));
+        return newMap(type.key, Array.from({ length: this.count() }, () => [keyOf(this.value(type.key)), this.value(type.elem)]));
       case "struct":
         return Object.fromEntries((type.fields ?? []).map((field) => [field.name, this.value(field.type)]));
     }
@@ -146,6 +146,24 @@ export function keyOf(key) {
 function keyText(part) {
   if (typeof part === "object") return `[${Object.values(part).map(keyText).join(",")}]`;
   return typeof part === "string" ? JSON.stringify(part) : String(part);
+}
+
+/** A Map whose keys are bigints. It also finds them by a number, which is how a small one comes in a reply or an event. */
+class BigIntMap extends Map {
+  /** @param {any} key */
+  get(key) {
+    return super.get(Number.isSafeInteger(key) ? BigInt(key) : key);
+  }
+
+  /** @param {any} key */
+  has(key) {
+    return super.has(Number.isSafeInteger(key) ? BigInt(key) : key);
+  }
+}
+
+/** @param {Type} key @param {[unknown, unknown][]} entries */
+function newMap(key, entries = []) {
+  return key.kind === "int64" || key.kind === "uint64" ? new BigIntMap(entries) : new Map(entries);
 }
 
 /** Gathers what one patch does, so that a row that moves between groups is one change, and a bad patch shows nothing. */
@@ -297,7 +315,7 @@ export class Mirror {
       if (!view || !view.key !== !old.key) delete this.views[old.name];
     }
     for (const view of views) {
-      if (view.key) this.views[view.name] ??= new Map();
+      if (view.key) this.views[view.name] ??= newMap(view.key);
     }
   }
 

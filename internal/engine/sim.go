@@ -13,7 +13,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 )
 
-// simEpoch is when every simulation starts.
+// simEpoch is when a simulation starts, unless it sets its clock.
 var simEpoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // System is a Proto.Actor system that simulations use one after another, since making one takes milliseconds.
@@ -74,6 +74,7 @@ type Sim struct {
 
 	system  *System
 	random  *rand.Rand
+	epoch   time.Time
 	elapsed time.Duration
 	timers  timerQueue
 	nodes   []*simNode
@@ -90,10 +91,14 @@ func NewSim(system *System, seed uint64) *Sim {
 	order := rand.New(rand.NewPCG(seed, 1))
 	return &Sim{
 		system: system,
+		epoch:  simEpoch,
 		random: rand.New(rand.NewPCG(seed, 2)),
 		Pick:   func(ready []*Task) int { return order.IntN(len(ready)) },
 	}
 }
+
+// SetClock makes it a given time. Timers that are set keep the time that they have left.
+func (s *Sim) SetClock(now time.Time) { s.epoch = now.Add(-s.elapsed) }
 
 // NewEngine adds an engine, which stands for one process.
 func (s *Sim) NewEngine(log *slog.Logger) *Engine {

@@ -18,7 +18,7 @@ type simNode struct {
 	closed  bool
 }
 
-func (n *simNode) now() time.Time  { return simEpoch.Add(n.sim.elapsed) }
+func (n *simNode) now() time.Time  { return n.sim.epoch.Add(n.sim.elapsed) }
 func (n *simNode) random() uint64  { return n.sim.random.Uint64() }
 func (n *simNode) disarm(t *Timer) { n.sim.timers.remove(t) }
 func (n *simNode) close()          { n.closed = true }
@@ -33,11 +33,11 @@ func (n *simNode) startTicker(t *Ticker) {
 		t.timer = &Timer{engine: n.engine, fire: func() {
 			t.post()
 			if t.period > 0 {
-				t.timer.At(simEpoch.Add(nextOnGrid(t.next, t.period, n.sim.elapsed)))
+				t.timer.At(n.sim.epoch.Add(nextOnGrid(t.next, t.period, n.sim.elapsed)))
 			}
 		}}
 	}
-	t.timer.At(simEpoch.Add(t.next))
+	t.timer.At(n.sim.epoch.Add(t.next))
 }
 
 func (n *simNode) stopTicker(t *Ticker) { t.timer.Stop() }
@@ -75,7 +75,7 @@ func (n *simNode) start(name string, fn func()) {
 
 func (n *simNode) arm(t *Timer, at time.Time) {
 	if !n.crashed {
-		n.sim.timers.set(t, at.Sub(simEpoch))
+		n.sim.timers.set(t, at.Sub(n.sim.epoch))
 	}
 }
 

@@ -4,6 +4,7 @@ import { test } from "node:test";
 
 import { connect } from "../greenroom.js";
 import { parse, stringify } from "../json.js";
+import { Mirror } from "../mirror.js";
 
 const gateway = process.env.GATEWAY;
 
@@ -43,6 +44,15 @@ test("JSON keeps whole numbers exact, and strings as they are", () => {
     "12345678901234567890": 18446744073709551615n,
   });
   assert.equal(stringify(value), text);
+});
+
+test("a row with a 64-bit key is found by the number that a reply has for it", () => {
+  const description = JSON.stringify({ version: 1, views: [{ name: "lots", key: { kind: "uint64" }, row: { kind: "uint32" } }] });
+  const [reset, tick, openGroup, view, rows, put, key, row] = [1, 0, 1, 0, 1, 2, 5, 7];
+  const mirror = new Mirror();
+  mirror.apply(Uint8Array.of(reset, tick, description.length, ...Buffer.from(description), openGroup, view, rows, put, key, row));
+  const { lots } = mirror.views;
+  assert.deepEqual([[...lots.keys()], lots.get(5n), lots.get(5), lots.has(5), lots.has(6)], [[5n], 7, 7, true, false]);
 });
 
 test("commands, keys, events, views and the experience", async (t) => {

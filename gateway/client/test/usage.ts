@@ -18,6 +18,8 @@ const release: () => void = game.hold("W", { every: 150, onError: (error) => err
 
 // @ts-expect-error: there is no such command.
 game.ask("Fly");
+// @ts-expect-error: the command needs its fields.
+game.ask("Dig");
 // @ts-expect-error: the field has another type.
 game.ask("Dig", { Amount: "two" });
 // @ts-expect-error: the field is another event's.

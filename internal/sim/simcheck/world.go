@@ -1,6 +1,7 @@
 package simcheck
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -85,22 +86,19 @@ func (w *world) stateGets(message any) {
 
 // repeats reports whether a command's key has been seen, so that it may be answered from memory.
 func (w *world) repeats(m *messages.Command) bool {
-	if m.Request.Receipt != "" {
-		return true // it may have been seen in any world, on any server
-	}
-	if m.Request.Key == "" {
+	if m.Request.Key == "" && m.Request.Receipt == "" {
 		return false
 	}
 	if w.keysSeen == nil {
 		w.keysSeen = map[[3]string]bool{}
 	}
-	key := [3]string{w.name, m.User, m.Request.Key}
+	key := [3]string{w.name, m.User, cmp.Or(m.Request.Receipt, m.Request.Key)}
 	seen := w.keysSeen[key]
 	w.keysSeen[key] = true
 	if seen {
 		w.Reach("command sent again under its key")
 	}
-	return seen
+	return seen || m.Request.Receipt != "" // a receipt may have been seen in any world, on any server
 }
 
 func (w *world) watchCommand(m *messages.Command) {

@@ -68,7 +68,7 @@ func toJSON(data []byte) []byte {
 }
 
 func cut(text []byte) string {
-	if len(text) <= maxValueBytes {
+	if len(text) <= maxValueBytes+len("… (99 bytes more)") {
 		return string(text)
 	}
 	return fmt.Sprintf("%s… (%d bytes more)", strings.ToValidUTF8(string(text[:maxValueBytes]), ""), len(text)-maxValueBytes)

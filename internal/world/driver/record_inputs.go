@@ -18,8 +18,9 @@ import (
 
 // The names of the entries of kind tape.Input that a replay must tell from the others.
 const (
-	TickEntry = "Tick"
-	LoadEntry = "Load"
+	TickEntry      = "Tick"
+	LoadEntry      = "Load"
+	ReadInboxEntry = "ReadInbox"
 )
 
 type (
@@ -180,7 +181,7 @@ var storedInputs = map[string]func([]byte) (Input, error){
 	TickEntry: decodeInput[Tick], "Switching": decodeInput[Switching], "Enter": decodeInput[Enter], "Screen": decodeInput[Screen],
 	"Connection": decodeInput[Connection], "Remap": decodeInput[Remap], "Receive": decodeInput[Receive],
 	"Delivered": decodeInput[Delivered], "Vanished": decodeInput[Vanished], "Park": decodeInput[Park], "Unpark": decodeInput[Unpark],
-	"Ring": decodeInput[Ring], "ReadInbox": decodeInput[ReadInbox], "Depart": decodeInput[Depart], "TurnBack": decodeInput[TurnBack],
+	"Ring": decodeInput[Ring], ReadInboxEntry: decodeInput[ReadInbox], "Depart": decodeInput[Depart], "TurnBack": decodeInput[TurnBack],
 }
 
 func decodeInput[T Input](data []byte) (Input, error) {

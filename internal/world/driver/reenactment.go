@@ -20,11 +20,12 @@ const unrecordedWork = 1 << 62
 type Reenactment struct {
 	*World
 	now time.Time
+	own ownLetters
 }
 
 // Reenact returns a world in the state of a keyframe, which it takes over, with nothing active.
 func Reenact(host Host, k *Keyframe, choice experience.Choice, at tape.Time) (r *Reenactment, err error) {
-	r = &Reenactment{now: at.UTC()}
+	r = &Reenactment{now: at.UTC(), own: ownLetters{last: k.Mail.Last}}
 	host.Limits, host.Ephemeral, host.Now = k.Limits, k.Ephemeral, func() time.Time { return r.now }
 	host.Limits.WorldBytes, host.Limits.Timers = math.MaxInt64, math.MaxInt // the recording says what they have refused
 	for _, count := range k.Fatal {
@@ -53,7 +54,7 @@ func (r *Reenactment) Give(e *tape.Entry, input Input) Outcome {
 		}
 	}
 	w.readOnly, w.clockRead, w.scratch = false, false, nil
-	outcome := w.run(input)
+	outcome := w.run(r.withoutUnsent(input))
 	w.readOnly = true
 	return outcome
 }

@@ -50,6 +50,14 @@ func (c *Cursor) Peek(ctx context.Context) (*Item, error) {
 // Advance moves past the item that Peek has returned.
 func (c *Cursor) Advance() { c.items = c.items[1:] }
 
+// Notes returns the notes that follow the item that Peek has returned. An input and its notes are always in one batch.
+func (c *Cursor) Notes() (notes []tape.Entry) {
+	for i := 1; i < len(c.items) && c.items[i].Kind.IsNote(); i++ {
+		notes = append(notes, c.items[i].Entry)
+	}
+	return notes
+}
+
 // Seats reports whether the rest of the present segment says that a user has a seat as it begins.
 func (c *Cursor) Seats(user string) bool {
 	return slices.ContainsFunc(c.items, func(item Item) bool { return item.Kind == tape.Present && item.User == user })

@@ -28,7 +28,7 @@ const (
 	Present // follows an Open or a Keyframe, once for each user who has a seat
 )
 
-// The notes, which tell people what an input has led to. A replay passes over them.
+// The notes, which tell people what an input has led to. A replay does not run them.
 const (
 	Join Kind = iota + 32
 	Leave
@@ -44,6 +44,9 @@ const (
 	Switch // Name is the experience
 	Reply  // to a command that waited for background work
 )
+
+// IsNote reports whether the entry says what the input before it has led to.
+func (k Kind) IsNote() bool { return k >= Join }
 
 // IsInput reports whether a replay gives the entry to the world.
 func (k Kind) IsInput() bool { return k < Open }

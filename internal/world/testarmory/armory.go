@@ -26,7 +26,7 @@ actions: [{type: AddComponents, world: [Smithy, Stall], player: [Bag]}]
 ---
 {kind: GameFeature, name: Market, actions: [{type: AddComponents, world: [Stall]}]}
 ---
-{kind: PawnData, name: Knight, abilities: [Forge, Trade, Polish, Appraise, Ride, Explode, Login]}
+{kind: PawnData, name: Knight, abilities: [Forge, Trade, Polish, Appraise, Ride, Explode, Login, Mail]}
 `)}}
 
 type (
@@ -61,6 +61,8 @@ type (
 		Name  string
 		Token string `record:"-"`
 	}
+	Mail    struct{ To string } // sends a sword
+	Gift    struct{ Swords int }
 	Post    struct{ To string }
 	Parcel  struct{ Note string }
 	Wind    struct{ For time.Duration }
@@ -75,12 +77,14 @@ var ErrNoSword = errors.New("you have no sword")
 
 // Rules says which build of the game this is. The zero value has no bugs.
 type Rules struct {
-	LosesSwords   bool   // in a trade with someone who is absent
-	HotFrom       uint64 // unless 0, the tick from which the smithy heats twice as fast
-	PolishesTwice bool
-	Sturdy        bool // nothing explodes
-	WalksAMap     bool
-	Heavy         bool
+	LosesSwords     bool   // in a trade with someone who is absent
+	HotFrom         uint64 // unless 0, the tick from which the smithy heats twice as fast
+	PolishesTwice   bool
+	Sturdy          bool // nothing explodes
+	WalksAMap       bool
+	Heavy           bool
+	MailsEmptyGifts bool
+	ForgetsToMail   bool
 }
 
 // Start counts the lives of the world, so it changes the saved state.
@@ -122,6 +126,11 @@ func (rules Rules) registerPlayers(r *world.Registry) {
 		return s.Forged.Len(), nil
 	})
 	world.Handle(r, "Trade", rules.trade)
+	world.Handle(r, "Mail", rules.mail)
+	world.Handle(r, "Gift", func(b *Bag, _ *world.Player, c Gift) (struct{}, error) {
+		b.Swords += c.Swords
+		return struct{}{}, nil
+	})
 	world.Handle(r, "Polish", func(b *Bag, _ *world.Player, c Polish) (struct{}, error) {
 		b.Shine += c.Times
 		if rules.PolishesTwice && c.Times == 7 {
@@ -154,6 +163,20 @@ func (rules Rules) trade(b *Bag, p *world.Player, c Trade) (int, error) {
 	}
 	b.Swords--
 	return b.Swords, nil
+}
+
+func (rules Rules) mail(b *Bag, p *world.Player, c Mail) (struct{}, error) {
+	if b.Swords == 0 {
+		return struct{}{}, ErrNoSword
+	}
+	b.Swords--
+	switch {
+	case rules.ForgetsToMail:
+		return struct{}{}, nil
+	case rules.MailsEmptyGifts:
+		return struct{}{}, world.SendToPlayer(p.World(), c.To, Gift{})
+	}
+	return struct{}{}, world.SendToPlayer(p.World(), c.To, Gift{Swords: 1})
 }
 
 func appraise(b *Bag, p *world.Player, c Appraise) (int, error) {
