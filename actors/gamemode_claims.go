@@ -137,14 +137,14 @@ func (k claimant) admit(ctx context.Context, gameState *engine.Ref, user string,
 		state, err = k.read(ctx, key)
 	} else {
 		screening := screening{claimant: k, state: gameState, user: user}
-		ask := func(ctx context.Context, node, world string) (bool, error) {
+		ask := func(waiting context.Context, node, world string) (bool, error) {
 			if world == k.world {
-				return true, k.checkNewest(ctx, node)
+				return true, k.checkNewest(ctx, node) // it asks only the store, so Saves.ClaimWait does not bound it
 			}
 			if err := screening.mayAsk(node, world); err != nil {
 				return false, err
 			}
-			return k.askToLeave(ctx, node, world, user), nil
+			return k.askToLeave(waiting, node, world, user), nil
 		}
 		state, err = screening.around(ctx, func() (messages.SlotState, error) { return k.claim(ctx, messages.Change{Key: key}, ask) })
 		admitted.Epoch = state.Epoch

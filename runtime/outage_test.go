@@ -113,3 +113,22 @@ func TestTheLogSaysWhatAPanicAndACrashHaveUndone(t *testing.T) {
 		assert.Regexp(l, `level=WARN msg="a world that was not closed.* world=w tick=7 age=1m5`, l.log.String())
 	})
 }
+
+// slowHeads takes a second to describe a world.
+type slowHeads struct{ saveload.Store }
+
+func (s slowHeads) Stat(ctx context.Context, key saveload.Key) (saveload.Head, error) {
+	if key.Space == saveload.SpaceWorlds {
+		time.Sleep(time.Second)
+	}
+	return s.Store.Stat(ctx, key)
+}
+
+func TestAPlayerRejoinsATakenOverWorldThoughTheStoreIsSlowerThanClaimWait(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.join(l.open(l.start(), "w", runtime.Stepped), "ana")
+		successor := l.start(func(c *runtime.Config) { c.Store, c.Saves.ClaimWait = slowHeads{l.store}, time.Millisecond })
+		_, err := l.open(successor, "w", runtime.Stepped).Join(l.ctx, "ana")
+		assert.NoError(l, err)
+	})
+}

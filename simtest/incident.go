@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/save/record"
@@ -33,7 +32,7 @@ type Playback struct {
 	keyframe *driver.Keyframe
 	world    *runtime.World
 	players  map[string]*runtime.Player
-	sent     []driver.Letter // by the recorded world, and not yet run
+	mail     ownMail
 }
 
 // StartFrom is [Sim.Start] for a store that holds the world and the profiles with which an exported incident begins. The clock
@@ -79,6 +78,7 @@ func (pb *Playback) read(cfg runtime.Config, path string) error {
 	}
 	var gameErr error
 	pb.game, gameErr = (*driver.Registry)(cmp.Or(cfg.Registry, world.NewRegistry())).Compile()
+	pb.mail = ownMail{game: pb.game, world: pb.World}
 	pb.keyframe, err = driver.DecodeKeyframe(ctx, pb.World, data)
 	for cursor := file.From(starts[0].Segment); err == nil; {
 		var item *recording.Item
@@ -110,12 +110,7 @@ func (pb *Playback) store(limits chain.Limits) error {
 		return err
 	}
 	c.Recorded = driver.Recorded{}
-	c.Mail.Outbox = slices.DeleteFunc(c.Mail.Outbox, func(letter driver.Letter) bool { // the simulation's store has no inbox that would know them
-		return slices.ContainsFunc(pb.keyframe.Present, func(p driver.Presence) bool {
-			return letter.ToPlayer && p.User == letter.To && p.Inbox.HasTaken(letter)
-		})
-	})
-	pb.sent = slices.Clone(c.Mail.Outbox)
+	c.Mail.Outbox = pb.mail.stillToArrive(c.Mail.Outbox, pb.entries, entrants)
 	content, contentErr := c.Content()
 	if err = cmp.Or(err, contentErr); err != nil {
 		return err
@@ -179,7 +174,7 @@ func (pb *Playback) Play() {
 			goal = load.Goal
 		}
 		var give func(context.Context) error
-		own := pb.isOwnLetter(e)
+		own := pb.mail.sendsByItself(e)
 		if !own {
 			give = pb.inputOf(e, goal)
 		}
@@ -198,26 +193,6 @@ func (pb *Playback) Play() {
 			pb.try(give)
 		}
 	}
-}
-
-// isOwnLetter reports whether an entry is the arrival of a letter that the simulated world sends by itself. It must see every entry.
-func (pb *Playback) isOwnLetter(e *tape.Entry) bool {
-	switch {
-	case e.Kind == tape.Sent:
-		pb.sent = append(pb.sent, driver.LetterOf(e))
-	case e.Kind == tape.Letter:
-		return e.Key == pb.World
-	case e.Kind == tape.Inbox && e.Key == pb.World:
-		arrived := driver.LetterOf(e)
-		i := slices.IndexFunc(pb.sent, func(l driver.Letter) bool {
-			return l.Address() == arrived.Address() && pb.game.SameCommand(arrived.Command, l.Command)
-		})
-		if i >= 0 { // otherwise it had left the outbox before the incident began
-			pb.sent = slices.Delete(pb.sent, i, i+1)
-			return true
-		}
-	}
-	return false
 }
 
 // try opens the world if need be, and forgets the handles if they may have gone stale.

@@ -84,6 +84,43 @@ func TestAnIncidentRunsAtItsOwnTimeAndDeliversItsOwnLettersOnce(t *testing.T) {
 	}, simtest.Seeds(5), armoryContracts)
 }
 
+func TestALetterThatHadRunBeforeAnIncidentDoesNotRunAgain(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "takeover.incident")
+	cfg := runtime.Config{Content: testarmory.Content, Registry: testarmory.Registry(testarmory.Rules{})}
+	synctest.Test(t, func(t *testing.T) {
+		ctx, shared := t.Context(), cfg
+		shared.Store = memstore.New()
+		start := func(options ...runtime.WorldOption) (*runtime.Runtime, *runtime.Player) {
+			rt, err := runtime.Start(ctx, shared)
+			require.NoError(t, err)
+			w, err := rt.Open(ctx, "town", "", options...)
+			require.NoError(t, err)
+			bo, err := w.Join(ctx, "bo")
+			require.NoError(t, err)
+			return rt, bo
+		}
+		first, bo := start(runtime.Autosave(0))
+		_, forgeErr := runtime.Ask[any](ctx, bo, testarmory.Forge{})
+		_, mailErr := runtime.Ask[any](ctx, bo, testarmory.Mail{To: "bo"})
+		require.NoError(t, errors.Join(forgeErr, mailErr))
+		time.Sleep(time.Second)
+		stored, err := first.StoredDetails(ctx, "town", 0, runtime.DetailsQuery{})
+		require.NoError(t, err)
+		require.Equal(t, 1, stored.Outbox.Total, "the gift has run, and its confirmation is not saved")
+		second, _ := start(runtime.Record(time.Hour))
+		require.Error(t, first.Stop(ctx))
+		require.NoError(t, second.Stop(ctx))
+		file, err := os.Create(path)
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(second.History().Export(ctx, file, "town", time.Time{}, time.Time{}), file.Close()))
+	})
+	simtest.Run(t, func(s *simtest.Sim) {
+		s.StartFrom(cfg, path).Play()
+		s.Sleep(time.Minute)
+		assert.Equal(s, 1, simtest.StoredProfile[testarmory.Bag](s, "bo").Swords)
+	}, simtest.Seeds(3), armoryContracts)
+}
+
 func TestFaultsFindABugThatTheIncidentDidNotShow(t *testing.T) {
 	rules := testarmory.Rules{LosesSwords: true}
 	path := exportTrade(t, rules, 0, testarmory.Trade{To: "bo"})

@@ -84,11 +84,6 @@ func (w *World) Keyframe() (*Keyframe, error) {
 	for _, p := range w.players {
 		presence := Presence{User: p.User(), Private: p.private, Books: p.books}
 		presence.Inbox = w.game.inboxWithoutSecrets(Inbox{Origin: p.inbox.Origin, Last: p.inbox.Last, Entries: p.inbox.After(p.books.Inbox)}, new(tape.Entry))
-		for _, sender := range p.inbox.Senders { // which of the outbox's letters have reached the inbox already
-			if sender.Origin == c.Mail.Origin {
-				presence.Inbox.Senders = []InboxSender{{Origin: sender.Origin, Last: sender.Last, Refused: slices.Clone(sender.Refused)}}
-			}
-		}
 		for _, component := range p.pawn.live {
 			if component.state != GameplayReady {
 				setIn(&presence.States, component.kind.Name, component.state)
