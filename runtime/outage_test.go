@@ -117,11 +117,11 @@ func TestTheLogSaysWhatAPanicAndACrashHaveUndone(t *testing.T) {
 // slowHeads takes a second to describe a world.
 type slowHeads struct{ saveload.Store }
 
-func (s slowHeads) Stat(ctx context.Context, key saveload.Key) (saveload.Head, error) {
-	if key.Space == saveload.SpaceWorlds {
+func (s slowHeads) Heads(ctx context.Context, keys []saveload.Key) ([]saveload.Head, error) {
+	if keys[0].Space == saveload.SpaceWorlds {
 		time.Sleep(time.Second)
 	}
-	return s.Store.Stat(ctx, key)
+	return s.Store.Heads(ctx, keys)
 }
 
 func TestAPlayerRejoinsATakenOverWorldThoughTheStoreIsSlowerThanClaimWait(t *testing.T) {

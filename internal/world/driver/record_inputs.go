@@ -64,8 +64,8 @@ func (w *World) describe(input Input, e *tape.Entry) (err error) {
 	switch in := input.(type) {
 	case *Request:
 		e.Kind, e.User, e.Name, e.Version, e.Key, e.Receipt = tape.Command, in.User, in.Type.Name, uint64(in.Type.Version), in.Key, in.Receipt
-		e.Data, err = appendWithoutSecrets(e.Data, in.Command, in.Type.hasSecrets)
-		if in.Type.hasSecrets {
+		e.Data, err = in.Type.recorded.Append(e.Data, in.Command)
+		if in.Type.recorded.HasSecrets() {
 			e.Flags |= tape.HasSecrets
 		}
 		return err
@@ -138,24 +138,16 @@ func (w *World) recordWork(in WorkDone, e *tape.Entry) (work recordedWork, err e
 	return work, err
 }
 
-func appendWithoutSecrets(buffer []byte, value any, hasSecrets bool) ([]byte, error) {
-	data, err := codec.Append(buffer, value)
-	if err != nil || !hasSecrets {
-		return data, err
-	}
-	return codec.WithoutSecrets(reflect.TypeOf(value), data)
-}
-
 // withoutSecrets leaves out all the arguments of a command if it cannot tell which are secret.
 func (g *Game) withoutSecrets(packed Packed, e *tape.Entry) Packed {
 	t := g.storedCommand(packed.Name)
-	if t == nil || !t.hasSecrets {
+	if t == nil || !t.recorded.HasSecrets() {
 		return packed
 	}
 	e.Flags |= tape.HasSecrets
 	bare := Packed{Name: packed.Name, Version: t.Version}
 	if _, command, err := g.unpack(packed); err == nil {
-		bare.Data, _ = appendWithoutSecrets(nil, command, true) // after an error it has none
+		bare.Data, _ = t.recorded.Append(nil, command) // after an error it has none
 	}
 	return bare
 }

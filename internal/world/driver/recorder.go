@@ -201,7 +201,7 @@ func (t *CommandType) recordReply(buffer []byte, reply any) []byte {
 	if reply == nil || t.Reply.Size() == 0 {
 		return buffer
 	}
-	data, err := appendWithoutSecrets(buffer, reply, t.replyHasSecrets)
+	data, err := t.recordedReply.Append(buffer, reply)
 	if err != nil || len(data) > maxRecordedReplyBytes {
 		return buffer
 	}

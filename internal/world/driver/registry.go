@@ -72,7 +72,7 @@ func (r *Registry) AddComponent(c ComponentType) {
 
 // AddCommand registers a command.
 func (r *Registry) AddCommand(c CommandType) {
-	c.hasSecrets, c.replyHasSecrets = codec.HasSecrets(c.GoType), codec.HasSecrets(c.Reply)
+	c.recorded, c.recordedReply = codec.NewAppender(c.GoType), codec.NewAppender(c.Reply)
 	r.reserve("command", c.GoType, append([]string{c.Name}, c.Formerly...)...)
 	r.commands = append(r.commands, c)
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/greenroom/greenroom/experience"
+	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/text/names"
 )
 
@@ -82,7 +83,7 @@ type CommandType struct {
 
 	receiver *ComponentType
 	// A secret is a field that recordings leave out.
-	hasSecrets, replyHasSecrets bool
+	recorded, recordedReply codec.Appender
 }
 
 // ReturnHandler takes back a letter.
