@@ -101,7 +101,7 @@ func (e *explainer) run(ctx context.Context, d *Difference) (result rerun, err e
 			continue
 		}
 		moves += max(1, int(p.at.Tick-tickBefore))
-		result.outcome = fmt.Sprint(m.reply, m.outcome.Err != nil, m.problem() != nil, m.letter)
+		result.outcome = fmt.Sprint(string(m.reply), m.outcome.Err != nil, m.problem() != nil, m.letter)
 		if blaming && moves > e.agreed {
 			changes := e.sumOf(&p, d) != before
 			if changes || moves == e.agreed+1 {

@@ -163,7 +163,7 @@ func (s *shrinker) find(ctx context.Context, start int) (found bool, err error) 
 		}
 		if failed := s.judge(p.stage, m); failed != nil {
 			s.end, s.failure = p.at, &Failure{Err: failed, At: inputOf(m, p.at)}
-			return true, nil
+			return true, nil //nolint:nilerr // the failure is what it looks for
 		}
 	}
 }

@@ -159,12 +159,13 @@ func (s *stage) load(ctx context.Context, e *tape.Entry, load driver.RecordedLoa
 		if setup.Experience != nil && !toTheEnd {
 			return outcome, nil
 		}
-		if outcome = s.world.Give(e, driver.Load{Setup: setup, Waiting: load.Waiting}); outcome.Panic != nil {
-			return outcome, nil
+		outcome = s.world.Give(e, driver.Load{Setup: setup, Waiting: load.Waiting})
+		if outcome.Panic != nil {
+			return outcome, nil //nolint:nilerr // the outcome tells of it
 		}
 		s.loader.applied(ctx, outcome.Err)
 		if outcome.Err != nil || !toTheEnd {
-			return outcome, nil
+			return outcome, nil //nolint:nilerr // the outcome tells of it
 		}
 	}
 	return outcome, s.loader.failure

@@ -133,7 +133,7 @@ func (pb *Playback) put(key saveload.Key, schema string, version int, payload []
 	st := pb.sim.store
 	info := saveload.Info{Schema: schema, Version: version, Size: int64(len(payload)), SavedAt: pb.sim.clients.Now().UTC()}
 	write := saveload.Write{Key: key, Record: saveload.Record{Info: info, Data: record.Seal(key, schema, version, payload)}}
-	outcome := st.Store.Commit(context.Background(), []saveload.Txn{{ID: saveload.WriteID{math.MaxUint8}, Writes: []saveload.Write{write}}})[0]
+	outcome := st.Commit(context.Background(), []saveload.Txn{{ID: saveload.WriteID{math.MaxUint8}, Writes: []saveload.Write{write}}})[0]
 	if outcome.Err != nil {
 		return saveload.Head{}, outcome.Err
 	}

@@ -12,7 +12,7 @@ import (
 // recordingStore lets package recording erase and delete in a store, with no runtime.
 type recordingStore struct {
 	chain.Direct
-	ctx context.Context
+	ctx context.Context //nolint:containedctx // it lasts for one verb, and Commit takes none
 }
 
 func recordingsIn(ctx context.Context, store saveload.Store) recording.Store {

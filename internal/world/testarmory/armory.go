@@ -45,7 +45,7 @@ type (
 	Bag struct{ Swords, Shine int }
 )
 
-// The commands.
+// Forge and the types beside it are the commands.
 type (
 	Forge    struct{}
 	Trade    struct{ To string }
