@@ -2,7 +2,7 @@
 # `go run ./internal/sim/simplant -record NAME` writes a bug's seed.
 
 - name: acknowledge-before-the-commit
-  seed: 1
+  seed: 2
   edits:
     - file: actors/saveworker_outcome.go
       old: "w.carryOut(cm, cm.life.Unknown(w.c.Now(), storejob.Error(r.Err)))"
@@ -16,7 +16,7 @@
       new: "if len(l.entries) > 1 {\n\t\tentry.ahead++"
 
 - name: ignore-the-epoch
-  seed: 3
+  seed: 11
   edits:
     - file: internal/save/rules/head.go
       old: 'c.Epoch != 0 && (h.holder == "" || h.epoch != c.Epoch)'
@@ -40,42 +40,42 @@
       new: "to(Releasing, StopServing, EndLife)"
 
 - name: call-a-doubtful-write-refused
-  seed: 106
+  seed: 26
   edits:
     - file: internal/save/commitlife/life.go
       old: "case l.InDoubt():"
       new: "case false:"
 
 - name: reuse-a-record-that-is-sent-again
-  seed: 418
+  seed: 308
   edits:
     - file: internal/save/storejob/batch.go
       old: "return r.Verdict != saveload.Committed"
       new: "return false"
 
 - name: reuse-a-payload-before-it-is-sealed
-  seed: 1
+  seed: 12
   edits:
     - file: runtime/saves.go
       old: "s.worker.Tell(&w.Commit)"
       new: "s.worker.Tell(&w.Commit); w.reuseCopy()"
 
 - name: load-past-a-waiting-save
-  seed: 1
+  seed: 11
   edits:
     - file: actors/saveworker_reads.go
       old: "Revision: m.Revision})\n\t}\n\tw.apply(w.ledger.Read(read, m.Key, read.Accepted), nil)"
       new: "Revision: m.Revision})\n\t}\n\tw.serve(read)"
 
 - name: forget-merged-saves
-  seed: 69
+  seed: 189
   edits:
     - file: actors/saveworker.go
       old: "append(older.merged, older), nil"
       new: "[]*commit{older}, nil"
 
 - name: durable-by-the-older-checkpoint
-  seed: 4
+  seed: 10
   edits:
     - file: internal/world/checkpointing/schedule.go
       old: "case s.Behind(changed):"
@@ -96,21 +96,21 @@
       new: "letter.Number < mail.Received[letter.Origin]"
 
 - name: lose-the-keys-on-resume
-  seed: 115
+  seed: 136
   edits:
     - file: internal/world/driver/world.go
       old: "w.replies.restore(c)"
       new: ""
 
 - name: leave-with-the-older-profile
-  seed: 4
+  seed: 5
   edits:
     - file: internal/world/roster/roster.go
       old: "profiles = append(profiles, profile)"
       new: "if profile.Leaving { profile.Value, _ = driver.ProfileFrom(m.stored) }; profiles = append(profiles, profile)"
 
 - name: deactivate-in-forward-order
-  seed: 113
+  seed: 38
   edits:
     - file: internal/world/driver/actionset.go
       old: "cmp.Compare(s.active[b].order, s.active[a].order)"
@@ -124,49 +124,49 @@
       new: "m.current.undo(true)"
 
 - name: drop-a-twin-command
-  seed: 5631
+  seed: 1250
   edits:
     - file: actors/gamestate_commands.go
       old: "retry.Refuse(unknown)"
       new: "_ = retry"
 
 - name: checkpoint-in-map-order
-  seed: 1
+  seed: 16
   edits:
     - file: internal/world/roster/roster.go
       old: "return cmp.Compare(a.number, b.number)"
       new: "return 0"
 
 - name: stop-forgets-an-unsaved-world
-  seed: 7956
+  seed: 443
   edits:
     - file: actors/gamestate_lives.go
       old: " || errors.Is(cause, engine.ErrStopped)"
       new: ""
 
 - name: lose-the-delta-of-a-failed-checkpoint
-  seed: 9
+  seed: 10
   edits:
     - file: internal/world/chain/writer.go
       old: "w.tail = x.out.entries"
       new: "_ = x"
 
 - name: let-a-new-base-swallow-later-deltas
-  seed: 1
+  seed: 10
   edits:
     - file: internal/world/chain/writer.go
       old: "w.segments[w.rebase.replaces:]..."
       new: "w.segments[len(w.segments):]..."
 
 - name: delete-pieces-that-a-kept-revision-needs
-  seed: 217
+  seed: 10
   edits:
     - file: internal/world/chain/writer.go
       old: "(used > 0 || !l.keptBy(w.head))"
       new: "true"
 
 - name: keep-a-fired-timer-in-the-store
-  seed: 20
+  seed: 16
   edits:
     - file: internal/world/driver/records.go
       old: "setIn(&c.isNew, key, false)"
@@ -180,21 +180,21 @@
       new: "frozenTable{table.takeAll(), table.bytes()}"
 
 - name: run-a-feed-past-a-hole
-  seed: 11
+  seed: 10
   edits:
     - file: internal/world/feed/turns.go
       old: "case place.First || known && place.Number == p.succeeded+1:"
       new: "case place.First || known:"
 
 - name: leave-parked-timers-out
-  seed: 26
+  seed: 16
   edits:
     - file: internal/world/driver/timers.go
       old: "all := slices.Clone(t.parked)"
       new: "var all []Timer"
 
 - name: share-the-received-numbers-with-a-capture
-  seed: 88
+  seed: 52
   edits:
     - file: internal/world/driver/capture.go
       old: "w.records.replaceComponents(c.components)"
@@ -204,14 +204,14 @@
       new: "for i, row := range c.rows.received.put { c.rows.received.put[i].Number = c.Checkpoint.Mail.Received[row.Origin] }; header, err := c.Checkpoint.Header()"
 
 - name: resend-a-doubtful-write-after-a-conflict
-  seed: 50
+  seed: 164
   edits:
     - file: internal/save/commitlife/life.go
       old: "case l.InDoubt() && !neverWritten:"
       new: "case false:"
 
 - name: apply-a-repeated-packet
-  seed: 13
+  seed: 15
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: internal/cluster/link/link.go
@@ -219,7 +219,7 @@
       new: "\treturn broken, next || f.Number != 0 && f.Number == l.received\n"
 
 - name: resend-what-a-lost-node-may-have-run
-  seed: 61
+  seed: 15
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/guest_proxy.go
@@ -227,7 +227,7 @@
       new: "\t\tif r.sent && r.Closes() {"
 
 - name: take-over-without-waiting-for-the-handover
-  seed: 235
+  seed: 33
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/peer_requests.go
@@ -235,7 +235,7 @@
       new: "if n.mesh.Draining(node) { return true }; reply := n.askPeer(node, m)"
 
 - name: follow-a-world-that-was-closed
-  seed: 5924
+  seed: 8833
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/guest_dismissal.go
