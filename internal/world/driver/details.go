@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/codec"
 )
 
 const (
@@ -103,7 +102,7 @@ func (w *World) Details(q DetailsQuery) Details {
 	d := Details{Components: w.Describe(), Outbox: listLetters(w.stored.Mail.Outbox, q.Outbox)}
 	for _, c := range w.components.live {
 		for _, table := range c.tables {
-			d.Tables = append(d.Tables, TableSize{Component: c.kind.Name, Field: codec.ShowPath(table.Path), Rows: table.Table.Len()})
+			d.Tables = append(d.Tables, TableSize{Component: c.kind.Name, Field: table.name(), Rows: table.Table.Len()})
 		}
 	}
 	for _, p := range w.players {

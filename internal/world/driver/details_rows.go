@@ -53,7 +53,7 @@ func (q *RowQuery) errNoTable() error {
 func (w *World) ReadRows(q RowQuery) (RowPage, error) {
 	for _, c := range w.components.live {
 		for _, table := range c.tables {
-			if c.kind.Name == q.Component && codec.ShowPath(table.Path) == q.Field {
+			if c.kind.Name == q.Component && table.name() == q.Field {
 				return readLiveRows(table.Table.(browsable), q)
 			}
 		}

@@ -196,7 +196,7 @@ func (s *summer) addSet(user string, components *set) error {
 			continue
 		}
 		codec.EachField(data, func(name string, value []byte) {
-			if !slices.ContainsFunc(c.tables, func(t *trackedTable) bool { return codec.ShowPath(t.Path) == name }) {
+			if !slices.ContainsFunc(c.tables, func(t *trackedTable) bool { return t.name() == name }) {
 				s.add(c.kind, user, name, value)
 			}
 		})
@@ -210,7 +210,7 @@ func (s *summer) addSet(user string, components *set) error {
 }
 
 func (s *summer) addTable(kind *ComponentType, user string, table *trackedTable) (err error) {
-	name, rows := codec.ShowPath(table.Path)+RowsSuffix, 0
+	name, rows := table.name()+RowsSuffix, 0
 	s.add(kind, user, name, binary.AppendUvarint(s.scratch[:0], uint64(table.Table.Len())))
 	var sum uint32
 	table.Table.(codec.TableStorage).Visit(func(key, row any) bool {

@@ -8,10 +8,19 @@ import (
 type trackedTable struct {
 	codec.TableField
 	cursor   codec.Cursor
+	shown    string  // empty until name has been called
 	rowBytes float64 // about how large a stored row is; 0 until there is one
 
 	// The checkpoint in flight counts here what it encodes. The world reads that once the checkpoint has ended.
 	encodedRows, encodedBytes int
+}
+
+// name returns the table's field as people see it.
+func (t *trackedTable) name() string {
+	if t.shown == "" {
+		t.shown = codec.ShowPath(t.Path)
+	}
+	return t.shown
 }
 
 // frozenTable is the rows of a table whose component is not live.

@@ -45,7 +45,9 @@ type (
 	Bag struct{ Swords, Shine int }
 )
 
-// Forge and the types beside it are the commands.
+// The commands.
+//
+//nolint:revive // one comment serves them all
 type (
 	Forge    struct{}
 	Trade    struct{ To string }
