@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 	"time"
-
 )
 
 const (
