@@ -329,3 +329,16 @@ func TestVerifyTellsTheCausesApart(t *testing.T) {
 		assert.Empty(n, n.verify(armory.Rules{PolishesTwice: true}).Differences[0].Hint, "that field has no float")
 	})
 }
+
+func TestABotThatHasDroppedBeforeAKeptCheckpointLeavesInTheReplayToo(t *testing.T) {
+	inTown(t, armory.Rules{}, func(n *town) {
+		w := n.open("town")
+		bot, err := w.Join(n.ctx, "bot", runtime.AsBot())
+		require.NoError(n, err)
+		require.NoError(n, bot.Drop(n.ctx))
+		n.give(n.join(w, "eve"), armory.Appraise{Opaque: true}) // its gap calls for a checkpoint
+		time.Sleep(time.Minute)
+		report := n.verify(n.rules)
+		assert.True(n, report.Same() && report.Gaps == 1, "%v", report)
+	})
+}

@@ -85,7 +85,9 @@ func (r *Reenactment) Align(k *Keyframe) error {
 	w.timers.restore(k.Checkpoint)
 	w.restoreMail()
 	for _, p := range slices.Clone(w.seats) {
-		if !slices.ContainsFunc(k.Seats, func(seat Seat) bool { return seat.User == p.User() }) {
+		if i := slices.IndexFunc(k.Seats, func(seat Seat) bool { return seat.User == p.User() }); i >= 0 {
+			p.seat.Expires = k.Seats[i].Expires // a resume takes a bot that has dropped for connected
+		} else {
 			p.present = false
 			w.unseat(p) // it is a bot that a hook has added
 		}
