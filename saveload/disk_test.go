@@ -14,6 +14,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/store/crashfs"
 	"github.com/greenroom/greenroom/internal/store/indexedjournal"
+	"github.com/greenroom/greenroom/internal/store/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -81,7 +82,8 @@ func TestPowerLossAtEachFileOperationLosesNothingAcknowledged(t *testing.T) {
 	}
 }
 
-// fillingDisk has room until a test takes it away.
+// fillingDisk has room until a test takes it away. The first write to fail is one of a record: if the index met the fault before
+// that, in the background, the store would refuse a save without having tried to write it.
 type fillingDisk struct {
 	vfs.FS
 	reportsFull, failsWrites atomic.Bool
@@ -91,7 +93,8 @@ type fillingDisk struct {
 func newFillingDisk() *fillingDisk {
 	d := new(fillingDisk)
 	d.FS = errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if d.failsWrites.Load() && (op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpFileWriteAt || op.Kind == errorfs.OpCreate) {
+		needsRoom := op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpFileWriteAt || op.Kind == errorfs.OpCreate
+		if needsRoom && d.failsWrites.Load() && (journal.IsSegment(op.Path) || d.failures.Load() > 0) {
 			d.failures.Add(1)
 			return syscall.ENOSPC
 		}
