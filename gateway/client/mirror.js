@@ -148,22 +148,18 @@ function keyText(part) {
   return typeof part === "string" ? JSON.stringify(part) : String(part);
 }
 
-/** A Map whose keys are bigints. It also finds them by a number, which is how a small one comes in a reply or an event. */
-class BigIntMap extends Map {
-  /** @param {any} key */
-  get(key) {
-    return super.get(Number.isSafeInteger(key) ? BigInt(key) : key);
+/**
+ * Returns a plain Map. If its keys are bigints, it also finds them by a number, which is how a small one comes in a reply or an event.
+ * @param {Type} keyType @param {[unknown, unknown][]} entries
+ */
+function newMap(keyType, entries = []) {
+  const map = new Map(entries);
+  if (keyType.kind !== "int64" && keyType.kind !== "uint64") return map;
+  for (const method of /** @type {const} */ (["get", "has"])) {
+    const find = map[method].bind(map);
+    Object.defineProperty(map, method, { value: (/** @type {any} */ key) => find(Number.isSafeInteger(key) ? BigInt(key) : key) });
   }
-
-  /** @param {any} key */
-  has(key) {
-    return super.has(Number.isSafeInteger(key) ? BigInt(key) : key);
-  }
-}
-
-/** @param {Type} key @param {[unknown, unknown][]} entries */
-function newMap(key, entries = []) {
-  return key.kind === "int64" || key.kind === "uint64" ? new BigIntMap(entries) : new Map(entries);
+  return map;
 }
 
 /** Gathers what one patch does, so that a row that moves between groups is one change, and a bad patch shows nothing. */
