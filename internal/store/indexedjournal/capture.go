@@ -1,6 +1,7 @@
 package indexedjournal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -49,6 +50,9 @@ func (c *capture) take() (err error) {
 	horizon, err := c.mirror.CatchUp(math.MaxUint64)
 	if err != nil {
 		return err
+	}
+	if overtaken, err := c.mirror.Overtaken(); overtaken || err != nil {
+		return cmp.Or(err, errChanged)
 	}
 	// Frames up to the horizon may have reached a segment after the last pass had looked at it.
 	after, err := c.mirror.CatchUp(horizon)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -80,6 +81,18 @@ func (m *Mirror) CatchUp(upTo uint64) (highest uint64, err error) {
 	return highest, nil
 }
 
+// Overtaken reports whether the owner has begun or reused a segment since the last CatchUp looked at them. The copies may then lack
+// records that were live as of the stamp which it returned.
+func (m *Mirror) Overtaken() (bool, error) {
+	for _, g := range m.segments {
+		if first, err := g.headerAt(0); err != nil || first != g.first {
+			return true, err
+		}
+	}
+	names, err := m.disk.List(m.dir)
+	return slices.ContainsFunc(names, func(name string) bool { return IsSegment(name) && m.segments[name] == nil }), err
+}
+
 func (m *Mirror) openFiles() error {
 	names, err := m.disk.List(m.dir)
 	if err != nil {
@@ -109,7 +122,8 @@ func (g *Mirrored) look(upTo uint64) error {
 	}
 	g.size = max(info.Size(), int64(len(g.copied)))
 	first, err := g.headerAt(0)
-	if first != g.first && first.stamp <= upTo {
+	// A header that is not sound may be the start of a use after upTo.
+	if first != g.first && cmp.Or(first.stamp, math.MaxUint64) <= upTo {
 		g.first, g.copied, g.last = first, g.copied[:0], 0
 	}
 	return err
