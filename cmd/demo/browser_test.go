@@ -60,13 +60,15 @@ func TestTheColonyInABrowser(t *testing.T) {
 	b.Await(`me().X === 1`)
 
 	// One key goes down before the kill and stays down. Another comes and goes while the server is away.
-	b.Await(`window.pressed = [], window.press = game.press.bind(game), game.press = (key) => (pressed.push(key), press(key))`)
+	b.Await(`window.pressed = [], window.lost = [], window.press = game.press.bind(game)`)
+	b.Await(`game.press = (key) => (pressed.push(key), press(key).catch((error) => { lost.push(key); throw error }))`)
 	b.Await(`window.key = (kind, code) => (dispatchEvent(new KeyboardEvent(kind, {code})), true), key("keydown", "KeyE")`)
 	require.NoError(t, server.cmd.Process.Kill())
 	server.wait()
 	b.AwaitText("#status", "Reconnecting")
 	b.Await(`document.querySelector("#status").getBoundingClientRect().right <= 390`)
 	b.Await(`key("keydown", "KeyA") && key("keyup", "KeyA")`)
+	b.Await(`lost.includes("A")`) // until then it would reach a server that came back
 	b.AwaitText("#hint", "A key press was lost")
 	b.Await(`pressed = [], window.patched = false, game.on("patch", () => { patched = true })`)
 	launch(t, dir, "--serve", address, "--players", "1")

@@ -69,7 +69,7 @@ func TestAnInterruptSavesAndStops(t *testing.T) {
 		dir := t.TempDir()
 		p := launch(t, dir, "--json", "--for", "1h", "--autosave", "0", "--inspect", "127.0.0.1:0")
 		p.await(3, "loaded")
-		ticking := regexp.MustCompile(`<td class="n">2<td class="n">[1-9]`) // two players, and a tick
+		ticking := regexp.MustCompile(`"Players">2<.*"Tick">[1-9]`) // two players, and a tick
 		require.Eventually(t, func() bool { return len(ticking.FindAllString(p.get("/"), -1)) == 3 }, 20*time.Second, 10*time.Millisecond)
 		require.NoError(t, p.cmd.Process.Signal(signal))
 		p.succeed()

@@ -85,7 +85,7 @@ func TestEveryErrorOfThePublicPackagesIsListed(t *testing.T) {
 				}
 			}
 		}
-		assert.Positive(t, found, pkg)
+		assert.Equal(t, pkg != "runtime", found > 0, "%s; only runtime takes all its errors from other packages", pkg)
 	}
 }
 
