@@ -73,6 +73,15 @@ func TestAnInboxIsShownExportedAndRemoved(t *testing.T) {
 	require.Zero(t, f.coinsOfAna())
 }
 
+func TestEraseSaysThatItRemovedAnInbox(t *testing.T) {
+	f := newSavesFixture(t)
+	f.withBelfry(func(rt *runtime.Runtime, _ <-chan string) {
+		require.NoError(t, runtime.SendToPlayer(t.Context(), rt, "ana", pay{7}))
+	})
+	require.Equal(t, "erased ana: 0 saves and 0 profiles, and the inbox\n", f.ok("erase", "ana"))
+	require.Zero(t, f.coinsOfAna())
+}
+
 func TestAnImportedWorldIsOpenedForItsAlarm(t *testing.T) {
 	f, other, dir := newSavesFixture(t), newSavesFixture(t), vacantPath(t)
 	synctest.Test(t, func(t *testing.T) { // its clock is years behind, so the alarm is overdue for everyone else

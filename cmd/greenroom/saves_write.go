@@ -241,10 +241,12 @@ It cannot be undone. Backups and exports are not touched, and neither is what a 
 }
 
 func (o *savesOptions) erase(ctx context.Context, cmd *cobra.Command, store saveload.Store, user string) error {
-	found := map[saveload.Space]int{}
+	found, andInbox := map[saveload.Space]int{}, ""
 	for _, space := range allSpaces {
 		err := eachListing(ctx, store, space, saveload.Query{User: user}, func(key saveload.Key, _ saveload.Listing) error {
-			if !driver.IsInbox(key) {
+			if driver.IsInbox(key) {
+				andInbox = ", and the inbox"
+			} else {
 				found[space]++
 			}
 			return nil
@@ -253,7 +255,7 @@ func (o *savesOptions) erase(ctx context.Context, cmd *cobra.Command, store save
 			return err
 		}
 	}
-	if !o.json {
+	if !o.json && !isPostgresStore(o.store) {
 		notice(cmd, "erasing; a directory store rewrites its files, which can take a while")
 	}
 	var recordingsErr error
@@ -271,5 +273,5 @@ func (o *savesOptions) erase(ctx context.Context, cmd *cobra.Command, store save
 		Saves    int    `json:"saves"`
 		Profiles int    `json:"profiles"`
 	}{user, found[saveload.SpaceSaves], found[saveload.SpaceProfiles]}
-	return o.result(cmd, erased, "erased %s: %s and %s", cell(user), countOf(erased.Saves, "save"), countOf(erased.Profiles, "profile"))
+	return o.result(cmd, erased, "erased %s: %s and %s%s", cell(user), countOf(erased.Saves, "save"), countOf(erased.Profiles, "profile"), andInbox)
 }
