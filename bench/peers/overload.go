@@ -26,7 +26,7 @@ type excess struct {
 }
 
 var excesses = []excess{
-	{"cheap ticks", 12_000, 250, 0},
+	{"cheap ticks", 12_000, 500, 0},
 	{"ticks of 2 ms", 75, 20, 2 * time.Millisecond},
 }
 
