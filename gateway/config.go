@@ -9,6 +9,7 @@ import (
 	"path"
 	"time"
 
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/world"
@@ -96,4 +97,12 @@ func (l Limits) withDefaults() Limits {
 		Connections: cmp.Or(l.Connections, 10_000), MessageBytes: cmp.Or(l.MessageBytes, 32<<10), Depth: cmp.Or(l.Depth, 32),
 		Rate: cmp.Or(l.Rate, 100), Pending: cmp.Or(l.Pending, 32), Silence: cmp.Or(l.Silence, 30*time.Second),
 	}
+}
+
+func compile(registry *world.Registry) (*driver.Game, error) {
+	game, err := (*driver.Registry)(registry).Compile()
+	if err != nil {
+		return nil, fmt.Errorf("%w: the registry: %w", saveload.ErrInvalid, err)
+	}
+	return game, nil
 }

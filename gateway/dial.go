@@ -14,8 +14,10 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
+	"github.com/greenroom/greenroom/world"
 )
 
 // openWait bounds the time from dialing a gateway to the upgrade. It also stands for Limits.Silence until a welcome states that.
@@ -32,6 +34,8 @@ type DialOptions struct {
 	// FirstDelay is the span within which the first attempt to reconnect comes, at a random time. It doubles with each attempt,
 	// up to MaxDelay. Defaults: 1 s and 15 s.
 	FirstDelay, MaxDelay time.Duration
+	// Registry lets errors.Is match the errors that the game registered. Without it, compare [Error.Registered].
+	Registry *world.Registry
 
 	// Mirror gets every patch. Read it in a callback, in [Client.ReadMirror], or once the session has ended. Nil means
 	// a mirror of the client's own.
@@ -60,6 +64,7 @@ type Event struct {
 type Client struct {
 	url     string
 	options DialOptions
+	game    *driver.Game // nil without a registry
 	calls   calls
 	cancel  context.CancelCauseFunc
 	ready   chan struct{} // is closed after the first patch
@@ -87,9 +92,16 @@ func Dial(ctx context.Context, url string, options DialOptions) (*Client, error)
 	if options.FirstDelay < 0 || options.MaxDelay < 0 {
 		return nil, fmt.Errorf("%w: gateway.DialOptions: a delay is negative", saveload.ErrInvalid)
 	}
+	var game *driver.Game
+	if options.Registry != nil {
+		var err error
+		if game, err = compile(options.Registry); err != nil {
+			return nil, err
+		}
+	}
 	options.Header, options.Mirror = options.Header.Clone(), cmp.Or(options.Mirror, new(runtime.Mirror))
 	life, cancel := context.WithCancelCause(context.Background())
-	c := &Client{url: url, options: options, cancel: cancel, ready: make(chan struct{}), done: make(chan struct{}), silence: openWait}
+	c := &Client{url: url, options: options, game: game, cancel: cancel, ready: make(chan struct{}), done: make(chan struct{}), silence: openWait}
 	go c.run(life)
 	select {
 	case <-c.ready:
@@ -180,6 +192,9 @@ func (c *Client) read(ws *websocket.Conn, watchdog *time.Timer) (retry bool, err
 			var m serverMessage[json.RawMessage]
 			if err := json.Unmarshal(buffer.Bytes(), &m); err != nil || !wellFormed(&m) {
 				return false, refusal(codeProtocol, "the gateway sent %.100q", buffer.Bytes())
+			}
+			if m.Error != nil && m.Error.Registered != "" && c.game != nil {
+				m.Error.cause = errors.Unwrap(c.game.Revive(driver.Failure{Name: m.Error.Registered}))
 			}
 			if m.Type == typeEnd {
 				return m.Retry, m.Error

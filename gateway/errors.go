@@ -24,7 +24,12 @@ type Error struct {
 	Outcome string `json:"outcome,omitempty"`
 	// Detail says what was wrong with the client's own input.
 	Detail string `json:"detail,omitempty"`
+
+	cause error
 }
+
+// Unwrap returns the game's own error of the registered name, if [DialOptions.Registry] has one.
+func (e *Error) Unwrap() error { return e.cause }
 
 // Error returns the registered name or else the code, with the detail.
 func (e *Error) Error() string {

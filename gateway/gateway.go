@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/http"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/runtime"
-	"github.com/greenroom/greenroom/saveload"
 )
 
 //go:embed client/*.js
@@ -45,9 +43,9 @@ func New(rt *runtime.Runtime, cfg Config) (*Gateway, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	game, err := (*driver.Registry)(cfg.Registry).Compile()
+	game, err := compile(cfg.Registry)
 	if err != nil {
-		return nil, fmt.Errorf("%w: the registry: %w", saveload.ErrInvalid, err)
+		return nil, err
 	}
 	cfg.Limits, cfg.Origins = cfg.Limits.withDefaults(), slices.Clone(cfg.Origins)
 	return &Gateway{

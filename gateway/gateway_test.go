@@ -120,6 +120,21 @@ func TestARefusedLoginSaysWhyAndWhetherToComeBack(t *testing.T) {
 	assert.ErrorIs(t, err, runtime.ErrWorldFull)
 }
 
+func TestAGoClientWithTheRegistryMatchesTheGamesErrors(t *testing.T) {
+	s, options := serve(t, nil), gateway.DialOptions{Registry: newRegistry(nil)}
+	_, err := gateway.Dial(s.ctx, s.url("user=mallory"), options)
+	assert.ErrorIs(t, err, errBanned)
+	assert.ErrorIs(t, err, runtime.ErrRefused)
+
+	client, err := gateway.Dial(s.ctx, s.url("user=ana"), options)
+	require.NoError(t, err)
+	defer client.Close()
+	ana := &player{s: s, Client: client}
+	err = ana.do("sell out", "")
+	assert.ErrorIs(t, err, errSoldOut)
+	assert.NotErrorIs(t, err, errBanned)
+}
+
 func TestOriginsAreCheckedBeforeTheLogin(t *testing.T) {
 	logins := make(chan string, 10)
 	s := serve(t, func(_ *runtime.Config, c *gateway.Config) {

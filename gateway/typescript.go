@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/codec/jsonfields"
-	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/patch"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/world"
@@ -26,9 +25,9 @@ func TypeScript(registry *world.Registry) (string, error) {
 	if registry == nil {
 		return "", fmt.Errorf("%w: the registry is nil", saveload.ErrInvalid)
 	}
-	game, err := (*driver.Registry)(registry).Compile()
+	game, err := compile(registry)
 	if err != nil {
-		return "", fmt.Errorf("%w: the registry: %w", saveload.ErrInvalid, err)
+		return "", err
 	}
 	catalog, types := game.Catalog(), &jsonTypes{names: map[reflect.Type]string{}}
 	var commands, events, errorNames, views []string
