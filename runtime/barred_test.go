@@ -16,6 +16,7 @@ import (
 type (
 	Curse      struct{}
 	CurseLater struct{}
+	LightFuse  struct{}
 	Wave       struct{}
 	Fly        struct{}
 )
@@ -26,7 +27,7 @@ func withKeys(c *runtime.Config) {
 {kind: Experience, name: Keyed, default: true, defaultPawnData: Witch, actions: [
   {type: AddComponents, world: [Vault], player: [Bag]}, {type: AddInputMapping, context: Keys}]}
 ---
-{kind: PawnData, name: Witch, components: [Body], abilities: [Take, Curse, CurseLater, Wave], inputConfig: {IA_Wave: Wave, IA_Curse: Curse, IA_Fly: Fly}}
+{kind: PawnData, name: Witch, components: [Body], abilities: [Take, Curse, CurseLater, LightFuse, Wave], inputConfig: {IA_Wave: Wave, IA_Curse: Curse, IA_Fly: Fly}}
 ---
 {kind: InputMappingContext, name: Keys, mappings: [
   {key: C, action: IA_Wave}, {key: C, action: IA_Curse}, {key: F, action: IA_Wave}, {key: F, action: IA_Fly}, {key: G, action: IA_Fly}]}
@@ -34,6 +35,10 @@ func withKeys(c *runtime.Config) {
 	world.Handle(c.Registry, "Wave", func(v *Vault, _ *world.Player, _ Wave) (int, error) { v.Items++; return 0, nil })
 	world.Handle(c.Registry, "Fly", func(*Vault, *world.Player, Fly) (int, error) { return 0, nil })
 	world.Handle(c.Registry, "Curse", func(*Vault, *world.Player, Curse) (int, error) { panic("cursed") })
+	world.Handle(c.Registry, "LightFuse", func(_ *Vault, p *world.Player, _ LightFuse) (int, error) {
+		world.After(p.World(), 0, Parcel{Items: 66})
+		return 0, nil
+	})
 	world.Handle(c.Registry, "CurseLater", func(_ *Vault, p *world.Player, _ CurseLater) (int, error) {
 		return world.Later(p.World(), func(context.Context) (int, error) { return 0, nil }, func(int, error) (int, error) { panic("cursed") })
 	})
@@ -43,8 +48,15 @@ func TestAPlayerWhoRepeatsAPanicIsBarredAndTheWorldGoesOn(t *testing.T) {
 	for name, misdeed := range map[string]func(*lab, *runtime.Player) error{
 		"a command": func(l *lab, p *runtime.Player) error { _, err := runtime.Ask[int](l.ctx, p, Curse{}); return err },
 		"its work":  func(l *lab, p *runtime.Player) error { _, err := runtime.Ask[int](l.ctx, p, CurseLater{}); return err },
-		"a key":     func(l *lab, p *runtime.Player) error { _, err := p.Press(l.ctx, "C"); return err },
-		"a join":    func(l *lab, p *runtime.Player) error { _, err := p.World().Join(l.ctx, "jinx"); return err },
+		"its timer": func(l *lab, p *runtime.Player) error {
+			_, err := runtime.Ask[int](l.ctx, p, LightFuse{})
+			if err == nil {
+				_, err = p.World().Step(l.ctx, 1)
+			}
+			return err
+		},
+		"a key":  func(l *lab, p *runtime.Player) error { _, err := p.Press(l.ctx, "C"); return err },
+		"a join": func(l *lab, p *runtime.Player) error { _, err := p.World().Join(l.ctx, "jinx"); return err },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inLab(t, func(l *lab) {
@@ -96,5 +108,38 @@ func TestPressSaysNotRunOnlyIfNothingRan(t *testing.T) {
 		assert.Equal(l, vaultItems+1, l.view(w).Items)
 		_, err = ana.Press(l.ctx, "G")
 		assert.ErrorIs(l, err, runtime.ErrNotRun)
+	})
+}
+
+func TestAStoredTimerThatKeepsPanickingWaitsForTheNextOpening(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt, runs, mended := l.start(), 0, false
+		w := l.open(rt, "w", runtime.TickRate(10))
+		failsItsThirdRun := l.script(func(v *Vault, _ *world.World) (int, error) {
+			if v.Items++; v.Items == vaultItems+3 && !mended {
+				runs++
+				panic("boom")
+			}
+			return 0, nil
+		})
+		l.in(w, func(_ *Vault, w *world.World) {
+			world.Every(w, time.Second, failsItsThirdRun)
+			world.After(w, 5*time.Second, Note{"rang"})
+			for range 3 { // with the one above, more than Limits.Restarts would allow
+				world.After(w, 4*time.Second, Parcel{Items: 66})
+			}
+		})
+		l.save(w)
+		time.Sleep(time.Hour)
+		assert.Equal(l, vaultItems+2, l.view(w).Items)
+		assert.Equal(l, []string{"rang"}, l.view(w).Notes)
+		assert.Equal(l, 3, runs, "once in the life that set it, and twice from the checkpoint")
+		assert.Contains(l, l.log.String(), "a timer keeps panicking")
+
+		require.NoError(l, w.Close(l.ctx))
+		mended = true
+		w = l.open(rt, "w", runtime.TickRate(10))
+		time.Sleep(time.Minute)
+		assert.Greater(l, l.view(w).Items, vaultItems+30)
 	})
 }

@@ -1,7 +1,9 @@
 package runtime_test
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -203,6 +205,58 @@ func TestLettersToAMissingWorldComeBackOnceAndBlockNoOthers(t *testing.T) {
 			require.NoError(l, l.status(from).OutboxErr)
 		})
 	}
+}
+
+func TestLettersToAMissingWorldLeaveBytesForOthers(t *testing.T) {
+	inLab(t, func(l *lab) {
+		rt := l.start(func(c *runtime.Config) { c.Limits.OutboxBytes = 2500 })
+		from, healthy := l.open(rt, "from", runtime.Stepped), l.open(rt, "healthy", runtime.Stepped)
+		note := Note{strings.Repeat("x", 1000)}
+		send := func(to string) (err error) {
+			l.in(from, func(_ *Vault, w *world.World) { err = world.Send(w, to, note) })
+			time.Sleep(time.Second)
+			return err
+		}
+		require.NoError(l, errors.Join(send("unborn"), send("unborn")))
+		require.ErrorIs(l, send("unborn"), runtime.ErrOverloaded)
+		require.NoError(l, send("healthy"))
+		assert.Equal(l, []string{note.Text}, l.view(healthy).Notes)
+		require.NoError(l, errors.Join(send("nowhere"), send("nowhere")))
+		assert.ErrorIs(l, send("elsewhere"), runtime.ErrOverloaded, "at twice the limit")
+	})
+}
+
+func TestAReturnThatCannotBeTakenBackWaitsAndHoldsNoLetterUp(t *testing.T) {
+	type Bomb struct{}
+	inLab(t, func(l *lab) {
+		mended := false
+		rt := l.start(func(c *runtime.Config) {
+			world.Handle(c.Registry, "Bomb", func(*Vault, *world.World, Bomb) (int, error) { return 0, errShort },
+				world.OnReturn(func(v *Vault, _ *world.World, _ Bomb, cause error) {
+					if !mended {
+						panic("boom")
+					}
+					assert.ErrorIs(l, cause, errShort)
+					v.Notes = append(v.Notes, "defused")
+				}))
+		})
+		a, b := l.open(rt, "a", runtime.Stepped), l.open(rt, "b", runtime.Stepped)
+		l.in(a, func(_ *Vault, w *world.World) { assert.NoError(l, world.Send(w, "b", Bomb{})) })
+		time.Sleep(time.Minute)
+		l.post(b, "a", 1)
+		time.Sleep(time.Hour)
+		assert.Equal(l, vaultItems+1, l.view(a).Items)
+		assert.Zero(l, l.status(b).Outbox)
+		assert.Equal(l, 1, l.status(a).Outbox)
+		require.Error(l, l.status(a).OutboxErr)
+
+		require.NoError(l, a.Close(l.ctx))
+		mended = true
+		a = l.open(rt, "a", runtime.Stepped)
+		time.Sleep(time.Minute)
+		assert.Equal(l, []string{"defused"}, l.view(a).Notes)
+		assert.Zero(l, l.status(a).Outbox)
+	})
 }
 
 func TestALetterThatMayHaveLandedIsNeverReturned(t *testing.T) {

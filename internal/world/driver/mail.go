@@ -45,7 +45,7 @@ func (w *World) send(letter Letter, urgent bool) error {
 	if waiting := len(w.stored.Mail.Outbox); waiting >= w.host.Limits.Outbox && !w.hasSpareRoom(letter.Address()) {
 		return fmt.Errorf("%w: %d commands wait in the outbox", engine.ErrOverloaded, waiting)
 	}
-	if limit := w.host.Limits.OutboxBytes; w.outboxBytes+letter.bytes() > limit {
+	if limit := w.host.Limits.OutboxBytes; w.outboxBytes+letter.bytes() > limit && !w.hasSpareBytes(letter) {
 		return fmt.Errorf("%w: %d bytes wait in the outbox, %s takes %d, and Limits.OutboxBytes is %d", engine.ErrOverloaded, w.outboxBytes, letter.Command.Name, letter.bytes(), limit)
 	}
 	lastUrgent := w.urgentLetter
@@ -188,7 +188,7 @@ func (w *World) guarded(id [2]uint64, run func(refused bool) error) error {
 	return err
 }
 
-// OpeningLetter reports whether the world failed over a letter, an alarm or a command of an inbox, which it will soon refuse.
+// OpeningLetter reports whether the world failed over a letter, a stored timer, an alarm or a command of an inbox, which it will soon refuse.
 func (w *World) OpeningLetter() bool { return w.openingLetter }
 
 func (w *World) open(from string, letter Letter, refused bool) error {
@@ -199,11 +199,17 @@ func (w *World) open(from string, letter Letter, refused bool) error {
 		t, command, err = w.game.unpack(letter.Command)
 	}
 	if letter.Returned != nil {
-		if err != nil {
+		if err == nil {
+			cause := w.noteCommand(tape.Returned, "", from, letter.Command).ended(w.game.Revive(*letter.Returned))
+			err = w.takeBack(from, t, command, cause)
+		}
+		if err == nil || from == w.host.Name {
 			return err
 		}
-		cause := w.noteCommand(tape.Returned, "", from, letter.Command).ended(w.game.Revive(*letter.Returned))
-		return w.takeBack(from, t, command, cause)
+		// It waits in this world's own outbox, so that the other world's later letters are not held up behind it.
+		w.Log().Error("a returned command cannot be taken back now, and waits in the outbox", "to", from, "command", letter.Command.Name, "error", err)
+		w.post(Letter{To: w.host.Name, Command: letter.Command, Returned: letter.Returned})
+		return nil
 	}
 	note := w.noteCommand(tape.Letter, "", from, letter.Command)
 	if err == nil {

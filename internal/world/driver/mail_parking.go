@@ -77,3 +77,14 @@ func (w *World) hasSpareRoom(to string) bool {
 	}
 	return counted < w.host.Limits.Outbox && len(outbox) < 2*w.host.Limits.Outbox
 }
+
+// hasSpareBytes is hasSpareRoom for the limit in bytes. An ephemeral world has none, since its outbox must fit in one record.
+func (w *World) hasSpareBytes(letter Letter) bool {
+	limit, counted := w.host.Limits.OutboxBytes, letter.bytes()
+	for _, l := range w.stored.Mail.Outbox {
+		if l.Parked == 0 || l.Address() == letter.Address() {
+			counted += l.bytes()
+		}
+	}
+	return !w.host.Ephemeral && counted <= limit && w.outboxBytes+letter.bytes()-limit <= limit
+}

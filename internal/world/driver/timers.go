@@ -18,8 +18,11 @@ func byDue(a, b Timer) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compar
 type timers struct {
 	queue, alarms *btree.BTreeG[Timer]
 	due           map[uint64]time.Duration // of those in either queue
-	parked        []Timer                  // due, but for a command that nothing handles now
+	parked        []Timer                  // due, but for a command that nothing handles now, or that keeps panicking
 	changes       changeSet
+
+	lastStored uint64          // the newest ID in the checkpoint that this life began with
+	setBy      map[uint64]Deed // for the timers that players have caused in this life, until they first fire
 }
 
 func (t Timer) bytes() int64 { return rowOverhead + t.Command.bytes() }
@@ -30,7 +33,7 @@ func (t *timers) restore(c *Checkpoint) {
 	for _, timer := range c.Timers {
 		t.add(timer)
 	}
-	c.Timers = nil
+	c.Timers, t.lastStored = nil, c.LastTimer
 	t.changes.clear()
 }
 
@@ -130,6 +133,9 @@ func (w *World) After(delay, every time.Duration, command any) uint64 {
 	// Never in this tick, or a handler that sets itself again would hold the world for ever.
 	due := w.stored.Time + min(max(delay, 1), math.MaxInt64-w.stored.Time)
 	w.timers.add(Timer{ID: w.stored.LastTimer, Due: due, Every: every, Command: packed})
+	if w.deed.User != "" {
+		setIn(&w.timers.setBy, w.stored.LastTimer, w.deed)
+	}
 	return w.stored.LastTimer
 }
 
@@ -137,30 +143,59 @@ func (w *World) After(delay, every time.Duration, command any) uint64 {
 func (w *World) Cancel(id uint64) bool {
 	w.mutate("cancel a timer")
 	delete(w.failingAlarms, id)
+	delete(w.timers.setBy, id)
 	return w.timers.remove(id)
 }
 
 func (w *World) fireTimers() {
 	for timer, due := w.timers.takeDue(w.stored.Time); due; timer, due = w.timers.takeDue(w.stored.Time) {
-		t, command, err := w.game.unpack(timer.Command)
-		if err == nil {
-			_, err = w.receiver(t, w.owner())
-		}
-		if t == nil {
-			w.Log().Warn("a timer waits for a command that is not registered; if it was renamed, use world.Formerly", "command", timer.Command.Name)
-		}
-		if err != nil {
-			w.timers.park(timer)
+		if timer.ID <= w.timers.lastStored {
+			w.fireStored(timer)
 			continue
 		}
-		if timer.Every > 0 {
-			// Periods that are already over, as after parking, are not made up for.
-			timer.Due += timer.Every * (1 + (w.stored.Time-timer.Due)/timer.Every)
-			w.timers.add(timer)
+		// A restart may undo this timer and give its ID to another, so a panic is held against whoever set it.
+		outer := w.deed
+		w.deed = w.timers.setBy[timer.ID]
+		delete(w.timers.setBy, timer.ID)
+		w.fire(timer)
+		w.deed = outer
+	}
+}
+
+// fireStored fires a timer that a restart would bring back. It parks one that keeps panicking, until the world is next opened.
+func (w *World) fireStored(timer Timer) {
+	// Each period counts by itself, or those that pass would clear the count of the one that panics.
+	id := [2]uint64{^uint64(timer.Due), timer.ID}
+	_ = w.guarded(id, func(refused bool) error { // it returns only what this returns
+		if refused {
+			w.Log().Error("a timer keeps panicking, and waits until the world is opened again", "command", timer.Command.Name)
+			w.timers.park(timer)
+		} else {
+			w.fire(timer)
 		}
-		if _, err := w.owner().Do(t, command); err != nil && !errors.Is(err, worlderr.ErrNotRun) {
-			w.Log().Warn("a timer's command failed", "command", t.Name, "error", err)
-		}
+		return nil
+	})
+}
+
+func (w *World) fire(timer Timer) {
+	t, command, err := w.game.unpack(timer.Command)
+	if err == nil {
+		_, err = w.receiver(t, w.owner())
+	}
+	if t == nil {
+		w.Log().Warn("a timer waits for a command that is not registered; if it was renamed, use world.Formerly", "command", timer.Command.Name)
+	}
+	if err != nil {
+		w.timers.park(timer)
+		return
+	}
+	if timer.Every > 0 {
+		// Periods that are already over, as after parking, are not made up for.
+		timer.Due += timer.Every * (1 + (w.stored.Time-timer.Due)/timer.Every)
+		w.timers.add(timer)
+	}
+	if _, err := w.owner().Do(t, command); err != nil && !errors.Is(err, worlderr.ErrNotRun) {
+		w.Log().Warn("a timer's command failed", "command", t.Name, "error", err)
 	}
 }
 
