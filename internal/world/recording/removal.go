@@ -1,13 +1,10 @@
 package recording
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/greenroom/greenroom/internal/save/request"
 	"github.com/greenroom/greenroom/internal/world/driver"
@@ -101,16 +98,17 @@ func (s *watchedStore) Commit(changes []Change) ([]request.SlotState[saveload.In
 }
 
 func (r *Recording) erase(ctx context.Context, store Store, user string) error {
+	search := driver.NewUserSearch(r.World, user)
 	for i := range slices.Backward(r.Segments) { // the newest is read before its writer has added to it
 		s := &r.Segments[i]
 		data, err := r.Load(ctx, s)
 		switch {
 		case errors.Is(err, errTrimmed):
 			continue
-		case errors.Is(err, ErrMissing), err == nil && s.Content.IsKeyframe() && names(data, user):
+		case errors.Is(err, ErrMissing), err == nil && s.Content.IsKeyframe() && search.InKeyframe(ctx, data):
 			err = deleteRecords(store, r.World, s.records)
 		case err == nil && !s.Content.IsKeyframe():
-			err = r.eraseEntries(store, s, data, user)
+			err = r.eraseEntries(store, s, data, search)
 		}
 		if err != nil {
 			return err
@@ -119,7 +117,7 @@ func (r *Recording) erase(ctx context.Context, store Store, user string) error {
 	return deleteRecords(store, r.World, r.unlabelled)
 }
 
-func (r *Recording) eraseEntries(store Store, s *Segment, data []byte, user string) error {
+func (r *Recording) eraseEntries(store Store, s *Segment, data []byte, search driver.UserSearch) error {
 	batches, err := tape.Read(data)
 	if err != nil {
 		return deleteRecords(store, r.World, s.records)
@@ -129,7 +127,7 @@ func (r *Recording) eraseEntries(store Store, s *Segment, data []byte, user stri
 	for _, batch := range batches {
 		var rest tape.Writer
 		for _, e := range batch.Entries {
-			if concerns(&e, user) {
+			if search.InEntry(&e) {
 				e, changed = withoutUser(e), true
 			}
 			if e.Kind != 0 {
@@ -150,15 +148,6 @@ func (r *Recording) eraseEntries(store Store, s *Segment, data []byte, user stri
 	return err
 }
 
-func concerns(e *tape.Entry, user string) bool {
-	if e.Kind == tape.Mark {
-		return false
-	}
-	isInput := e.Kind != tape.Panic // whose Data is a stack, which names no user
-	return e.User == user || isInput && names(e.Data, user) || names(e.Reply, user) ||
-		slices.ContainsFunc([]string{e.Key, e.Receipt, e.Error}, func(text string) bool { return names([]byte(" "+text), user) })
-}
-
 // ErasedInput is the name of the gap that stands for an input of an erased user. It is short, so that a record never grows.
 const ErasedInput = "-"
 
@@ -173,35 +162,3 @@ func withoutUser(e tape.Entry) tape.Entry {
 	}
 	return tape.Entry{}
 }
-
-// names reports whether CBOR holds a user's name, as it is or in lower case: as a whole string, or next to punctuation within
-// one, as in "guild:ana". So it passes over "banana". The bytes around a string may look like punctuation too, and it then errs
-// toward erasing.
-func names(data []byte, user string) bool {
-	for _, name := range slices.Compact([]string{user, strings.ToLower(user)}) {
-		header := []byte{0x60 + byte(len(name))} // of a text string
-		if len(name) >= 24 {
-			header = []byte{0x78, byte(min(len(name), driver.MaxNameBytes))}
-		}
-		for from := 0; ; from++ {
-			found := bytes.Index(data[from:], []byte(name))
-			if found < 0 {
-				break
-			}
-			from += found
-			before, after := data[:from], data[from+len(name):]
-			if bytes.HasSuffix(before, header) || len(before) > 0 && separates(before[len(before)-1]) && !goesOn(after) || len(after) > 0 && separates(after[0]) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func separates(b byte) bool {
-	r := rune(b)
-	return b < 0x7f && unicode.IsPrint(r) && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-}
-
-// goesOn reports whether a digit follows, so that "player-1" is not found in "guild:player-12".
-func goesOn(after []byte) bool { return len(after) > 0 && unicode.IsDigit(rune(after[0])) }
