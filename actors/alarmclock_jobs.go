@@ -30,10 +30,11 @@ func (r ringer) update(number alarmindex.Number, batch []*messages.IndexAlarm) (
 		bucket, err := alarmindex.Decode(loaded.Info, loaded.Value)
 		err = cmp.Or(unread, err)
 		write := errors.Is(err, saveload.ErrCorrupt)
+		var serial uint64
 		if write {
-			// To keep it would stop the checkpoints of every world that needs it.
-			e.Log().Error("a part of the index of alarms is damaged, and starts afresh; the alarms of its closed worlds wait until those are opened", "error", err)
-		} else if err != nil {
+			bucket, serial, err = r.recoverBucket(number)
+		}
+		if err != nil {
 			return nil, err
 		}
 		for _, m := range batch {
@@ -44,10 +45,10 @@ func (r ringer) update(number alarmindex.Number, batch []*messages.IndexAlarm) (
 		case !write:
 			return nil, nil
 		case len(bucket) == 0:
-			return &messages.Change{Kind: saveload.WriteDelete}, nil
+			return &messages.Change{Kind: saveload.WriteDelete, MakesSerial: serial}, nil
 		}
 		info, payload, err := bucket.Encode()
-		return &messages.Change{Schema: info.Schema, Version: info.Version, Payload: payload}, err
+		return &messages.Change{Schema: info.Schema, Version: info.Version, Payload: payload, MakesSerial: serial}, err
 	})
 	if err != nil {
 		// The cause is about the bucket, so it must not pass for a lost claim or for a world that cannot be saved.
