@@ -317,6 +317,28 @@ func TestYourOwnGameAndTypesRun(t *testing.T) {
 	assert.False(t, run(t, cfg)[0].Verified, "the value for a number is never the same twice")
 }
 
+// sluggard stands for game code that takes four periods for each tick, so no machine can hold its load.
+type sluggard struct{}
+
+func (*sluggard) Tick(*world.World) { time.Sleep(20 * time.Millisecond) }
+
+func TestAnOverloadedRunEndsAndSaysThatTheLoadWasNotHeld(t *testing.T) {
+	cfg := small(t, bench.Worlds)
+	cfg.Worlds, cfg.TickRate, cfg.Duration = 3, 200, 500*time.Millisecond
+	cfg.Game = bench.Game{Registry: world.NewRegistry(), URL: "B_Slow", Content: fstest.MapFS{
+		"slow.yaml": {Data: []byte("{kind: Experience, name: B_Slow, actions: [{type: AddComponents, world: [Sluggard]}]}")},
+	}}
+	world.Component[sluggard](cfg.Game.Registry, "Sluggard")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	report, err := bench.Run(ctx, cfg)
+	require.NoError(t, err)
+	require.NoError(t, ctx.Err(), "it ended by itself")
+	assert.Positive(t, report[0].Ticking.Missed)
+	assert.Contains(t, written(t, report.WriteTable), "the load was not held")
+	assert.Contains(t, written(t, report.WriteJSON), `"load_held":false`)
+}
+
 func TestAnInterruptedRunCleansUp(t *testing.T) {
 	for _, workload := range []bench.Workload{bench.Save, bench.Load, bench.Storm, bench.Worlds, bench.Open, bench.Drain, bench.Durable} {
 		cfg := small(t, workload)
