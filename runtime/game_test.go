@@ -89,7 +89,8 @@ func (g *game) registry() *world.Registry {
 		return len(v.Notes), nil
 	})
 	world.Handle(reg, "Parcel", (*Vault).receive, world.OnReturn(func(v *Vault, _ *world.World, c Parcel, cause error) {
-		if v.Items += c.Items; errors.Is(cause, errShort) {
+		v.Items += c.Items
+		if errors.Is(cause, errShort) {
 			v.Notes = append(v.Notes, "returned")
 		} else if errors.Is(cause, runtime.ErrUndelivered) {
 			v.Notes = append(v.Notes, "undelivered")

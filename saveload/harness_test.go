@@ -41,7 +41,8 @@ type faultyStore struct {
 }
 
 func (s *faultyStore) Commit(_ context.Context, txns []saveload.Txn) []saveload.Outcome {
-	if s.commits = append(s.commits, txns); s.commit != nil {
+	s.commits = append(s.commits, txns)
+	if s.commit != nil {
 		return s.commit(txns)
 	}
 	return s.land(txns)

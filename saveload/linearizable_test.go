@@ -101,7 +101,8 @@ func (h *history) client(ctx context.Context, saves saveload.Saves, seed uint64,
 	seen := map[saveload.Slot]uint64{}
 	for n := range calls {
 		in := call{verb: min(verb(random.IntN(7)), verbLoad), slot: []saveload.Slot{ana, bo}[random.IntN(2)]}
-		if in.ifRevision = seen[in.slot]; in.verb < verbDelete {
+		in.ifRevision = seen[in.slot]
+		if in.verb < verbDelete {
 			in.value = fmt.Sprint(id, "-", n)
 		}
 		start := h.tick()

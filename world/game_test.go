@@ -51,7 +51,8 @@ func (p *probe) Load(ctx context.Context, assets world.Assets) error {
 
 func (p *probe) Activate(w *world.World) error {
 	p.expect("activate", *p.phase == 2 && p.world == "")
-	if p.world = w.Name(); p.Callbacks {
+	p.world = w.Name()
+	if p.Callbacks {
 		for _, priority := range []world.Priority{world.Low, world.Normal, world.High} {
 			w.OnLoaded(priority, func() { _ = p.s.call(p.s.ctx, [...]string{"high ", "normal ", "low "}[priority]+p.ID) })
 		}

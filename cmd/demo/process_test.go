@@ -91,7 +91,8 @@ func launch(t *testing.T, dir string, args ...string) *process {
 func (p *process) await(n int, event string) {
 	for n > 0 {
 		require.True(p.t, p.out.Scan(), "the demo ended before %q: %s", event, &p.stderr)
-		if p.stdout = append(p.stdout, p.out.Text()); p.parse(p.out.Text()).Event == event {
+		p.stdout = append(p.stdout, p.out.Text())
+		if p.parse(p.out.Text()).Event == event {
 			n--
 		}
 	}
