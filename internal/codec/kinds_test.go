@@ -78,6 +78,36 @@ func TestEmptyAndNullValuesOfUsualTypesSurvive(t *testing.T) {
 	assert.Zero(t, roundTrip(t, new(big.Float)).Sign())
 }
 
+func TestAnIPKeepsItsLength(t *testing.T) {
+	long := net.ParseIP("1.2.3.4")
+	short := long.To4()
+	assert.Equal(t, []byte(short), []byte(roundTrip(t, short)))
+	assert.Equal(t, []byte(long), []byte(roundTrip(t, long)))
+	assertSurvives(t, short, long)
+	assert.Equal(t, marshal(t, "1.2.3.4"), marshal(t, &long), "as earlier versions stored both")
+
+	var text string
+	require.NoError(t, codec.Unmarshal(marshal(t, &short), &text))
+	assert.Equal(t, "1.2.3.4", text, "which is all that earlier versions need")
+}
+
+func TestARegexpKeepsItsSyntaxAndItsPreference(t *testing.T) {
+	longest := func(expression string) *regexp.Regexp {
+		re := regexp.MustCompile(expression)
+		re.Longest()
+		return re
+	}
+	assertSurvives(t, regexp.MustCompilePOSIX("a**"), longest(`\d|\d\d`))
+	for _, expression := range []string{"a|ab", "^c$", "[^x]+", ""} {
+		ordinary := regexp.MustCompile(expression)
+		assert.Equal(t, marshal(t, expression), marshal(t, ordinary), "as earlier versions stored all")
+		for _, re := range []*regexp.Regexp{ordinary, regexp.MustCompilePOSIX(expression), longest(expression)} {
+			assert.Equal(t, re.FindAllString("ab\nc", -1), roundTrip(t, re).FindAllString("ab\nc", -1), expression)
+			assertSurvives(t, re)
+		}
+	}
+}
+
 func TestZonesSurviveByName(t *testing.T) {
 	load := func(name string) *time.Location {
 		zone, err := time.LoadLocation(name)

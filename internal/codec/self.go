@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"net"
 	"net/netip"
 	"reflect"
+	"regexp"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -22,8 +24,10 @@ type selfCodec struct {
 }
 
 var knownCodecs = map[reflect.Type]*selfCodec{
-	reflect.TypeFor[time.Time](): {trusted: true, write: writeTime, read: readTime},
-	reflect.TypeFor[big.Int]():   {trusted: true, write: writeCBOR, read: readBigInt},
+	reflect.TypeFor[time.Time]():     {trusted: true, write: writeTime, read: readTime},
+	reflect.TypeFor[big.Int]():       {trusted: true, write: writeCBOR, read: readBigInt},
+	reflect.TypeFor[net.IP]():        {write: writeIP, read: readIP},
+	reflect.TypeFor[regexp.Regexp](): {write: writeRegexp, read: readRegexp},
 	// The text form of a big.Float drops its precision.
 	reflect.TypeFor[big.Float](): stringCodec(appendBytes, (*big.Float).GobEncode, (*big.Float).GobDecode),
 }

@@ -212,6 +212,9 @@ const (
 	formConverted = "codec"      // what a registered codec returned
 	formZone      = "zone"       // the name of a zone, and a time in it
 	formFixedZone = "fixed zone" // the same for a zone with one offset
+
+	formPOSIXRegexp   = "posix regexp"   // an expression for regexp.CompilePOSIX
+	formLongestRegexp = "longest regexp" // an expression for regexp.Compile, and then Longest
 )
 
 // appendForm begins a form. The caller appends so many arguments.
