@@ -255,6 +255,25 @@ func TestAReplyThatHasWaitedForACheckpointIsNotTakenForAnUnsavedChange(t *testin
 	}
 }
 
+func TestTheStoredFunctionsKeepOneLargeWorldAtATime(t *testing.T) {
+	type atlas struct{ Terrain []byte }
+	const size = 2 << 20
+	cfg := gameOf(func(c *atlas, _ *world.World) (int, error) { c.Terrain = make([]byte, size); return 0, nil }, nil)
+	passes(t, func(s *simtest.Sim) {
+		rt := s.Start(cfg).Runtime()
+		for _, name := range []string{"hill", "valley"} {
+			w, err := rt.Open(s.Context(), name, "")
+			require.NoError(s, err)
+			_, err = runtime.Ask[int](s.Context(), w, Poke{}, runtime.Durable())
+			require.NoError(s, err)
+		}
+		for _, name := range []string{"hill", "valley", "hill"} {
+			require.Equal(s, size, len(simtest.StoredWorld[atlas](s, name).Terrain))
+			require.Equal(s, 1, simtest.DecodedWorlds(s))
+		}
+	}, simtest.Seeds(1))
+}
+
 func TestEachReadOfAStoredTableIsACopyOfTheNewestRevision(t *testing.T) {
 	type shelves struct{ Rows world.Table[int, []int] }
 	cfg := gameOf(func(c *shelves, _ *world.World) (int, error) { c.Rows.Set(c.Rows.Len(), []int{7}); return 0, nil }, nil)

@@ -30,9 +30,10 @@ type store struct {
 	heads   map[saveload.Key]saveload.Head
 
 	// For the Stored functions, under the Sim's lock.
-	game      *driver.Game
-	unsaved   *storedWorld // stands for a world that has no checkpoint
-	documents map[saveload.Key]document
+	game       *driver.Game
+	unsaved    *storedWorld // stands for a world that has no checkpoint
+	documents  map[saveload.Key]document
+	largeWorld saveload.Key // of the one large world among the documents
 }
 
 // Store returns the simulation's store, with its faults, for a runtime that the scenario starts and stops itself with

@@ -180,6 +180,9 @@ func (s *Sim) storedWorld(world string) *storedWorld {
 		}
 		ctx := context.Background()
 		err = chain.Read(ctx, chain.Direct{Store: s.store.Store}, world, 0, func(snapshot *chain.Snapshot) error {
+			if snapshot.Bytes()+int64(len(snapshot.Format1)) > largeWorldBytes {
+				s.replaceLargeWorld(driver.WorldKey(world))
+			}
 			c, err := driver.ReadCheckpoint(ctx, snapshot)
 			if err == nil {
 				stored = newStoredWorld(c)
@@ -189,6 +192,17 @@ func (s *Sim) storedWorld(world string) *storedWorld {
 		return stored, err
 	}
 	return cmp.Or(decoded(s, driver.WorldKey(world), read), s.store.unsaved)
+}
+
+// largeWorldBytes is the stored size above which only one world at a time is kept decoded.
+const largeWorldBytes = 1 << 20
+
+// replaceLargeWorld drops the large world that was decoded last, to make room for the one under key.
+func (s *Sim) replaceLargeWorld(key saveload.Key) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.store.documents, s.store.largeWorld)
+	s.store.largeWorld = key
 }
 
 type document struct {
