@@ -137,9 +137,8 @@ func (rt *Runtime) forgetAsleep(worlds []*messages.World, user string) (errs err
 // sleepsWithout reports whether a world's checkpoint surely holds nothing of a user, and the world has slept on since.
 func (rt *Runtime) sleepsWithout(ctx context.Context, w *messages.World, user string) bool {
 	revision, mayHold := w.Status().Revision, true
-	err := chain.Read(ctx, rt.worlds(), w.Name, 0, func(s *chain.Snapshot) error {
-		c, err := driver.ReadCheckpoint(ctx, s)
-		mayHold = err != nil || rt.cfg.Game.MayHold(c, user)
+	err := chain.Read(ctx, rt.worlds(), w.Name, 0, func(s *chain.Snapshot) (err error) {
+		mayHold, err = rt.cfg.Game.MayHold(ctx, s, user)
 		return err
 	})
 	now := w.Status()

@@ -1,12 +1,8 @@
 package driver
 
 import (
-	"bytes"
 	"hash/crc32"
 	"slices"
-	"strings"
-
-	"github.com/greenroom/greenroom/internal/codec"
 )
 
 // maxVisitors bounds what Visitors adds to each checkpoint, to 3 bytes for each.
@@ -35,32 +31,4 @@ func (v *Visitors) add(user string) {
 		v.Hashes = append(slices.Clip(v.Hashes), visitorHash(user))
 		slices.Sort(v.Hashes)
 	}
-}
-
-// MayHold reports whether forgetting a user could change a stored world. It takes the checkpoint over.
-func (g *Game) MayHold(c *Checkpoint, user string) bool {
-	_, private := c.Private[user]
-	if private || slices.ContainsFunc(c.Seats, func(s Seat) bool { return s.User == user }) ||
-		slices.ContainsFunc(c.Replies, func(r Remembered) bool { return r.User == user }) {
-		return true
-	}
-	return g.hasForgetHook() && (c.Visitors.mayInclude(user) || c.mayMention(user))
-}
-
-func (g *Game) hasForgetHook() bool {
-	for _, t := range g.components {
-		if t.Hooks.Forget != nil {
-			return true
-		}
-	}
-	return false
-}
-
-// mayMention finds a user who never came, but was named in a command or a letter.
-func (c *Checkpoint) mayMention(user string) bool {
-	if c.Flatten() != nil {
-		return true
-	}
-	stored, err := codec.Marshal(c)
-	return err != nil || bytes.Contains(stored, []byte(user)) || bytes.Contains(stored, []byte(strings.ToLower(user)))
 }
