@@ -21,6 +21,7 @@ import (
 
 // Test replays an exported incident, and fails the test if game code panics or if a check returns an error. The checks are called
 // after every tick and input. A failure lists the few inputs that it takes, and the test passes once the bug is mended.
+// It does not pass if a gap in the recording keeps inputs from being run.
 func Test(t testing.TB, game Game, path string, checks ...func(*world.World) error) {
 	t.Helper()
 	r, err := OpenFile(t.Context(), game, path)
@@ -60,7 +61,8 @@ func (f *Failure) String() string {
 const maxTrials = 2000
 
 // Shrink replays the recording until game code panics or a check fails, and then drops the inputs that the failure does not need, in at
-// most 2,000 trials. It returns nil if nothing fails, and an error if this build cannot run an input at all.
+// most 2,000 trials. It returns nil if nothing fails, and an error if this build cannot run an input at all. If nothing fails but a gap
+// has kept inputs from being run, the error wraps [ErrNotRecorded].
 func (r *Replay) Shrink(ctx context.Context, checks ...func(*world.World) error) (*Failure, error) {
 	s := &shrinker{head: &r.head, checks: checks}
 	found, err := s.find(ctx, r.starts[0].Segment)
@@ -137,15 +139,17 @@ type shrinker struct {
 // find runs the recording up to its first failure.
 func (s *shrinker) find(ctx context.Context, start int) (found bool, err error) {
 	p := s.head
+	var missed unreplayed
 	for p.jumpTo(start); ; {
-		loading := p.stage != nil && p.isLoading()
+		loading, wasAdrift := p.stage != nil && p.isLoading(), p.adrift
 		m, err := p.step(ctx, 0)
 		if errors.Is(err, io.EOF) {
-			return false, nil
+			return false, missed.err()
 		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return false, err
 		}
+		missed.follow(m, wasAdrift)
 		switch {
 		case m.refusal != nil && !isConsequence(m.refusal) && m.kind != lost || m.kind == lost && m.refusal != nil && !m.item.Kind.IsInput():
 			return false, fmt.Errorf("this build cannot run %v: %w", inputOf(m, p.at), m.refusal)

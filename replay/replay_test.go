@@ -202,6 +202,23 @@ func TestEachPanicIsAnIncidentThatShrinks(t *testing.T) {
 	})
 }
 
+func TestAPanicBehindAGapDoesNotCountAsMended(t *testing.T) {
+	inTown(t, armory.Rules{}, func(n *town) {
+		w := n.open("town")
+		mallory := n.join(w, "mallory")
+		require.NoError(n, mallory.Leave(n.ctx))
+		n.give(n.join(w, "eve"), armory.Forge{}, armory.Forge{}, armory.Explode{})
+		require.NoError(n, w.Close(n.ctx))
+		require.NoError(n, n.rt.FlushRecordings(n.ctx))
+		require.NoError(n, saveload.Erase(n.ctx, n.rt.Saves(), "mallory"))
+
+		failure, err := n.replay(n.rules).Shrink(n.ctx)
+		assert.Nil(n, failure)
+		require.ErrorIs(n, err, replay.ErrNotRecorded)
+		assert.Regexp(n, `4 of the inputs could not be run, starting with the gap at tick 0 .*erased`, err.Error())
+	})
+}
+
 func TestAFileThatIsNoWholeIncidentIsRefused(t *testing.T) {
 	inTown(t, armory.Rules{}, func(n *town) {
 		n.loseASword()

@@ -24,7 +24,7 @@ type Report struct {
 	NotCompared []string
 }
 
-// Same reports whether nothing differs.
+// Same reports whether nothing differs in what was run. Gaps and Skipped say how much was not.
 func (r Report) Same() bool { return len(r.Differences) == 0 }
 
 // String sums the report up, and explains its first difference.

@@ -34,7 +34,7 @@ func replayAll(ctx context.Context, o options, out *report) (err error) {
 			return err
 		}
 		same := verified.Same()
-		out.result(event{Event: "replayed", World: span.World, Tick: &verified.Tick, Same: &same}, "%v", verified)
+		out.result(event{Event: "replayed", World: span.World, Tick: &verified.Tick, Same: &same, Gaps: &verified.Gaps, Skipped: &verified.Skipped}, "%v", verified)
 		worlds++
 		if !same {
 			different++

@@ -41,12 +41,14 @@ func TestARecordedDemoReplaysTheSameAndShowsItsCrash(t *testing.T) {
 	require.Len(t, replayed.stdout, 3)
 	for _, text := range replayed.stdout {
 		var verdict struct {
-			Event, World string
-			Tick         uint64
-			Same         bool
+			Event, World  string
+			Tick          uint64
+			Same          bool
+			Gaps, Skipped *int
 		}
 		require.NoError(t, json.Unmarshal([]byte(text), &verdict))
 		assert.Equal(t, []any{"replayed", last.last("saved")[verdict.World].Tick, true}, []any{verdict.Event, verdict.Tick, verdict.Same})
+		assert.True(t, verdict.Gaps != nil && verdict.Skipped != nil, "it says how much was not run: %s", text)
 	}
 }
 

@@ -28,6 +28,8 @@ type event struct {
 	Revision   uint64  `json:"revision,omitempty"`
 	Error      string  `json:"error,omitempty"`
 	Same       *bool   `json:"same,omitempty"`
+	Gaps       *int    `json:"gaps,omitempty"`
+	Skipped    *int    `json:"skipped,omitempty"`
 	*Books
 }
 
