@@ -55,7 +55,7 @@ func (e *explainer) explain(ctx context.Context, d *Difference) error {
 	switch content := live.recorded.Goal.Content; {
 	case !deterministic:
 		d.Cause = NotDeterministic
-	case e.secrets:
+	case e.secrets || live.lacksSecrets:
 		d.Cause = Secrets
 	case was.Checksum != is.Checksum:
 		d.Cause = NewBuild

@@ -172,9 +172,14 @@ func (n *town) verify(rules testarmory.Rules) replay.Report {
 }
 
 // everything returns all the payloads that the store holds.
-func (n *town) everything() string {
+func (n *town) everything() string { return n.payloads(func(saveload.Key) bool { return true }) }
+
+func (n *town) payloads(wanted func(saveload.Key) bool) string {
 	var all strings.Builder
 	require.NoError(n, n.store.Dump(n.ctx, func(e saveload.Entry) (err error) {
+		if !wanted(e.Key) {
+			return nil
+		}
 		for _, sealed := range e.Records {
 			_, _, payload, openErr := record.Open(e.Key, sealed, 1<<30)
 			all.Write(payload)

@@ -13,6 +13,7 @@ import (
 	"github.com/greenroom/greenroom/history"
 	"github.com/greenroom/greenroom/internal/world/recording"
 	armory "github.com/greenroom/greenroom/internal/world/testarmory"
+	"github.com/greenroom/greenroom/replay"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 	"github.com/greenroom/greenroom/saveload/memstore"
@@ -185,6 +186,62 @@ func TestSecretsNeverReachTheStore(t *testing.T) {
 		require.Len(n, n.history(history.Query{User: "eve"}), 3)
 		assert.Equal(n, 1, strings.Count(n.everything(), "hunter2"), "only her inbox has it")
 		assert.True(n, n.verify(n.rules).Same())
+	})
+
+	key := armory.Key{Name: "main", Token: "hunter2"}
+	login := armory.Login{Keys: []armory.Key{key}}
+	ask := func(n *town, from runtime.Sender, command any, option runtime.AskOption) {
+		reply, err := runtime.Ask[armory.Key](n.ctx, from, command, option)
+		require.NoError(n, err)
+		assert.Equal(n, key, reply, "the world keeps the whole reply")
+	}
+	type step func(n *town, w *runtime.World, eve *runtime.Player)
+	receipt := func(n *town, _ *runtime.World, eve *runtime.Player) { ask(n, eve, login, runtime.Receipt("r")) }
+	keyed := func(n *town, w *runtime.World, _ *runtime.Player) {
+		ask(n, w, armory.Unlock{Key: key}, runtime.IdempotencyKey("k"))
+	}
+	stash := func(in, to string) step {
+		return func(n *town, w *runtime.World, _ *runtime.Player) { n.give(w, armory.Stash{In: in, To: to, Key: key}) }
+	}
+	for name, c := range map[string]struct{ first, again step }{
+		"a receipt":          {receipt, receipt},
+		"an idempotency key": {keyed, keyed},
+		"a timer":            {first: stash("timer", "")},
+		"an alarm":           {first: stash("alarm", "")},
+		"the outbox":         {first: stash("letter", "nowhere")},
+		"a journey":          {first: stash("journey", "camp")},
+		"a failed journey":   {first: stash("journey", "nowhere")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inTown(t, armory.Rules{}, func(n *town) {
+				n.open("camp", runtime.TickRate(1))
+				w := n.open("town")
+				c.first(n, w, n.join(w, "eve"))
+				n.restart(runtime.Record(time.Hour))
+				w = n.open("town")
+				eve := n.join(w, "eve")
+				time.Sleep(7 * time.Minute) // so that a checkpoint is kept in the middle of the life
+				if c.again != nil {
+					c.again(n, w, eve)
+				}
+				time.Sleep(4 * time.Minute) // so that timers and alarms ring
+				report := n.verify(n.rules)
+				assert.True(n, report.Same() && report.Skipped == 0, "%v", report)
+				assert.Zero(n, strings.Count(n.payloads(recording.IsKey), "hunter2"))
+			})
+		})
+	}
+}
+
+func TestVerifyBlamesTheSecretOfATimerThatWasSetBeforeTheKeptCheckpoint(t *testing.T) {
+	inTown(t, armory.Rules{}, func(n *town) {
+		n.give(n.open("town"), armory.Stash{In: "timer", Key: armory.Key{Name: "master", Token: "hunter2"}})
+		n.restart(runtime.Record(time.Hour))
+		n.open("town")
+		time.Sleep(11 * time.Minute)
+		report := n.verify(n.rules)
+		require.NotEmpty(n, report.Differences, "the live timer has kept its token, and the replayed one has none")
+		assert.Equal(n, replay.Secrets, report.Differences[0].Cause)
 	})
 }
 

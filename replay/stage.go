@@ -61,6 +61,8 @@ type stage struct {
 	edition  int
 	recorded driver.Circumstances
 	goal     driver.Goal // of the first load
+	// lacksSecrets says that a command which waited in the keyframe has lost its secret fields.
+	lacksSecrets bool
 }
 
 // newStage puts a world in the state of a keyframe. If that is of the start of a life, its loads are still to come.
@@ -69,7 +71,7 @@ func (t *theatre) newStage(ctx context.Context, keyframe []byte, at tape.Time) (
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{theatre: t, loader: loader{library: t.library}, recorded: k.Circumstances, goal: k.Goal}
+	s := &stage{theatre: t, loader: loader{library: t.library}, recorded: k.Circumstances, goal: k.Goal, lacksSecrets: k.LacksSecrets(t.game)}
 	entrants, entrantsErr := k.TakeEntrants()
 	choice, err := k.Goal.Choice()
 	if err = cmp.Or(err, entrantsErr); err != nil {

@@ -26,6 +26,7 @@ type Game struct {
 
 	storedCommands map[string]*CommandType // by each folded name, present or former
 	hasTables      bool                    // in any component
+	hasSecrets     bool                    // in any command or reply
 }
 
 // Compile checks the registry as a whole, and reports every mistake.
@@ -44,6 +45,7 @@ func (r *Registry) Compile() (*Game, error) {
 	mistakes := append(slices.Clone(r.mistakes), rank(components)...)
 	for _, c := range r.commands {
 		g.commands[c.Name], g.byCommand[c.GoType] = &c, &c
+		g.hasSecrets = g.hasSecrets || c.recorded.HasSecrets() || c.recordedReply.HasSecrets()
 		for _, name := range append([]string{c.Name}, c.Formerly...) {
 			g.storedCommands[names.Fold(name)] = &c
 		}

@@ -65,7 +65,7 @@ func (w *World) HasUnfinishedBusiness() bool { return len(w.work) > 0 || w.switc
 // Size returns about how many bytes the world's checkpoint holds.
 func (w *World) Size() int64 { return w.size() }
 
-// Keyframe takes the world's state. Tables share their memory with the world until it changes them.
+// Keyframe takes the world's state, without secret fields. Tables share their memory with the world until it changes them.
 func (w *World) Keyframe() (*Keyframe, error) {
 	c, outcome := w.freeze()
 	if outcome.Panic != nil {
@@ -95,6 +95,7 @@ func (w *World) Keyframe() (*Keyframe, error) {
 		k.Fatal = append(k.Fatal, fatalCount{id, lives})
 	}
 	slices.SortFunc(k.Fatal, func(a, b fatalCount) int { return slices.Compare(a.ID[:], b.ID[:]) })
+	k.dropSecrets(w.game)
 	return k, outcome.Err
 }
 

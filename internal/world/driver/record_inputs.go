@@ -138,33 +138,6 @@ func (w *World) recordWork(in WorkDone, e *tape.Entry) (work recordedWork, err e
 	return work, err
 }
 
-// withoutSecrets leaves out all the arguments of a command if it cannot tell which are secret.
-func (g *Game) withoutSecrets(packed Packed, e *tape.Entry) Packed {
-	t := g.storedCommand(packed.Name)
-	if t == nil || !t.recorded.HasSecrets() {
-		return packed
-	}
-	e.Flags |= tape.HasSecrets
-	bare := Packed{Name: packed.Name, Version: t.Version}
-	if _, command, err := g.unpack(packed); err == nil {
-		bare.Data, _ = t.recorded.Append(nil, command) // after an error it has none
-	}
-	return bare
-}
-
-func (g *Game) inboxWithoutSecrets(inbox Inbox, e *tape.Entry) Inbox {
-	bare := Inbox{Origin: inbox.Origin, Last: inbox.Last, Entries: slices.Clone(inbox.Entries)} // a world reads no more of it
-	for i := range bare.Entries {
-		bare.Entries[i].Command = g.withoutSecrets(bare.Entries[i].Command, e)
-	}
-	return bare
-}
-
-func (g *Game) entrantWithoutSecrets(entrant Entrant, e *tape.Entry) Entrant {
-	entrant.Inbox = g.inboxWithoutSecrets(entrant.Inbox, e)
-	return entrant
-}
-
 // ErrNoSuchWork means that a recorded result belongs to background work which the replayed world has not started.
 var ErrNoSuchWork = errors.New("background work ends here that the replay has not started")
 

@@ -63,6 +63,11 @@ type (
 		Name  string
 		Token string `record:"-"`
 	}
+	Unlock struct{ Key Key } // depends on its token only if the key is named "master"
+	Stash  struct {          // leaves an Unlock waiting
+		In, To string
+		Key    Key
+	}
 	Mail    struct{ To string } // sends a sword
 	Gift    struct{ Swords int }
 	Post    struct{ To string }
@@ -196,8 +201,33 @@ func appraise(b *Bag, p *world.Player, c Appraise) (int, error) {
 	})
 }
 
+func unlock(s *Smithy, _ *world.World, c Unlock) (Key, error) {
+	s.Rung++
+	if c.Key.Name == "master" {
+		s.Rung += len(c.Key.Token)
+	}
+	return c.Key, nil
+}
+
+func stash(_ *Smithy, w *world.World, c Stash) (none struct{}, err error) {
+	switch command := (Unlock{c.Key}); c.In {
+	case "timer":
+		world.After(w, 10*time.Minute, command)
+	case "alarm":
+		world.At(w, w.Now().Add(10*time.Minute), command)
+	case "letter":
+		err = world.Send(w, c.To, command)
+	case "journey":
+		err = world.Travel(w.Player("eve"), c.To, command)
+	}
+	return none, err
+}
+
 func (rules Rules) registerHost(r *world.Registry) {
 	type none = struct{}
+	world.Handle(r, "Stash", stash)
+	// A failed journey stays in the profile until its player is in a world with a Stall.
+	world.Handle(r, "Unlock", unlock, world.OnTurnedBack(func(*Stall, *world.Player, Unlock, error) {}))
 	world.Handle(r, "Post", func(_ *Smithy, w *world.World, c Post) (none, error) {
 		return none{}, world.Send(w, c.To, Parcel{"hello"})
 	})
