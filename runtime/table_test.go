@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -146,6 +147,8 @@ func TestACheckpointCostsWhatHasChanged(t *testing.T) {
 			world.Get[Annex](w).Crates.Set(0, Crate{Labels: []string{strings.Repeat("a", 100_000)}})
 			d.Manual = strings.Repeat("m", 100_000)
 		})
+		l.save(w)
+		synctest.Wait() // the letters find no receiver, and parking them writes them once more
 		l.save(w)
 		require.Greater(l, l.status(w).StoredBytes, int64(1<<20))
 
