@@ -269,6 +269,7 @@ func (k *checkpointer) failed(job *checkpointJob, err error, retryIn time.Durati
 		k.schedule.Cancel() // the life has ended, so nobody waits for another try
 		return
 	}
+	s.world.CheckpointFailed(err)
 	k.retryTimer = s.c.After(retryIn, checkpointDue{retry: true})
 	s.lives.on(life.SaveFailed)
 }

@@ -115,7 +115,8 @@ type Limits struct {
 	Inbox int
 	// WorldBytes bounds a world's saved state, before compression: its components, tables, seats, timers, outbox and replies.
 	// Past it, new players are refused, and so is every type of command that has made the world grow since, with
-	// saveload.ErrTooLarge, until the world has shrunk. What the world holds is always saved. Default: 2 GiB.
+	// saveload.ErrTooLarge, until the world has shrunk. Growth of plain fields, of existing rows and of pawns counts once a
+	// checkpoint has shown it. A world past this limit is still saved. Default: 2 GiB.
 	WorldBytes int64
 	// Timers bounds one world's timers and alarms, as WorldBytes bounds its size. Default: 2,000,000.
 	Timers int

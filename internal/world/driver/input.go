@@ -179,5 +179,6 @@ func (in Checkpointed) applyTo(w *World) Outcome {
 		w.stored.Exchanges++
 	}
 	w.eachTable(func(t *trackedTable) { t.learn(in.Bytes) })
+	w.noteCheckpoint(in.Bytes)
 	return Outcome{}
 }

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"math"
+
 	"github.com/greenroom/greenroom/internal/codec"
 )
 
@@ -64,7 +66,7 @@ func (t *trackedTable) bytes() int64 {
 	if t.rowBytes == 0 && rows > 0 {
 		t.sample()
 	}
-	return int64(t.rowBytes * float64(rows))
+	return int64(math.Round(t.rowBytes * float64(rows)))
 }
 
 func (t *trackedTable) changedBytes(all bool) int64 {

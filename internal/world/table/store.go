@@ -49,6 +49,7 @@ type store[K comparable, V any] struct {
 	version uint64 // counts the rows added and deleted
 	cursors []*cursor[K, V]
 	walks   walks
+	meter   *meter[K, V] // nil unless the table is being measured
 }
 
 // find returns nil if there is no such row. The store may be nil.
@@ -101,6 +102,8 @@ func (s *store[K, V]) put(key K, value *V) slot {
 	r, at := s.find(key)
 	if r == nil {
 		at = s.add(key)
+	} else if s.meter != nil {
+		s.meter.beforeChange(at, r)
 	}
 	s.pages.writable(at).value = *value
 	s.mark(at)
@@ -126,6 +129,9 @@ func (s *store[K, V]) addUnindexed(key K) slot {
 	s.order.add(&s.contents, key, at)
 	s.version++
 	s.walks.noteAdded(at, s.version)
+	if s.meter != nil {
+		s.meter.changed.add(at)
+	}
 	for _, c := range s.cursors {
 		c.noteAdded(key)
 	}
@@ -133,6 +139,9 @@ func (s *store[K, V]) addUnindexed(key K) slot {
 }
 
 func (s *store[K, V]) remove(key K, at slot) {
+	if s.meter != nil {
+		s.meter.beforeChange(at, s.pages.row(at))
+	}
 	for _, c := range s.cursors {
 		c.noteDeleted(key, at)
 	}
@@ -154,6 +163,9 @@ func (s *store[K, V]) mark(at slot) {
 // lend prepares a row that is not lent for being changed in place.
 func (s *store[K, V]) lend(at slot) *row[K, V] {
 	r := s.pages.writable(at)
+	if s.meter != nil {
+		s.meter.beforeChange(at, r)
+	}
 	if s.rules.clone != nil {
 		r.value = s.rules.clone(r.value)
 	}

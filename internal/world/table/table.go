@@ -204,6 +204,7 @@ func (t *Table[K, V]) Adopt(rows codec.Rows) {
 
 // Load applies a batch.
 func (t *Table[K, V]) Load(batch codec.RowBatch) error {
+	t.StopMeasuring() // the loader does not tell the meter of its rows
 	s := t.ready()
 	var (
 		deleted []K
