@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -148,7 +147,7 @@ func TestACheckpointCostsWhatHasChanged(t *testing.T) {
 			d.Manual = strings.Repeat("m", 100_000)
 		})
 		l.save(w)
-		synctest.Wait() // the letters find no receiver, and parking them writes them once more
+		time.Sleep(time.Minute) // the letters find no receiver, and parking them writes them once more
 		l.save(w)
 		require.Greater(l, l.status(w).StoredBytes, int64(1<<20))
 
