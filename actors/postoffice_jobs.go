@@ -43,8 +43,8 @@ func (k postClerk) write(batch []*messages.Post) (verdicts []postVerdict, err er
 		for i, m := range batch {
 			if m.From != "" {
 				verdicts[i].refused = inbox.AddLetters(m.From, m.Letters, &k.Limits)
-			} else if !inbox.AddFromHost(m.Command, m.Key, &k.Limits) {
-				verdicts[i].err = worlderr.NotRun(driver.InboxFull(k.user))
+			} else if err := inbox.AddFromHost(k.Game, k.user, m.Command, m.Key, &k.Limits); err != nil {
+				verdicts[i].err = worlderr.NotRun(err)
 			}
 		}
 		payload, err := codec.Marshal(&inbox)

@@ -41,7 +41,8 @@ func IdempotencyKey(key string) AskOption { return AskOption{key: key} }
 // Receipt is [IdempotencyKey] for a player's command. The key and the reply are kept in the player's profile, so a retry is safe in
 // whichever world they are by then. A profile keeps its newest Limits.Receipts keys, and 32 KiB of their replies.
 //
-// Ask refuses it from the host with saveload.ErrInvalid, since the host has no profile. [SendToPlayer] takes it.
+// Ask refuses it from the host with saveload.ErrInvalid, since the host has no profile. [SendToPlayer] takes it, but keeps the
+// key in the user's inbox. The keys of SendToPlayer and of Ask are separate sets, so a command that is given through both runs twice.
 func Receipt(key string) AskOption { return AskOption{receipt: key} }
 
 // Ask gives a command or a query to a world, and returns its reply, which must be an R. With R as any, it takes a command

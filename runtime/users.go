@@ -150,7 +150,8 @@ func (rt *Runtime) holds(ctx context.Context, node, world, user string) (bool, e
 // when they next join a world that has its component. Its reply is dropped, and an error from its handler is logged.
 //
 // After [ErrOutcomeUnknown] it is safe to call again with the same [IdempotencyKey] or [Receipt]: an inbox remembers its latest
-// 1,024 keys. A full inbox gives [ErrOverloaded].
+// 1,024 keys, apart from those of [Ask]. A key that was used for a command of another type gives saveload.ErrInvalid. A full inbox
+// gives [ErrOverloaded].
 func SendToPlayer[C any](ctx context.Context, rt *Runtime, user string, command C, options ...AskOption) error {
 	m := &messages.Post{User: user}
 	for _, option := range options {

@@ -314,3 +314,23 @@ func TestReviveOpensAWorldThatHasGivenUp(t *testing.T) {
 		assert.Equal(t, 4, r.hall(r.open(rt, "town", runtime.Revive())).Gold)
 	})
 }
+
+func TestSendToPlayerRefusesAKeyThatWasUsedForAnotherCommand(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start()
+		r.give(rt, "ana", "first", runtime.Receipt("k"))
+		err := runtime.SendToPlayer(r.ctx, rt, "ana", Mint{5}, runtime.Receipt("k"))
+		assert.ErrorIs(t, err, saveload.ErrInvalid)
+		assert.ErrorIs(t, err, runtime.ErrNotRun)
+		assert.ErrorContains(t, err, `the key "k" was used for Gift`)
+
+		ana := r.join(r.open(rt, "town"), "ana")
+		assert.Equal(t, 6, ask[int](r.lab, ana, Mint{5}, runtime.Receipt("k")), "Ask has keys of its own")
+
+		reg := world.NewRegistry()
+		world.PlayerComponent[Pocket](reg, "Pocket")
+		world.Handle(reg, "Present", (*Pocket).gift, world.Formerly("Gift"))
+		renamed := r.start(func(c *runtime.Config) { c.Content, c.Registry = nil, reg })
+		r.give(renamed, "ana", "first", runtime.Receipt("k"))
+	})
+}

@@ -45,7 +45,13 @@ type Inbox struct {
 	Last    uint64
 	Entries []InboxEntry  // oldest first; the first may have run
 	Senders []InboxSender // the one that sent last comes last
-	Keys    [][16]byte    // digests of the host's keys, oldest first
+	Keys    []HostKey     // oldest first
+}
+
+// HostKey is a key under which the host has put a command in an inbox.
+type HostKey struct {
+	Digest  [16]byte
+	Command string
 }
 
 // InboxEntry is one command in an inbox.
@@ -96,20 +102,24 @@ func (in *Inbox) add(from string, command Packed, limits *Limits) bool {
 	return true
 }
 
-// AddFromHost adds a command unless its key has been seen, and reports false if there is no room.
-func (in *Inbox) AddFromHost(command Packed, key string, limits *Limits) bool {
+// AddFromHost adds a command to a user's inbox, unless its key has been seen. It fails if there is no room, or if the key was
+// used for another command.
+func (in *Inbox) AddFromHost(game *Game, user string, command Packed, key string, limits *Limits) error {
 	sum := sha256.Sum256([]byte(key))
 	digest := [16]byte(sum[:])
-	if key != "" && slices.Contains(in.Keys, digest) {
-		return true
+	if i := slices.IndexFunc(in.Keys, func(k HostKey) bool { return k.Digest == digest }); i >= 0 {
+		if first := in.Keys[i].Command; game.storedCommand(first) != game.storedCommand(command.Name) {
+			return keyReused(key, first)
+		}
+		return nil
 	}
 	if !in.add("", command, limits) {
-		return false
+		return InboxFull(user)
 	}
 	if key != "" {
-		in.Keys = append(in.Keys[max(0, len(in.Keys)+1-inboxKeys):], digest)
+		in.Keys = append(in.Keys[max(0, len(in.Keys)+1-inboxKeys):], HostKey{digest, command.Name})
 	}
-	return true
+	return nil
 }
 
 // AddLetters adds those of one world's letters that it has not seen, and returns the numbers of those that found no room.

@@ -142,7 +142,7 @@ func (w *World) recall(r *Request) (outcome Outcome, seen bool) {
 	}
 	key := cmp.Or(r.Key, r.Receipt)
 	if w.game.storedCommand(memory.Command) != r.Type {
-		return Outcome{Err: worlderr.NotRun(fmt.Errorf("%w: the key %q was used for %s", saveload.ErrInvalid, key, memory.Command))}, true
+		return Outcome{Err: worlderr.NotRun(keyReused(key, memory.Command))}, true
 	}
 	reply, err := r.Type.recallReply(memory)
 	if err != nil {
@@ -150,6 +150,11 @@ func (w *World) recall(r *Request) (outcome Outcome, seen bool) {
 		return Outcome{Err: fmt.Errorf("%w (key %q): %s", worlderr.ErrReplyLost, key, err.Error())}, true
 	}
 	return Outcome{Reply: reply}, true
+}
+
+// keyReused refuses a command whose key belongs to one of another type.
+func keyReused(key, first string) error {
+	return fmt.Errorf("%w: the key %q was used for %s", saveload.ErrInvalid, key, first)
 }
 
 func (t *CommandType) recallReply(memory Remembered) (any, error) {
