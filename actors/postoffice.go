@@ -22,6 +22,7 @@ const maxTellings = 16
 type postOffice struct {
 	*env
 	jobs   keyedJobs[string, *messages.Post]
+	bytes  int64                // of the commands in jobs
 	untold map[string]retelling // by user
 }
 
@@ -53,13 +54,10 @@ type postVerdict struct {
 func (p *postOffice) Receive(c *engine.Context, message any) {
 	switch m := message.(type) {
 	case *messages.Post:
-		if limit := p.Runtime.Saves.MaxWaitingRequests; p.jobs.count >= limit {
-			m.Refuse(worlderr.NotRun(fmt.Errorf("%w: %d commands wait for inboxes, which is Saves.MaxWaitingRequests", engine.ErrOverloaded, limit)))
-		} else if batch, start := p.jobs.add(m.User, m); start {
-			p.start(c, batch)
-		}
+		p.accept(c, m)
 	case posted:
 		done, next := p.jobs.ended(m.user)
+		p.bytes -= commandBytes(done...)
 		if len(next) > 0 {
 			p.start(c, next)
 		}
@@ -75,6 +73,31 @@ func (p *postOffice) Receive(c *engine.Context, message any) {
 	case engine.Stopping:
 		p.jobs.abandon()
 	}
+}
+
+// accept queues a request if there is room. An empty queue takes one of any size, since a world's letters would otherwise never go.
+func (p *postOffice) accept(c *engine.Context, m *messages.Post) {
+	switch limits, size := &p.Runtime.Saves, commandBytes(m); {
+	case p.jobs.count >= limits.MaxWaitingRequests:
+		m.Refuse(worlderr.NotRun(fmt.Errorf("%w: %d commands wait for inboxes, which is Saves.MaxWaitingRequests", engine.ErrOverloaded, limits.MaxWaitingRequests)))
+	case p.jobs.count > 0 && p.bytes+size > limits.MaxWaitingBytes:
+		m.Refuse(worlderr.NotRun(fmt.Errorf("%w: the commands that wait for inboxes would pass Saves.MaxWaitingBytes, which is %d", engine.ErrOverloaded, limits.MaxWaitingBytes)))
+	default:
+		p.bytes += size
+		if batch, start := p.jobs.add(m.User, m); start {
+			p.start(c, batch)
+		}
+	}
+}
+
+func commandBytes(requests ...*messages.Post) (size int64) {
+	for _, m := range requests {
+		size += int64(len(m.Command.Data))
+		for _, letter := range m.Letters {
+			size += int64(len(letter.Command.Data))
+		}
+	}
+	return size
 }
 
 func (p *postOffice) clerk(c *engine.Context, user string) postClerk {

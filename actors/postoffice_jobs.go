@@ -58,12 +58,9 @@ func (k postClerk) write(batch []*messages.Post) (verdicts []postVerdict, err er
 
 // trim drops the commands that the stored profile has run, if the batch might need their room.
 func (k postClerk) trim(ctx context.Context, inbox *driver.Inbox, batch []*messages.Post) error {
-	entries, size := len(inbox.Entries), inbox.Bytes()
+	entries, size := len(inbox.Entries), inbox.Bytes()+commandBytes(batch...)
 	for _, m := range batch {
-		entries, size = entries+max(1, len(m.Letters)), size+int64(len(m.Command.Data))
-		for _, letter := range m.Letters {
-			size += int64(len(letter.Command.Data))
-		}
+		entries += max(1, len(m.Letters))
 	}
 	if entries <= min(trimEntries, k.Limits.Inbox) && size <= min(trimBytes, k.Limits.PayloadBytes/16) {
 		return nil

@@ -334,3 +334,30 @@ func TestSendToPlayerRefusesAKeyThatWasUsedForAnotherCommand(t *testing.T) {
 		r.give(renamed, "ana", "first", runtime.Receipt("k"))
 	})
 }
+
+func TestTheCommandsThatWaitForInboxesAreLimitedInBytes(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start(func(c *runtime.Config) { c.Saves.MaxWaitingBytes = 250 << 10 })
+		large, release := Gift{Note: strings.Repeat("x", 100<<10)}, make(chan struct{})
+		r.store.set(func(saveload.Txn) error {
+			<-release
+			return nil
+		})
+		var senders sync.WaitGroup
+		for range 2 {
+			senders.Go(func() { assert.NoError(t, runtime.SendToPlayer(r.ctx, rt, "ana", large)) })
+		}
+		synctest.Wait()
+		err := runtime.SendToPlayer(r.ctx, rt, "bo", large)
+		assert.ErrorIs(t, err, runtime.ErrOverloaded)
+		assert.ErrorIs(t, err, runtime.ErrNotRun)
+		assert.ErrorContains(t, err, "MaxWaitingBytes")
+
+		close(release)
+		senders.Wait()
+		for range 2 {
+			senders.Go(func() { assert.NoError(t, runtime.SendToPlayer(r.ctx, rt, "bo", large), "the room is free again") })
+		}
+		senders.Wait()
+	})
+}
