@@ -8,6 +8,7 @@ import (
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/saveload"
 )
 
 const (
@@ -98,21 +99,33 @@ func (j journey) pause(ctx context.Context) {
 }
 
 func (j journey) arrive(ctx context.Context, destination driver.Destination) (arrived *seat, err error) {
-	// As for a letter, a clock that the host had stopped stays so, and the host's next Open sets the options.
-	options := []WorldOption{setting(func(o *messages.WorldOptions) {
-		o.ForMail, o.ResumeOnly, o.Ephemeral = true, destination.IfAbsent == driver.TurnTravelerBack, false
-	}, nil)}
-	if destination.IfAbsent == driver.CreateEphemeral {
-		options = []WorldOption{Ephemeral(), CloseWhenEmpty(ephemeralLinger)}
-	}
 	for range openingTries {
 		var w *World
-		if w, err = j.from.world.rt.Open(ctx, destination.To, destination.URL, options...); err == nil {
+		if w, err = j.open(ctx, destination); err == nil {
 			arrived, err = j.from.player.takeSeat(ctx, w, &messages.Join{User: j.from.sender.User, PawnData: j.from.pawnData, Ticket: j.ticket})
 		}
-		if !errors.Is(err, ErrClosed) {
+		// ErrExists means that a world of that name has been stored since open looked.
+		if !errors.Is(err, ErrClosed) && !errors.Is(err, ErrExists) {
 			break
 		}
 	}
 	return arrived, err
+}
+
+// open opens the destination. It is ephemeral only if the journey asks for that and no stored world has its name.
+func (j journey) open(ctx context.Context, destination driver.Destination) (*World, error) {
+	rt := j.from.world.rt
+	if destination.IfAbsent == driver.CreateEphemeral {
+		_, err := rt.Revisions(ctx, destination.To)
+		if errors.Is(err, saveload.ErrNotFound) {
+			return rt.Open(ctx, destination.To, destination.URL, Ephemeral(), CloseWhenEmpty(ephemeralLinger))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	// As for a letter, a clock that the host had stopped stays so, and the host's next Open sets the options.
+	return rt.Open(ctx, destination.To, destination.URL, setting(func(o *messages.WorldOptions) {
+		o.ForMail, o.ResumeOnly, o.Ephemeral = true, destination.IfAbsent != driver.CreateLasting, false
+	}, nil))
 }

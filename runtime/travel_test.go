@@ -281,3 +281,18 @@ func TestATravelerKeepsTheirPawnDataAndItsComponentsTakeTheArrival(t *testing.T)
 		r.do(port, func(_ *Hall, w *world.World) { assert.True(t, world.Get[SeaLegs](w.Player("ana")).Steady) })
 	})
 }
+
+func TestOrCreateEphemeralResumesAStoredWorld(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start()
+		port := r.open(rt, "port")
+		ask[int](r.lab, port, Deposit{4})
+		r.close(port)
+		ana := r.join(r.open(rt, "town"), "ana")
+		r.sail(ana, Sail{To: "port", Create: "ephemeral", Landing: Landing{Fare: 1}})
+		require.Equal(t, []string{"landed in port"}, r.pocket(ana).Log)
+		assert.NotContains(t, r.log.String(), "a world failed")
+		r.close(ana.World())
+		assert.Equal(t, 5, r.hall(r.open(rt, "port")).Gold, "it is still a world that is stored")
+	})
+}
