@@ -64,6 +64,8 @@ var (
 	// ErrReplyLost means that a command has already succeeded under its [IdempotencyKey], and that its reply was dropped to keep
 	// within the limits, or no longer fits its type. The error also matches [ErrOutcomeUnknown], since the reply is not known, but
 	// sending the command again only gives this answer again.
+	//
+	// With a [Receipt] it can also mean that the player left while the command waited in world.Later. That command may have failed.
 	ErrReplyLost = worlderr.ErrReplyLost
 )
 

@@ -22,6 +22,11 @@ type Request struct {
 	forgotten bool // its sender was erased meanwhile
 }
 
+// leavesKey reports whether the request's success is remembered.
+func (r *Request) leavesKey() bool {
+	return (r.Key != "" || r.Receipt != "") && !r.Type.ReadOnly && !r.forgotten
+}
+
 // Answer is the result of a Request.
 type Answer struct {
 	Request *Request
@@ -71,9 +76,11 @@ func (w *World) answer(reply any, err error) Answer {
 	answer := Answer{Request: r, Err: err}
 	if err == nil {
 		answer.Reply = r.Type.CopyOfReply(reply)
-		if (r.Key != "" || r.Receipt != "") && !r.Type.ReadOnly && !r.forgotten {
+		if r.leavesKey() {
 			w.remember(r, reply)
 		}
+	} else if p := w.Player(r.User); p != nil && r.Receipt != "" && r.leavesKey() {
+		p.dropUnfinished(r.Receipt) // the player may have left and come back during the work
 	}
 	w.request = nil
 	return answer

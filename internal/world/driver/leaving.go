@@ -87,6 +87,7 @@ func (w *World) leave(user string, cause error) {
 // withdraw takes a player's components out of the world, and leaves the seat.
 func (w *World) withdraw(p *Player, cause error) {
 	p.despawn()
+	p.noteUnfinished()
 	w.listPlayers()
 	if p.seat.Expires == 0 {
 		p.seat.Expires = w.stored.Time + w.host.Limits.Grace

@@ -8,11 +8,40 @@ import (
 // receiptReplyBytes bounds the replies that one profile keeps, since a profile is written whole.
 const receiptReplyBytes = 32 << 10
 
-// Receipt says that one of a player's commands has succeeded under a key.
+// Receipt says that one of a player's commands has succeeded under a key, or that it was unfinished when the player left its world.
 type Receipt struct {
 	Key, Command string
-	Version      int    // of the reply
+	Version      int    // of the reply, or unfinishedVersion
 	Reply        []byte // nil if it was dropped to save room
+}
+
+// unfinishedVersion marks the receipt of a command that still waited for background work when its player left.
+const unfinishedVersion = -1
+
+func (r Receipt) unfinished() bool { return r.Version == unfinishedVersion }
+
+// noteUnfinished gives a player who is leaving a receipt for each of their commands that waits for background work. The work may
+// yet succeed here, when the profile is out of reach, so no other world may run the command.
+//
+// A player who stays needs none. Their retry waits for the work, and must run if that fails or is lost in a crash.
+func (p *Player) noteUnfinished() {
+	for _, work := range p.world.work {
+		if r := work.request; r != nil && r.User == p.User() && r.Receipt != "" && r.leavesKey() && !p.private {
+			p.keepReceipt(Receipt{Key: r.Receipt, Command: r.Type.Name, Version: unfinishedVersion})
+		}
+	}
+}
+
+func (p *Player) keepReceipt(receipt Receipt) {
+	p.dropUnfinished(receipt.Key)
+	p.books.Receipts = withReceipt(p.books.Receipts, receipt, &p.world.host.Limits)
+}
+
+// dropUnfinished removes a key's receipt if that is unfinished. It leaves the old list as it is, since a capture may share it.
+func (p *Player) dropUnfinished(key string) {
+	if i := slices.IndexFunc(p.books.Receipts, func(r Receipt) bool { return r.unfinished() && r.Key == key }); i >= 0 {
+		p.books.Receipts = slices.Concat(p.books.Receipts[:i], p.books.Receipts[i+1:])
+	}
 }
 
 func findReceipt(receipts []Receipt, key string) (Receipt, bool) {

@@ -97,7 +97,7 @@ func (rs *replies) remember(r *Request, key string, data []byte, limits *Limits)
 }
 
 // receiptMark sets a receipt apart from the keys among which the world keeps it. That is for a sender who has no profile of
-// their own, or who has left while the command waited for background work.
+// their own, or who has left while the command waited for background work. The latter's profile has an unfinished receipt.
 const receiptMark = "\x00receipt "
 
 // remember keeps the reply to a request that has a key or a receipt.
@@ -113,7 +113,7 @@ func (w *World) remember(r *Request, reply any) {
 	switch p := w.Player(r.User); {
 	case r.Receipt == "":
 	case p != nil && !p.private:
-		p.books.Receipts = withReceipt(p.books.Receipts, Receipt{r.Receipt, r.Type.Name, r.Type.Replies.Version, data}, &w.host.Limits)
+		p.keepReceipt(Receipt{r.Receipt, r.Type.Name, r.Type.Replies.Version, data})
 	default:
 		w.replies.remember(r, receiptMark+r.Receipt, data, &w.host.Limits)
 	}
@@ -123,10 +123,11 @@ func (w *World) remembered(r *Request) (memory Remembered, seen bool) {
 	keys := w.replies.byKey[r.User]
 	number, seen := keys[r.Key]
 	if !seen && r.Receipt != "" {
-		if receipt, kept := findReceipt(w.Player(r.User).books.Receipts, r.Receipt); kept {
+		number, seen = keys[receiptMark+r.Receipt]
+		// If the work of an unfinished receipt has succeeded in this world, the world has the reply.
+		if receipt, kept := findReceipt(w.Player(r.User).books.Receipts, r.Receipt); kept && (!receipt.unfinished() || !seen) {
 			return Remembered{Command: receipt.Command, Version: receipt.Version, Reply: receipt.Reply}, true
 		}
-		number, seen = keys[receiptMark+r.Receipt]
 	}
 	if !seen {
 		return memory, false
@@ -158,6 +159,9 @@ func keyReused(key, first string) error {
 }
 
 func (t *CommandType) recallReply(memory Remembered) (any, error) {
+	if memory.Version == unfinishedVersion {
+		return nil, fmt.Errorf("the player left a world while %s waited for background work there, which may have failed", t.Name)
+	}
 	if len(memory.Reply) == 0 {
 		return nil, fmt.Errorf("the reply to %s was dropped to keep within Limits.ReplyBytes, Saves.MaxPayloadBytes and the room for receipts", t.Name)
 	}
