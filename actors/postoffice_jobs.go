@@ -43,8 +43,8 @@ func (k postClerk) write(batch []*messages.Post) (verdicts []postVerdict, err er
 		for i, m := range batch {
 			if m.From != "" {
 				verdicts[i].refused = inbox.AddLetters(m.From, m.Letters, &k.Limits)
-			} else if !inbox.AddFromHost(m.Command, m.Key, &k.Limits) {
-				verdicts[i].err = worlderr.NotRun(driver.InboxFull(k.user))
+			} else if err := inbox.AddFromHost(k.Game, k.user, m.Command, m.Key, &k.Limits); err != nil {
+				verdicts[i].err = worlderr.NotRun(err)
 			}
 		}
 		payload, err := codec.Marshal(&inbox)
@@ -58,12 +58,9 @@ func (k postClerk) write(batch []*messages.Post) (verdicts []postVerdict, err er
 
 // trim drops the commands that the stored profile has run, if the batch might need their room.
 func (k postClerk) trim(ctx context.Context, inbox *driver.Inbox, batch []*messages.Post) error {
-	entries, size := len(inbox.Entries), inbox.Bytes()
+	entries, size := len(inbox.Entries), inbox.Bytes()+commandBytes(batch...)
 	for _, m := range batch {
-		entries, size = entries+max(1, len(m.Letters)), size+int64(len(m.Command.Data))
-		for _, letter := range m.Letters {
-			size += int64(len(letter.Command.Data))
-		}
+		entries += max(1, len(m.Letters))
 	}
 	if entries <= min(trimEntries, k.Limits.Inbox) && size <= min(trimBytes, k.Limits.PayloadBytes/16) {
 		return nil
