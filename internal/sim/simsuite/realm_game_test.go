@@ -15,7 +15,7 @@ import (
 
 var realmContent = fstest.MapFS{"realm.yaml": {Data: []byte(`
 {kind: Experience, name: B_Realm, default: true, actions: [
-  {type: AddComponents, world: [Square], player: [Belt]}, {type: AddAbilities, abilities: [Buy, Present, Ride, Smelt]}]}
+  {type: AddComponents, world: [Square, Wall], player: [Belt]}, {type: AddAbilities, abilities: [Buy, Present, Ride, Smelt]}]}
 `)}}
 
 const dungeonPrefix = "dungeon of "
@@ -63,6 +63,7 @@ func newRealmRegistry(s *simtest.Sim) *world.Registry {
 	world.Component[square](r, "Square")
 	world.PlayerComponent[belt](r, "Belt")
 	world.Error(r, "spurned", errSpurned)
+	registerRealmViews(r)
 	// spend takes a crown from a belt, unless what should carry it has been refused.
 	spend := func(b *belt, err error) (none, error) {
 		if err == nil {

@@ -31,6 +31,7 @@ func explore(t *testing.T, scenario func(*simtest.Sim), seeds int) {
 		return // the environment has chosen the seeds, or there are too few to reach everything
 	}
 	for _, state := range []string{
+		"a client's mirror was checked", "a mirror showed another world", "a mirror showed what was durable",
 		"a crown arrived", "a gift came back", "a traveler was turned back", "a handle followed its player", "an alarm rang",
 		"a dungeon sent a letter", "a purchase was retried", "everything came to rest",
 	} {
@@ -49,12 +50,14 @@ type realm struct {
 	servers  []*simtest.Server
 	promised map[string][]string // the marks that were said to be durable, by user
 	recorded bool
+	audience audience
 }
 
 func realmDay(clustered bool) func(*simtest.Sim) {
 	return func(s *simtest.Sim) {
 		r := &realm{Sim: s, promised: map[string][]string{}}
 		r.recorded = s.IntN(4) == 3
+		r.audience = drawAudience(s)
 		r.start(clustered)
 		s.AlwaysStored("crowns are conserved, and no command has run twice", r.conserved)
 		for _, name := range towns {
@@ -68,7 +71,7 @@ func realmDay(clustered bool) func(*simtest.Sim) {
 			s.Faults(simtest.AllFaults)
 		}
 		for _, user := range travelers {
-			s.Go(user, (&traveler{realm: r, user: user}).play)
+			(&traveler{realm: r, user: user}).begin()
 		}
 		s.Wait()
 		s.Faults(simtest.NoFaults)
@@ -91,6 +94,9 @@ func (r *realm) start(clustered bool) {
 	}
 	if r.recorded {
 		cfg.Worlds = append(cfg.Worlds, recordFor(r.Sim))
+	}
+	if r.audience == mirrorsOfSaved {
+		cfg.Worlds = append(cfg.Worlds, runtime.ShowOnlyDurable())
 	}
 	if !clustered {
 		r.servers = append(r.servers, r.Start(cfg))
@@ -202,6 +208,8 @@ type traveler struct {
 	user   string
 	player *runtime.Player
 	marks  int
+	// lastSeen is the world that its mirror showed last, if it keeps one.
+	lastSeen string
 }
 
 func (c *traveler) connect(ctx context.Context) *runtime.Player {
