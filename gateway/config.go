@@ -9,6 +9,7 @@ import (
 	"path"
 	"time"
 
+	"github.com/greenroom/greenroom/internal/settings"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
@@ -88,6 +89,15 @@ func (c Config) check() error {
 	}
 	if len(mistakes) > 0 {
 		return fmt.Errorf("%w: gateway.Config: %w", saveload.ErrInvalid, errors.Join(mistakes...))
+	}
+	return nil
+}
+
+// checkReceipts requires room in a profile for the receipt of an unanswered command, and for all that a client may send after it.
+func checkReceipts(rt *runtime.Runtime) error {
+	if kept := settings.Of(rt).Limits.Receipts; kept <= maxLead {
+		return fmt.Errorf("%w: the runtime's Limits.Receipts is %d, and a gateway needs at least %d, or a resent command could run twice",
+			saveload.ErrInvalid, kept, maxLead+1)
 	}
 	return nil
 }

@@ -38,9 +38,13 @@ type Gateway struct {
 	running     sync.WaitGroup           // counts the connections
 }
 
-// New returns a gateway to a runtime. Close it before you stop the runtime.
+// New returns a gateway to a runtime. Close it before you stop the runtime. It refuses a runtime whose Limits.Receipts is 128
+// or less, since a command that a client sends again could then run twice.
 func New(rt *runtime.Runtime, cfg Config) (*Gateway, error) {
 	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	if err := checkReceipts(rt); err != nil {
 		return nil, err
 	}
 	game, err := compile(cfg.Registry)

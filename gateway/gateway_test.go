@@ -13,6 +13,7 @@ import (
 	"github.com/greenroom/greenroom/gateway"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
+	"github.com/greenroom/greenroom/saveload/memstore"
 )
 
 func TestAGatewayNeedsALoginAndSoundLimits(t *testing.T) {
@@ -21,6 +22,19 @@ func TestAGatewayNeedsALoginAndSoundLimits(t *testing.T) {
 	for _, says := range []string{"set Registry", "set Login", `the origin "["`, "negative", "MessageBytes is 5"} {
 		assert.ErrorContains(t, err, says)
 	}
+}
+
+func TestAGatewayRefusesARuntimeThatKeepsTooFewReceipts(t *testing.T) {
+	reg := newRegistry(nil)
+	rt, err := runtime.Start(t.Context(), runtime.Config{Registry: reg, Store: memstore.New(), Limits: runtime.Limits{Receipts: 128}})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, rt.Stop(t.Context())) }()
+	_, err = gateway.New(rt, gateway.Config{Registry: reg, Login: logIn})
+	require.ErrorIs(t, err, saveload.ErrInvalid)
+	assert.ErrorContains(t, err, "Limits.Receipts is 128, and a gateway needs at least 129")
+
+	s := serve(t, func(c *runtime.Config, _ *gateway.Config) { c.Limits.Receipts = 129 })
+	assert.Equal(t, 1, s.join("ana").earn())
 }
 
 func TestAPlayerGivesCommandsAndSeesOnlyTheirOwn(t *testing.T) {

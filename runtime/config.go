@@ -109,7 +109,8 @@ type Limits struct {
 	// ReplyBytes bounds the replies that are remembered with those keys. The oldest replies are dropped, and their keys are kept:
 	// a retry then gets [ErrReplyLost]. Default: 64 MiB.
 	ReplyBytes int64
-	// Receipts is how many receipts a profile keeps. When it has no room, it forgets the oldest. Default: 256.
+	// Receipts is how many receipts a profile keeps. When it has no room, it forgets the oldest. A gateway needs more than 128.
+	// Default: 256.
 	Receipts int
 	// Inbox bounds the commands that wait for one user. They may also take at most 1 MiB together. Default: 1,024.
 	Inbox int

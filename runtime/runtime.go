@@ -46,6 +46,10 @@ type Runtime struct {
 	closed  *engine.Promise[struct{}] // resolves when everything else has ended too
 }
 
+func init() {
+	settings.Of = func(rt settings.Owner) *settings.Runtime { return rt.(*Runtime).cfg }
+}
+
 // Start checks the configuration, the registry and the content, and only then opens the store. ctx bounds the start
 // alone. After an error nothing is left running. A 32-bit build is refused with [errors.ErrUnsupported].
 func Start(ctx context.Context, cfg Config) (*Runtime, error) {
