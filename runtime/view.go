@@ -38,8 +38,10 @@ type ViewStream viewstream.Stream
 
 // OpenView returns a stream of all that the game's views show to a player. The caller must close it.
 func OpenView(ctx context.Context, player *Player) (*ViewStream, error) {
-	source, err := player.openViewSource(ctx)
+	var unfinished engine.Cell[*viewOpening]
+	source, err := player.openViewSource(ctx, &unfinished)
 	if err != nil {
+		unfinished.Get().abandon()
 		return nil, err
 	}
 	return (*ViewStream)(viewstream.New(source)), nil
@@ -62,16 +64,19 @@ func (s *ViewStream) Close() { (*viewstream.Stream)(s).Close() }
 type viewSource struct {
 	seat *seat
 	id   uint64
+	// next is the opening in the world that the player has traveled to. It outlasts a call of Follow, so that a reader whose
+	// waits are shorter than that world's answer asks only once.
+	next engine.Cell[*viewOpening]
 }
 
 // openViewSource waits for any journey to end, since a source belongs to one world.
-func (p *Player) openViewSource(ctx context.Context) (viewstream.Source, error) {
+func (p *Player) openViewSource(ctx context.Context, unfinished *engine.Cell[*viewOpening]) (viewstream.Source, error) {
 	for {
 		if err := p.awaitArrival(ctx); err != nil {
 			return nil, err
 		}
 		seat := p.seat.Get()
-		source, err := seat.openViewSource(ctx)
+		source, err := seat.openViewSource(ctx, unfinished)
 		if err == nil || !errors.Is(err, worlderr.ErrTraveling) && !seat.isLeftBehind(ctx) {
 			return source, err
 		}
@@ -83,44 +88,68 @@ func (s *seat) isLeftBehind(ctx context.Context) bool {
 	return s.player.awaitArrival(ctx) == nil && s.player.seat.Get() != s
 }
 
-func (s *seat) openViewSource(ctx context.Context) (viewstream.Source, error) {
-	m := &messages.OpenView{Sender: s.ownSender()}
-	reply, err := post(ctx, s.world, messages.RouteOf(m), m)
-	if err != nil {
-		return nil, err
+// openViewSource goes on with the opening that an earlier call has left for this seat. If ctx ends first, it leaves its own.
+func (s *seat) openViewSource(ctx context.Context, unfinished *engine.Cell[*viewOpening]) (viewstream.Source, error) {
+	opening := unfinished.Get()
+	if opening == nil || opening.seat != s {
+		m := &messages.OpenView{Sender: s.ownSender()}
+		reply, err := post(ctx, s.world, messages.RouteOf(m), m)
+		if err != nil {
+			return nil, err
+		}
+		opening.abandon()
+		opening = &viewOpening{s, reply}
+		unfinished.Set(opening)
 	}
-	id, err := reply.Wait(ctx)
+	id, err := opening.reply.Wait(ctx)
+	if err == nil || ctx.Err() == nil {
+		unfinished.Set(nil)
+	}
 	if err != nil {
-		reply.OnResolve(func(id uint64, err error) {
-			if err == nil { // it has opened after its caller has gone
-				viewSource{s, id}.Close()
-			}
-		})
 		return nil, about(s.world.Name(), s.world.explain(err))
 	}
-	return viewSource{s, id}, nil
+	return &viewSource{seat: s, id: id}, nil
 }
 
-func (s viewSource) NewRequest() *messages.NextPatch {
+// viewOpening is a request for a stream whose answer has not been taken.
+type viewOpening struct {
+	seat  *seat
+	reply *engine.Promise[uint64]
+}
+
+// abandon closes the stream once it has opened. The opening may be nil.
+func (o *viewOpening) abandon() {
+	if o == nil {
+		return
+	}
+	o.reply.OnResolve(func(id uint64, err error) {
+		if err == nil {
+			(&viewSource{seat: o.seat, id: id}).Close()
+		}
+	})
+}
+
+func (s *viewSource) NewRequest() *messages.NextPatch {
 	m := &messages.NextPatch{Sender: s.seat.ownSender(), Stream: s.id}
 	m.Reply = engine.NewPromise[messages.Piece](s.seat.world.rt.engine, viewstream.WaitsFor)
 	return m
 }
 
-func (s viewSource) Send(m *messages.NextPatch) { messages.RouteOf(m).Tell(s.seat.world.link, m) }
+func (s *viewSource) Send(m *messages.NextPatch) { messages.RouteOf(m).Tell(s.seat.world.link, m) }
 
-func (s viewSource) Explain(err error) error {
+func (s *viewSource) Explain(err error) error {
 	return about(s.seat.world.Name(), s.seat.world.explain(err))
 }
 
-func (s viewSource) Follow(ctx context.Context) (viewstream.Source, error) {
+func (s *viewSource) Follow(ctx context.Context) (viewstream.Source, error) {
 	if !s.seat.isLeftBehind(ctx) {
 		return nil, nil
 	}
-	return s.seat.player.openViewSource(ctx)
+	return s.seat.player.openViewSource(ctx, &s.next)
 }
 
-func (s viewSource) Close() {
+func (s *viewSource) Close() {
+	s.next.Get().abandon()
 	m := &messages.CloseView{Sender: s.seat.ownSender(), Stream: s.id}
 	messages.RouteOf(m).Tell(s.seat.world.link, m)
 }

@@ -407,6 +407,29 @@ func TestHeldEventsAreBoundedAndCounted(t *testing.T) {
 	})
 }
 
+func TestAnImpatientReaderOpensOneStreamInTheWorldThatItFollowsTo(t *testing.T) {
+	inLab(t, func(l *lab) {
+		m := &meadow{lab: l}
+		m.rt = l.start(func(c *runtime.Config) {
+			c.Content, c.Registry, c.Limits.Subscribers = tree(meadowContent), m.registry(), 1
+		})
+		m.world = l.open(m.rt, "meadow")
+		valley := l.open(m.rt, "valley")
+		ana := m.shepherd("ana", 0)
+		ana.next()
+		m.do(func(_ *Meadow, w *world.World) { assert.NoError(l, world.Travel(w.Player("ana"), "valley", Earn{})) })
+		ask[int](l, ana.player, Earn{})
+
+		m.world = valley
+		go func() { assert.NoError(l, m.try(func(*Meadow, *world.World) { time.Sleep(3500 * time.Millisecond) })) }()
+		for range 3 {
+			ana.hearsNothing()
+		}
+		assert.True(l, ana.next().Reset)
+		assert.Equal(l, 2, valueOf[int](ana, "coins"))
+	})
+}
+
 func TestAStreamFollowsItsPlayerToAnotherWorld(t *testing.T) {
 	inLab(t, func(l *lab) {
 		m := l.meadow()

@@ -29,6 +29,7 @@ type Source interface {
 	// Explain adds what the world knows to the error of such a request.
 	Explain(error) error
 	// Follow waits for any journey to end, and opens the stream where the player is then. It returns nil if that is still here.
+	// If ctx ends first, the opening goes on, until the next call takes it up or Close ends it.
 	Follow(context.Context) (Source, error)
 	Close()
 }
@@ -126,6 +127,9 @@ func (s *Stream) awaitInAnyWorld(ctx context.Context) (patch.Patch, error) {
 		}
 		next, followErr := s.source.Get().Follow(ctx)
 		if followErr != nil {
+			if s.closed.Get() {
+				s.source.Get().Close() // Follow may have begun an opening since Close
+			}
 			return p, followErr
 		}
 		if next == nil {
