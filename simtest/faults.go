@@ -93,7 +93,18 @@ type faultState struct {
 	oneIn                [len(faultKinds)]int
 	stallPicker          uint64 // 0 if stalls strike all tasks alike
 	downUntil, fullUntil time.Duration
+	// stalledUntil is when the last stall ends, and stalledFor is for how much of the run until then some task is stalled.
+	stalledUntil, stalledFor time.Duration
 }
+
+func (s *Sim) noteStall(span time.Duration) {
+	from, until := max(s.Elapsed(), s.stalledUntil), max(s.Elapsed()+span, s.stalledUntil)
+	s.stalledFor += until - from
+	s.stalledUntil = until
+}
+
+// unstalledTime is like Elapsed, but stands still while any task is stalled.
+func (s *Sim) unstalledTime() time.Duration { return max(s.Elapsed(), s.stalledUntil) - s.stalledFor }
 
 // faultsOf leaves some faults out of each run and varies the others, since a run in which everything fails gets nowhere.
 func faultsOf(seed uint64) (f faultState) {

@@ -215,6 +215,7 @@ func (s *Sim) disturb(p *process, task *engine.Task) time.Duration {
 	}
 	s.interject(p, task, "stalls for "+s.span(variant).String())
 	s.faultf("%s stalls for %v", s.onServer(task.Name), s.span(variant))
+	s.noteStall(s.span(variant))
 	return s.span(variant)
 }
 

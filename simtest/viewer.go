@@ -166,17 +166,18 @@ func (c *viewerRun) read(wait time.Duration) (connected bool) {
 	return true
 }
 
-// catchUp reads until the mirror is as new as the world was at the call, or the stream ends.
+// catchUp reads until the mirror is as new as the world was at the call, or the stream ends. Stalls do not count against the
+// world, since a seed can stall it for minutes on end.
 func (c *viewerRun) catchUp() {
 	s := c.sim
 	if s.core == nil {
 		return
 	}
-	last, deadline := c.sights.count, s.Elapsed()+viewerPatience
+	last, deadline := c.sights.count, s.unstalledTime()+viewerPatience
 	for c.seen <= last && c.behind() != nil && c.read(time.Second) {
-		if differences := c.behind(); s.Elapsed() > deadline && differences != nil && c.worldCanSave() {
+		if differences := c.behind(); s.unstalledTime() > deadline && differences != nil && c.worldCanSave() {
 			c.fail(fmt.Sprintf("no patch has come for %v, and %s", viewerPatience, differences[0]))
-		} else if s.Elapsed() > deadline {
+		} else if s.unstalledTime() > deadline {
 			return
 		}
 	}
