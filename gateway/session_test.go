@@ -254,6 +254,25 @@ func TestWhatIsOlderOrWrongCannotTakeThePlayerAway(t *testing.T) {
 	assert.Equal(t, "1", string(current.await("reply").Value))
 }
 
+func TestAfterARestartAnOlderSessionPlaysOnlyUntilTheNewerIsBack(t *testing.T) {
+	s := serve(t, nil)
+	first, older := s.greet("ana")
+	second, newer := s.greet("ana")
+	first.ends("Replaced", false)
+	require.NoError(t, s.rt.Stop(s.ctx))
+	second.ends("Stopped", true)
+	s.stop()
+	s.start()
+
+	first = s.open("user=ana")
+	first.send(hello(older.Session, 1))
+	assert.Equal(t, older.Session, first.await("welcome").Session)
+	second = s.open("user=ana")
+	second.send(hello(newer.Session, 1))
+	assert.Equal(t, newer.Session, second.await("welcome").Session)
+	first.ends("Replaced", false)
+}
+
 func TestAClientDoesNotPushOutTheReceiptOfAnUnansweredCommand(t *testing.T) {
 	s := serve(t, withLimits(gateway.Limits{Rate: 10_000}))
 	ana, witness := s.join("ana"), s.join("witness")
