@@ -210,6 +210,14 @@
       old: "case l.InDoubt() && !neverWritten:"
       new: "case false:"
 
+- name: show-a-patch-before-it-is-durable
+  seed: 16
+  scenario: TestCrownsAreConservedThroughGiftsTravelAlarmsAndDungeons
+  edits:
+    - file: actors/gamestate_views.go
+      old: "if round.News && s.audience.held != nil {"
+      new: "if false {"
+
 - name: apply-a-repeated-packet
   seed: 15
   scenario: TestAClusterKeepsItsPromises

@@ -22,9 +22,9 @@ const (
 	mirrorsOfSaved          // the worlds show only what is durable
 )
 
-// drawAudience gives mirrors to one run in four, since such a run takes longer.
+// drawAudience gives mirrors to one run in twelve, since such a run takes longer.
 func drawAudience(s *simtest.Sim) audience {
-	return [8]audience{6: mirrorsOfAll, 7: mirrorsOfSaved}[s.IntN(8)]
+	return [24]audience{22: mirrorsOfAll, 23: mirrorsOfSaved}[s.IntN(24)]
 }
 
 type (
