@@ -104,7 +104,8 @@ type Spec struct {
 func (s Spec) Resuming() Spec {
 	o := s.Options
 	return Spec{Options: messages.WorldOptions{
-		Pace: o.Pace, Paused: o.Paused, Autosave: o.Autosave, SleepAfter: o.SleepAfter, IdleRule: o.IdleRule, ResumeOnly: true, ForMail: o.ForMail,
+		Pace: o.Pace, Paused: o.Paused, Autosave: o.Autosave, SleepAfter: o.SleepAfter, IdleRule: o.IdleRule,
+		ShowOnlyDurable: o.ShowOnlyDurable, Record: o.Record, ResumeOnly: true, ForMail: o.ForMail,
 	}}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -107,4 +108,18 @@ func TestWhatANodeDoesNotKnowIsAnError(t *testing.T) {
 	assert.ErrorIs(t, err, saveload.ErrWrongSchema)
 	_, err = c.Pack(new(messages.Halt))
 	assert.ErrorContains(t, err, "cannot cross")
+}
+
+func TestAWorldThatMovesKeepsEveryOptionThatItsCheckpointDoesNotHold(t *testing.T) {
+	kept := messages.WorldOptions{
+		Pace: messages.Fast, Paused: true, Autosave: 1, SleepAfter: 2, IdleRule: messages.CloseWhenEmpty, ShowOnlyDurable: true,
+		Record: driver.Retention{Keep: 3}, ResumeOnly: true, ForMail: true,
+	}
+	all := kept
+	all.TickRate, all.MaxPlayers, all.Seed, all.Seeded, all.Assigned, all.AwaitAssignment = 4, 5, 6, true, "Dungeon", 7
+	all.Ephemeral, all.Rechoose, all.ForAlarm, all.Revive, all.Polite, all.CopyOf = true, true, true, true, true, "original"
+	for field, value := range reflect.ValueOf(all).Fields() {
+		assert.False(t, value.IsZero(), "say here whether a move keeps %s", field.Name)
+	}
+	assert.Equal(t, kept, Spec{URL: "L_Cave", Options: all}.Resuming().Options)
 }
