@@ -64,7 +64,8 @@ func (s slowShop) retry(p *runtime.Player) (ran bool, gold int, err error) {
 	s.payments <- nil
 	gold, err = runtime.Ask[int](s.ctx, p, SlowPurchase{}, runtime.Receipt("order"))
 	select {
-	case <-s.payments:
+	case unused := <-s.payments:
+		assert.NoError(s, unused)
 		return false, gold, err
 	default:
 		return true, gold, err

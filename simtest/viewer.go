@@ -174,10 +174,11 @@ func (c *viewerRun) catchUp() {
 		return
 	}
 	last, deadline := c.sights.count, s.unstalledTime()+viewerPatience
+	givesUpAt := s.Elapsed() + 6*viewerPatience // or the run would never end, if the stalls never do
 	for c.seen <= last && c.behind() != nil && c.read(time.Second) {
 		if differences := c.behind(); s.unstalledTime() > deadline && differences != nil && c.worldCanSave() {
 			c.fail(fmt.Sprintf("no patch has come for %v, and %s", viewerPatience, differences[0]))
-		} else if s.unstalledTime() > deadline {
+		} else if s.unstalledTime() > deadline || s.Elapsed() > givesUpAt {
 			return
 		}
 	}
