@@ -159,7 +159,10 @@ func (t *trace) begin(on *process, step engine.Step) {
 	switch m := step.Message.(type) {
 	case nil, actor.SystemMessage, actor.AutoReceiveMessage:
 	case *messages.Command:
-		t.awaitReply(t.sim.onServer(strings.TrimPrefix(step.Task.Name, "GameState ")), m)
+		// A cluster's relay gets the command too, but only passes it on.
+		if world, isWorld := strings.CutPrefix(step.Task.Name, "GameState "); isWorld {
+			t.awaitReply(t.sim.onServer(world), m)
+		}
 	default:
 		if on == nil { // it is one of the test's own actors
 			t.tell(step.Task.Name, eventOf(step))

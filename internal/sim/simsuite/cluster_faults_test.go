@@ -1,6 +1,7 @@
 package simsuite
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -77,4 +78,21 @@ func TestAClusterRunsOnThreads(t *testing.T) {
 	}, simtest.OnThreads(), simtest.Seeds(4))
 	require.NoError(t, err)
 	require.Nil(t, report.Failure, "%v", report.Failure)
+}
+
+func TestAClustersStoryTellsACommandOnce(t *testing.T) {
+	report, err := simtest.Explore(func(s *simtest.Sim) {
+		server := s.Start(runtime.Config{Content: realmContent, Registry: newRealmRegistry(s), Cluster: cluster.New(cluster.Config{})})
+		w, err := server.Runtime().Open(s.Context(), "hill", "")
+		require.NoError(s, err)
+		p, err := w.Join(s.Context(), "ana")
+		require.NoError(s, err)
+		_, err = runtime.Ask[struct{}](s.Context(), p, chalk{})
+		require.NoError(s, err)
+		s.Errorf("the end")
+	}, simtest.Seeds(1))
+	require.NoError(t, err)
+	story := report.Failure.String()
+	require.Contains(t, story, "the end")
+	require.Equal(t, 1, strings.Count(story, "Chalk"), story)
 }
