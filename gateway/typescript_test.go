@@ -73,8 +73,9 @@ func TestTypeScriptDeclaresAGame(t *testing.T) {
 func TestTheGeneratedTypesCompile(t *testing.T) {
 	compiler, err := filepath.Abs("client/node_modules/.bin/tsc")
 	require.NoError(t, err)
-	if _, err := os.Stat(compiler); err != nil {
-		t.Skip("run npm ci in gateway/client")
+	_, noCompiler := os.Stat(compiler)
+	if _, noNode := exec.LookPath("node"); noCompiler != nil || noNode != nil {
+		t.Skip("install node, and run npm ci in gateway/client")
 	}
 	full := graft{Note: "a", Fruit: []*fruit{nil, {Seeds: []byte{1}, Tags: map[int64]*bool{1: new(true)}}}, Bough: bough{[]bough{{}}}}
 	full.Stock.Set(1, 0.5)
