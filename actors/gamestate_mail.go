@@ -163,7 +163,9 @@ func (m *mailer) missing(to string, head *saveload.Head, postedBefore uint64) {
 		return
 	}
 	m.park(to, m.outbox.Doubted(to), "has been deleted")
-	m.dropDoubted(to)
+	if head.Revision > 0 { // otherwise it is being created, and has only not been saved yet
+		m.dropDoubted(to)
+	}
 }
 
 func (m *mailer) park(to string, after uint64, reason string) {
