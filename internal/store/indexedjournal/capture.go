@@ -30,6 +30,7 @@ type capture struct {
 	tables  []vfs.File // Pebble never changes a table, so holding it open is as good as a copy
 	files   *frozenfs.FS
 	horizon uint64 // the last stamp to replay, or 0 if the journal stood still
+	highest uint64 // the last stamp that the previous attempt copied, or 0
 }
 
 // take may be called again, and then copies only the frames that are new.
@@ -57,9 +58,10 @@ func (c *capture) take() (err error) {
 	// Frames up to the horizon may have reached a segment after the last pass had looked at it.
 	after, err := c.mirror.CatchUp(horizon)
 	c.horizon = 0
-	if after != before {
+	if after != cmp.Or(c.highest, before) {
 		c.horizon = horizon
 	}
+	c.highest = after
 	for name, segment := range c.mirror.Segments() {
 		err = errors.Join(err, c.files.Borrow(name, segment, segment.Size()))
 	}

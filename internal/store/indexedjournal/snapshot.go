@@ -97,6 +97,7 @@ func (n *snapshot) folderHasChanged() bool { return n.from.fingerprint() != n.fi
 // limit keeps a replay to reading, and within the frames that the capture has.
 func (n *snapshot) limit(r *journal.Recovery) {
 	r.Rewrite = func(string, int64, []byte) error { return nil }
+	r.Unfinished = n.mirror.CopyEndsAt
 	if n.horizon == 0 {
 		return
 	}

@@ -140,3 +140,51 @@ func snapshotWithInterference(t *testing.T, n int, interfere func(*testing.T, *S
 	require.NoError(t, s.Close())
 	return reached
 }
+
+// Writes can land in a segment after the snapshot has copied it, and before the snapshot has replayed it.
+func TestASnapshotShowsNoWriteThatItHasNoCopyOf(t *testing.T) {
+	t.Parallel()
+	for lateWrites := 1; lateWrites <= 2; lateWrites++ {
+		at := 1
+		for snapshotWithLateWrites(t, at, lateWrites) {
+			at += min(stride, 5)
+		}
+		require.Greater(t, at, 40)
+	}
+}
+
+// snapshotWithLateWrites reports whether the snapshot reached its nth file operation.
+func snapshotWithLateWrites(t *testing.T, n, lateWrites int) bool {
+	mem, key := crashfs.NewSteady(), slot("hot", "a")
+	s := openWithoutUpkeep(t, mem)
+	write := func() {
+		heads, err := s.Heads(t.Context(), []saveload.Key{key})
+		require.NoError(t, err)
+		require.NoError(t, commit(t.Context(), s, put(key, heads[0].Serial, "small")).Err)
+	}
+	write()
+	churn(t, s, key)
+	churn(t, s, key)
+	s.current.journal.EndSegment()
+	write() // This begins a reused segment, so the late writes do not make its file longer.
+
+	left := n
+	snapshot, err := OpenSnapshot(errorfs.Wrap(mem, errorfs.InjectorFunc(func(errorfs.Op) error {
+		left--
+		for i := 0; left == 0 && i < lateWrites; i++ {
+			write()
+		}
+		return nil
+	})), dir, nil)
+	require.NoError(t, err)
+	reached := left <= 0
+	left = -1
+	for range 3 {
+		churn(t, s, key)
+	}
+	_, err = contents(t.Context(), snapshot)
+	require.NoError(t, err, "at operation %d", n)
+	require.NoError(t, snapshot.Close())
+	require.NoError(t, s.Close())
+	return reached
+}

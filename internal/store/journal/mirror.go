@@ -32,6 +32,8 @@ type Mirrored struct {
 	first  header // it tells one use of the segment from the next; zero if it is not sound
 	copied []byte // the whole frames at the start of that use
 	last   uint64 // the stamp of the last of them
+
+	overBudget bool // nothing of it is copied
 }
 
 // NewMirror returns an empty mirror. It will copy the two newest segments, and more as long as they fit in budgetBytes.
@@ -69,7 +71,8 @@ func (m *Mirror) CatchUp(upTo uint64) (highest uint64, err error) {
 	room := m.budgetBytes
 	for i, g := range segments {
 		room -= g.size
-		if room < 0 && i >= alwaysCopied {
+		g.overBudget = room < 0 && i >= alwaysCopied
+		if g.overBudget {
 			g.copied, g.last = nil, 0
 			continue
 		}
@@ -91,6 +94,12 @@ func (m *Mirror) Overtaken() (bool, error) {
 	}
 	names, err := m.disk.List(m.dir)
 	return slices.ContainsFunc(names, func(name string) bool { return IsSegment(name) && m.segments[name] == nil }), err
+}
+
+// CopyEndsAt reports whether the copy of a segment ends at an offset. No whole frame was there at the last CatchUp.
+func (m *Mirror) CopyEndsAt(name string, offset int64) bool {
+	g := m.segments[name]
+	return !g.overBudget && offset == int64(len(g.copied))
 }
 
 func (m *Mirror) openFiles() error {

@@ -26,6 +26,8 @@ type Recovery struct {
 	Limit uint64
 	// Horizon, unless 0, is for a journal that another process is writing. Frames after this stamp count as not yet written.
 	Horizon uint64
+	// Unfinished, unless nil, is also for such a journal. The frames that it names count as not whole, whatever is there now.
+	Unfinished func(name string, offset int64) bool
 	// Rewrite writes bytes where they already are, and syncs them. After a failed sync, by this process or an earlier
 	// one, the system may hold them only in memory and no longer count them as unwritten.
 	Rewrite func(name string, offset int64, bytes []byte) error
@@ -76,6 +78,9 @@ func (j *Journal) Replay(r Recovery) (Position, error) {
 }
 
 func (j *Journal) redo(r Recovery, f found, durable bool) (whole bool, _ error) {
+	if r.Unfinished != nil && r.Unfinished(fileName(f.segment), f.offset) {
+		return false, nil
+	}
 	frame, err := j.Read(Location{f.segment, f.offset, headerBytes + f.bodyBytes()})
 	if errors.Is(err, ErrDamaged) {
 		return false, nil
