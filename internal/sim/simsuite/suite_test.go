@@ -47,10 +47,19 @@ func TestTheScenarioReachesEveryFaultAndMove(t *testing.T) {
 }
 
 func TestTheRuntimeKeepsItsPromisesOnThreads(t *testing.T) {
-	report, err := simtest.Explore(everything(20*time.Millisecond), simtest.OnThreads(), simtest.Seeds(threadedSeeds))
+	report, err := simtest.Explore(func(s *simtest.Sim) {
+		// On threads the machine's speed decides which writes a seed's faults meet, so one of them is left to no chance.
+		s.Inject(simtest.LostReply)
+		everything(20 * time.Millisecond)(s)
+	}, simtest.OnThreads(), simtest.Seeds(threadedSeeds))
 	require.NoError(t, err)
 	require.Nil(t, report.Failure, "%v", report.Failure)
 	require.Positive(t, report.Reached["fault LostReply"])
+	fromSeeds := 0
+	for fault := range strings.SplitSeq((simtest.AllFaults &^ simtest.LostReply).String(), "|") {
+		fromSeeds += report.Reached["fault "+fault]
+	}
+	require.Positive(t, fromSeeds)
 }
 
 func TestSeedsGiveTheSameTracesInEveryProcess(t *testing.T) {
