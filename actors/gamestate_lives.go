@@ -152,7 +152,7 @@ func (k *lifeKeeper) panicked(panicked *engine.PanicError) {
 	}
 	s.recording.panicked(panicked, deed)
 	s.c.LogPanic("game code panicked", panicked, attrs...)
-	if s.world.OpeningLetter() {
+	if s.world.FailedInStoredCommand() {
 		k.breakLife(life.LettersFault{Cause: panicked})
 		return
 	}

@@ -194,7 +194,7 @@ func (c *Client) read(ws *websocket.Conn, watchdog *time.Timer) (retry bool, err
 				return false, refusal(codeProtocol, "the gateway sent %.100q", buffer.Bytes())
 			}
 			if m.Error != nil && m.Error.Registered != "" && c.game != nil {
-				m.Error.cause = errors.Unwrap(c.game.Revive(driver.Failure{Name: m.Error.Registered}))
+				m.Error.cause = c.game.RegisteredError(m.Error.Registered)
 			}
 			if m.Type == typeEnd {
 				return m.Retry, m.Error

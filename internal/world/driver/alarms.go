@@ -105,11 +105,11 @@ func (Ring) applyTo(w *World) (outcome Outcome) {
 }
 
 func (w *World) runAlarm(alarm Timer) error {
-	id := [2]uint64{0, alarm.ID} // no letter has the origin 0
+	id := commandID{Source: fromAlarm, Number: alarm.ID}
 	return w.guarded(id, func(refused bool) error {
 		if refused {
 			w.host.fatal[id] = fatalTries - 1 // each later try may end one life
-			return errFatalLetter
+			return errFatalCommand
 		}
 		t, command, err := w.game.unpack(alarm.Command)
 		if err == nil {

@@ -33,13 +33,17 @@ func (g *Game) Describe(err error) Failure {
 
 // Revive returns an error with a failure's text, which matches the registered error that the original matched.
 func (g *Game) Revive(f Failure) error {
-	revived := &revivedError{text: f.Text}
+	return &revivedError{text: f.Text, cause: g.RegisteredError(f.Name)}
+}
+
+// RegisteredError returns the error that has a name, or nil.
+func (g *Game) RegisteredError(name string) (registered error) {
 	for _, named := range slices.Concat(ownErrors, g.errors) {
-		if names.Same(named.Name, f.Name) {
-			revived.cause = named.Err
+		if names.Same(named.Name, name) {
+			registered = named.Err
 		}
 	}
-	return revived
+	return registered
 }
 
 type revivedError struct {

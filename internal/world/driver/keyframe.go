@@ -54,7 +54,7 @@ type Presence struct {
 }
 
 type fatalCount struct {
-	ID    [2]uint64
+	ID    commandID
 	Lives int
 }
 
@@ -94,7 +94,7 @@ func (w *World) Keyframe() (*Keyframe, error) {
 	for id, lives := range w.host.fatal {
 		k.Fatal = append(k.Fatal, fatalCount{id, lives})
 	}
-	slices.SortFunc(k.Fatal, func(a, b fatalCount) int { return slices.Compare(a.ID[:], b.ID[:]) })
+	slices.SortFunc(k.Fatal, func(a, b fatalCount) int { return a.ID.compare(b.ID) })
 	k.dropSecrets(w.game)
 	return k, outcome.Err
 }

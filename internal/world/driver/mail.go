@@ -162,39 +162,15 @@ func (w *World) receive(from string, letters []Letter) error {
 	return nil
 }
 
-// fatalTries is how many lives a letter may end before it is refused. It would otherwise come again until the world gave up.
-const fatalTries = 2
-
-var errFatalLetter = fmt.Errorf("%w over this command %d times", worlderr.ErrFailed, fatalTries)
-
 func (w *World) openGuarded(from string, letter Letter) error {
-	return w.guarded([2]uint64{letter.Origin, letter.Number}, func(refused bool) error { return w.open(from, letter, refused) })
+	id := commandID{Source: fromLetter, Series: letter.Origin, Number: letter.Number}
+	return w.guarded(id, func(refused bool) error { return w.open(from, letter, refused) })
 }
-
-// guarded runs a stored command, which would come again in the next life if it ended this one. It tells run to refuse one that
-// has done so too often.
-func (w *World) guarded(id [2]uint64, run func(refused bool) error) error {
-	if w.host.fatal == nil {
-		w.host.fatal = map[[2]uint64]int{}
-	}
-	w.host.fatal[id]++
-	refused := w.host.fatal[id] > fatalTries
-	w.openingLetter = !refused
-	err := run(refused)
-	w.openingLetter = false
-	if !refused {
-		delete(w.host.fatal, id)
-	}
-	return err
-}
-
-// OpeningLetter reports whether the world failed over a letter, a stored timer, an alarm or a command of an inbox, which it will soon refuse.
-func (w *World) OpeningLetter() bool { return w.openingLetter }
 
 func (w *World) open(from string, letter Letter, refused bool) error {
 	var t *CommandType
 	var command any
-	err := errFatalLetter
+	err := errFatalCommand
 	if !refused {
 		t, command, err = w.game.unpack(letter.Command)
 	}

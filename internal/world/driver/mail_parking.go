@@ -67,24 +67,25 @@ func (w *World) takeLetters(wanted func(Letter) bool) (taken []Letter) {
 	return taken
 }
 
-// hasSpareRoom keeps the letters that are parked for other receivers from filling the outbox, up to twice its limit.
-func (w *World) hasSpareRoom(to string) bool {
-	outbox, counted := w.stored.Mail.Outbox, 0
-	for _, l := range outbox {
+// outboxShare counts the letters that stand in the way of one to an address, which are all but those parked for other receivers.
+func (w *World) outboxShare(to string) (letters int, bytes int64) {
+	for _, l := range w.stored.Mail.Outbox {
 		if l.Parked == 0 || l.Address() == to {
-			counted++
+			letters, bytes = letters+1, bytes+l.bytes()
 		}
 	}
-	return counted < w.host.Limits.Outbox && len(outbox) < 2*w.host.Limits.Outbox
+	return letters, bytes
+}
+
+// hasSpareRoom keeps the letters that are parked for other receivers from filling the outbox, up to twice its limit.
+func (w *World) hasSpareRoom(to string) bool {
+	letters, _ := w.outboxShare(to)
+	return letters < w.host.Limits.Outbox && len(w.stored.Mail.Outbox) < 2*w.host.Limits.Outbox
 }
 
 // hasSpareBytes is hasSpareRoom for the limit in bytes. An ephemeral world has none, since its outbox must fit in one record.
 func (w *World) hasSpareBytes(letter Letter) bool {
-	limit, counted := w.host.Limits.OutboxBytes, letter.bytes()
-	for _, l := range w.stored.Mail.Outbox {
-		if l.Parked == 0 || l.Address() == letter.Address() {
-			counted += l.bytes()
-		}
-	}
-	return !w.host.Ephemeral && counted <= limit && w.outboxBytes+letter.bytes()-limit <= limit
+	_, bytes := w.outboxShare(letter.Address())
+	left := w.host.Limits.OutboxBytes - letter.bytes()
+	return !w.host.Ephemeral && bytes <= left && w.outboxBytes-w.host.Limits.OutboxBytes <= left
 }

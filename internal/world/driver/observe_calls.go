@@ -70,7 +70,7 @@ func (around Interceptor) call(call GameCall, o Owner, run func() (any, error)) 
 func (around Interceptor) wrapCommand(t *CommandType) {
 	handler := t.Run
 	t.Run = func(component any, o Owner, command any) (any, error) {
-		call := GameCall{Type: t, Command: command, InLetter: o.World.openingLetter}
+		call := GameCall{Type: t, Command: command, InLetter: o.World.inStoredCommand}
 		if request := o.World.request; request != nil && !request.immediate {
 			call.Request = request
 		}

@@ -165,7 +165,7 @@ func (w *World) fireTimers() {
 // fireStored fires a timer that a restart would bring back. It parks one that keeps panicking, until the world is next opened.
 func (w *World) fireStored(timer Timer) {
 	// Each period counts by itself, or those that pass would clear the count of the one that panics.
-	id := [2]uint64{^uint64(timer.Due), timer.ID}
+	id := commandID{Source: fromTimer, Series: uint64(timer.Due), Number: timer.ID}
 	_ = w.guarded(id, func(refused bool) error { // it returns only what this returns
 		if refused {
 			w.Log().Error("a timer keeps panicking, and waits until the world is opened again", "command", timer.Command.Name)

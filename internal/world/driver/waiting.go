@@ -67,9 +67,9 @@ func (p *Player) open(entry InboxEntry) (ran bool) {
 		return false
 	}
 	note := w.noteCommand(tape.Inbox, p.User(), entry.From, entry.Command)
-	err = w.guarded([2]uint64{p.inbox.Origin, entry.Number}, func(refused bool) error {
+	err = w.guarded(commandID{Source: fromInbox, Series: p.inbox.Origin, Number: entry.Number}, func(refused bool) error {
 		if refused {
-			return errFatalLetter
+			return errFatalCommand
 		}
 		_, err := p.owner().run(t, component, command)
 		return err
@@ -100,7 +100,7 @@ func (p *Player) takeBack(back TurnedBack) (told bool) {
 		w.Log().Warn("a failed journey waits for a world that can run its OnTurnedBack", "user", p.User(), "command", back.Arrival.Name, "error", err)
 		return false
 	}
-	_ = w.guarded([2]uint64{back.Ticket, 0}, func(refused bool) error { // it returns only what this returns
+	_ = w.guarded(commandID{Source: fromJourney, Number: back.Ticket}, func(refused bool) error { // it returns only what this returns
 		if refused {
 			w.Log().Error("a failed journey is dropped, since its OnTurnedBack keeps panicking", "user", p.User(), "command", t.Name)
 		} else {

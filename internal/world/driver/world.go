@@ -41,8 +41,8 @@ type Host struct {
 	// Observe, if set, sees each Trace and each Captured.
 	Observe func(event any)
 
-	// fatal counts, across lives, how often each letter, alarm or command of an inbox has ended one.
-	fatal map[[2]uint64]int
+	// fatal counts, across lives, how often each stored command has ended one.
+	fatal map[commandID]int
 }
 
 // Trace is one step of a world's set-up or teardown.
@@ -87,7 +87,7 @@ type World struct {
 
 	lastSeat, visits uint64
 	outboxBytes      int64
-	openingLetter    bool
+	inStoredCommand  bool
 	failingAlarms    map[uint64]error
 	receivedChanges  changeSet
 	records          records
