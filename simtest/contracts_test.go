@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/simtest"
@@ -227,4 +228,20 @@ func TestARareWalkOverAMapIsCaughtWithinTheDefaultSeeds(t *testing.T) {
 	}
 	f := breaks(t, "deterministic", scenario, simtest.FirstSeed(1000))
 	assert.Regexp(t, `in the handler of Poke in world valley:\nShop.Sold is (1|60) in one run, and (1|60) in another`, f.Message)
+}
+
+func TestADifferenceThatOnlyTheResumedRunShowsIsFollowedUp(t *testing.T) {
+	// Of the first three runs of a seed, only the second is unlike the others. That is the one with resumes.
+	runs := 0
+	breaks(t, "deterministic", func(s *simtest.Sim) {
+		runs++
+		w := open(s, s.Start(gameOf(func(p *plainShop, _ *world.World) (int, error) {
+			p.Sold = runs % 2
+			return 0, nil
+		}, nil)))
+		_, err := w.Save(s.Context())
+		require.NoError(s, err)
+		_, err = runtime.Ask[int](s.Context(), w, Poke{})
+		require.NoError(s, err)
+	}, simtest.Seeds(2))
 }

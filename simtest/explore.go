@@ -104,12 +104,16 @@ func (x *explorer) repeat(p plan, first outcome) (failure *Failure, needsResumes
 		repeats = repeatsFor(first, 1)
 	}
 	if x.contracts&ResumesAlike != 0 && first.resumer.turns > 0 {
-		out, alike := x.resumed(p, first)
+		out, found := x.resumed(p, first)
 		if out.failure != nil {
 			return out.failure, true
 		}
-		if alike {
+		switch found {
+		case alikeToTheEnd:
 			repeats--
+		case unexplained:
+			repeats = repeatsFor(first, 1)
+		case changedByResume:
 		}
 	}
 	return x.diverges(p, first, repeats), false

@@ -59,19 +59,30 @@ func (r *resumer) afterTurn(s *Sim, w *driver.World) {
 	s.narrator.resumed(w, resume.Lost)
 }
 
-// resumed repeats a run that has passed, with resumes. It reports whether the two were alike to the end. If not, the outcome has
-// a failure only if the resumes are to blame: game code was given the very same, and made something else of it.
-func (x *explorer) resumed(p plan, unbroken outcome) (out outcome, alike bool) {
+// likeness is how a run with resumes compares with the unbroken one.
+type likeness int
+
+const (
+	alikeToTheEnd likeness = iota
+	// changedByResume means that the runs differ after a resume that changed a field, or left nothing to compare.
+	changedByResume
+	// unexplained means that they differ though no resume had changed anything, as runs that are not deterministic do.
+	unexplained
+)
+
+// resumed repeats a run that has passed, with resumes. If the two differ, the outcome has a failure only if the resumes are to
+// blame: game code was given the very same, and made something else of it.
+func (x *explorer) resumed(p plan, unbroken outcome) (out outcome, _ likeness) {
 	p.repeat, p.resumeEvery, p.maxSteps = true, 1+unbroken.resumer.turns/resumesPerRun, x.maxSteps
 	out = x.serial(p)
 	out.tape, out.shapes = unbroken.tape, unbroken.shapes
 	if out.failure != nil && out.failure.Check == simcheck.ResumesAlike {
-		return out, false
+		return out, changedByResume
 	}
 	out.failure = nil
 	d := firstDifference(unbroken.marks, out.marks, out.resumer.firstAt)
 	if d == nil {
-		return out, true
+		return out, alikeToTheEnd
 	}
 	var lost []string
 	for _, field := range out.resumer.lost {
@@ -79,14 +90,17 @@ func (x *explorer) resumed(p plan, unbroken outcome) (out outcome, alike bool) {
 			lost = append(lost, field.text)
 		}
 	}
+	if len(lost) == 0 && d.at < out.resumer.incomparableAt {
+		return out, unexplained
+	}
 	isResult := func(m *mark) bool { return m != nil && m.kind == markResult }
-	if len(lost) == 0 || d.at >= out.resumer.incomparableAt || !isResult(d.first) && !isResult(d.second) || d.first == nil || d.second == nil {
-		return out, false
+	if d.at >= out.resumer.incomparableAt || !isResult(d.first) && !isResult(d.second) || d.first == nil || d.second == nil {
+		return out, changedByResume
 	}
 	const shownFields = 5
 	out.trace, out.story = d.upTo(out)
 	out.failure = &Failure{Check: simcheck.ResumesAlike, Message: fmt.Sprintf(
 		"the run first differs %s\nThe resume has changed these unexported fields. Export them, or rebuild them in Start:\n%s",
 		d.describe("when unbroken", "when resumed"), strings.Join(lost[max(0, len(lost)-shownFields):], "\n"))}
-	return out, false
+	return out, changedByResume
 }
