@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,6 +25,9 @@ import (
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// pastAnyStall is the length of a run that must hold more than each client's first operation, even on a busy machine.
+const pastAnyStall = 2 * time.Second
 
 func small(t *testing.T, workload bench.Workload) bench.Config {
 	return bench.Config{
@@ -61,6 +65,9 @@ func TestEveryWorkloadIsVerifiedAndLeavesNothingBehind(t *testing.T) {
 		t.Run(string(workload), func(t *testing.T) {
 			cfg := small(t, workload)
 			cfg.Autosave = 20 * time.Millisecond
+			if slices.Contains([]bench.Workload{bench.Mixed, bench.Storm, bench.Worlds, bench.Durable}, workload) {
+				cfg.Duration = pastAnyStall
+			}
 			theirs := filepath.Join(cfg.Target.Dir, "theirs")
 			require.NoError(t, os.WriteFile(theirs, nil, 0o600))
 			report := run(t, cfg)
@@ -122,6 +129,7 @@ func (h hookedStore) Load(ctx context.Context, key saveload.Key, revision uint64
 
 func TestRefusedMergedAndWrittenSavesAreCountedApart(t *testing.T) {
 	cfg := small(t, bench.HotSlot)
+	cfg.Duration = pastAnyStall
 	cfg.Target = inMemory(t, func(s saveload.Store) saveload.Store {
 		return hookedStore{Store: s, commit: func([]saveload.Txn) []saveload.Outcome { time.Sleep(time.Millisecond); return nil }}
 	})

@@ -92,7 +92,7 @@ func (l *slotLoad) loadEachOnce(ctx context.Context, duration time.Duration) (ti
 	order := rand.New(rand.NewPCG(l.Seed, 0)).Perm(l.Slots)
 	start, patient := time.Now(), context.WithoutCancel(ctx)
 	err := inParallel(ctx, l.Clients, l.Slots, func(i int) error {
-		if began := time.Since(start); duration == 0 || began < duration {
+		if began := time.Since(start); duration == 0 || began < duration || i == 0 {
 			err := l.load(patient, order[i])
 			l.loads.add(err, time.Since(start)-began)
 		}
@@ -109,6 +109,10 @@ type schedule struct {
 	next     atomic.Uint64
 	begun    atomic.Uint64
 }
+
+// joinedAt is the time as a client that has just started takes it. On a busy machine one may start after the end. It makes one
+// operation all the same, or a short run could have none.
+func (s *schedule) joinedAt() time.Duration { return min(time.Since(s.start), s.duration-1) }
 
 // wait returns the intended start of the client's next operation, once that has come.
 func (s *schedule) wait(ctx context.Context, now time.Duration) (due time.Duration, ok bool) {
@@ -158,7 +162,7 @@ func (l *slotLoad) client(ctx context.Context, client int, s *schedule) {
 	defer saves.flush()
 	defer loads.flush()
 	patient := context.WithoutCancel(ctx) // an operation that is given up has no outcome to count
-	for now := time.Since(s.start); ; {
+	for now := s.joinedAt(); ; {
 		began, ok := s.wait(ctx, now)
 		if !ok {
 			return

@@ -79,7 +79,7 @@ func (l *durableLoad) client(ctx context.Context, client int, s *schedule) {
 	patient := context.WithoutCancel(ctx) // an operation that is given up has no outcome to count
 	var acknowledged benchbank.Books
 	var unknown uint64
-	for now := time.Since(s.start); ; {
+	for now := s.joinedAt(); ; {
 		began, ok := s.wait(ctx, now)
 		if !ok {
 			break

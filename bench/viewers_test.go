@@ -18,7 +18,7 @@ import (
 func TestClientsReportTheBytesOfTheirPatches(t *testing.T) {
 	report, err := Run(t.Context(), Config{
 		Workload: Clients, Target: Target{Dir: t.TempDir()}, Clients: 7, Worlds: 2, Rows: 1000, Active: 50, Sees: 20, Changed: 1,
-		TickRate: 100, Duration: 500 * time.Millisecond, Warmup: -1,
+		TickRate: 100, Duration: 2 * time.Second, Warmup: -1,
 	})
 	require.NoError(t, err)
 	require.NoError(t, report.Check())
