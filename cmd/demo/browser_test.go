@@ -9,7 +9,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/greenroom/greenroom/internal/testbrowser" //nolint:depguard // only the test uses it
+	"github.com/greenroom/greenroom/internal/cluster/testservers" //nolint:depguard // only the test uses it
+	"github.com/greenroom/greenroom/internal/testbrowser"         //nolint:depguard // only the test uses it
 )
 
 // browser is a tab that plays the colony.
@@ -42,7 +43,7 @@ func (b browser) pressUntil(nextKey string) {
 func TestTheColonyInABrowser(t *testing.T) {
 	b := browser{testbrowser.New(t), t}
 	dir := t.TempDir()
-	server := launch(t, dir, "--serve", "127.0.0.1:0", "--players", "1", "--autosave", "0")
+	server := launch(t, dir, "--serve", testservers.FreeAddress(t).String(), "--players", "1", "--autosave", "0")
 	address := server.address()
 	b.open(address)
 	b.Await(`game.views.miners.has("bot-flint")`)

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -66,14 +67,17 @@ func findInitdb() (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
+// freePorts chooses below the ports that the system hands out by itself, so that none is taken before its server starts or restarts.
 func freePorts(n int) (ports []string, err error) {
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
+	const lowest, highest = 10000, 19999
+	for port := lowest + os.Getpid()*n%(highest-lowest-100); len(ports) < n; port++ {
+		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+		if err == nil {
+			ports = append(ports, strconv.Itoa(port))
+			_ = listener.Close() // it has accepted nothing
+		} else if port >= highest {
 			return nil, err
 		}
-		defer func() { _ = listener.Close() }() // held until all are chosen, so that they differ
-		ports = append(ports, strings.TrimPrefix(listener.Addr().String(), "127.0.0.1:"))
 	}
 	return ports, nil
 }

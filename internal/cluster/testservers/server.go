@@ -6,12 +6,10 @@ package testservers
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -54,22 +52,6 @@ func findEtcd(t testing.TB) string {
 func findInitdb(t testing.TB) string {
 	t.Helper()
 	return find(t, "initdb", "postgresql", "/usr/lib/postgresql/*/bin/initdb")
-}
-
-var usedPorts sync.Map
-
-// FreeAddress returns a loopback address that nothing listens on. It never returns one twice, since parallel tests would
-// otherwise reach each other's servers.
-func FreeAddress(t testing.TB) *net.TCPAddr {
-	for {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		require.NoError(t, listener.Close())
-		address := listener.Addr().(*net.TCPAddr)
-		if _, used := usedPorts.LoadOrStore(address.Port, true); !used {
-			return address
-		}
-	}
 }
 
 // Server is a server process. Its methods must be called by the goroutine that runs the test.
