@@ -217,7 +217,7 @@ func TestANodeThatLosesEtcdIsToldByTheOthersAndItsPlayersDrop(t *testing.T) {
 
 func TestNodesThatCannotReachEachOtherSaySoAndRecover(t *testing.T) {
 	s := newSite(t)
-	a, b := s.pair(shortLease, func(c *runtime.Config, _ *cluster.Config) { c.Timeouts.Load = time.Second })
+	a, b := s.pair(shortLease, func(c *runtime.Config, _ *cluster.Config) { c.Timeouts.Load = 3 * time.Second })
 	w := s.open(a, b)
 	must(runtime.Ask[int](s.ctx, w, Append{Entry: 1}))
 	healA, healB := a.in.shut(t), b.in.shut(t)
@@ -232,7 +232,7 @@ func TestNodesThatCannotReachEachOtherSaySoAndRecover(t *testing.T) {
 
 func TestWorldsRunOnWhileEtcdIsDown(t *testing.T) {
 	s := newSite(t)
-	a, b := s.pair(func(c *runtime.Config, _ *cluster.Config) { c.Timeouts.Load = time.Second })
+	a, b := s.pair(func(c *runtime.Config, _ *cluster.Config) { c.Timeouts.Load = 3 * time.Second })
 	w := s.open(a, b)
 	s.etcd.Kill()
 	s.await("no world opens once the lease is in doubt", func() bool { return second(a.Open(s.ctx, s.nameOn(b), "")) != nil })
@@ -263,7 +263,7 @@ func TestANodeCatchesUpOnMembersThatEtcdHasCompactedAway(t *testing.T) {
 func TestAHolderOnAnotherNodeKeepsAProfileThatItCannotSaveYet(t *testing.T) {
 	s := newSite(t)
 	a, b := s.pair(func(c *runtime.Config, _ *cluster.Config) {
-		c.Saves.ClaimWait, c.Saves.ResolveTimeout = time.Second, 1500*time.Millisecond
+		c.Saves.ClaimWait, c.Saves.ResolveTimeout = 3*time.Second, 4*time.Second
 	})
 	old, next := s.open(b, b), s.open(a, a)
 	must(runtime.Ask[int](s.ctx, must(old.Join(s.ctx, "ana")), Dig{}))

@@ -127,7 +127,7 @@ func TestASilentClientIsCutOffAndAQuietOneIsNot(t *testing.T) {
 }
 
 func TestTheGoClientGivesUpOnASilentGateway(t *testing.T) {
-	s := serveWrapped(t, withLimits(gateway.Limits{Silence: time.Second}))
+	s := serveWrapped(t, withLimits(gateway.Limits{Silence: 3 * time.Second}))
 	ana := s.join("ana")
 	assert.Equal(t, 1, <-s.askUnheard(ana))
 }

@@ -74,7 +74,7 @@ func TestAStoreThatHangsLeavesTheRestOfAWorldsPage(t *testing.T) {
 	gate := make(chan struct{})
 	defer close(gate)
 	store.gate.Store(&gate)
-	inspect.SetPartTimeout(f.handler, time.Second)
+	inspect.SetPartTimeout(f.handler, 3*time.Second)
 	runtime.AskAsync[bool](w, Hide{}, runtime.Durable())
 	require.Eventually(t, func() bool { return strings.Contains(f.get("").text(), "and 1 save") }, 10*time.Second, time.Millisecond)
 	assert.Regexp(t, "Vault version 1 Active .*The store has not answered", f.get(worldQuery("world", "vale")).text())

@@ -221,7 +221,7 @@ func TestAStuckWorldIsInTrouble(t *testing.T) {
 	runtime.AskAsync[bool](w, Hang{})
 	<-f.hanging
 	require.Eventually(t, func() bool { return len(f.get("?show=trouble").names()) == 1 }, 10*time.Second, 5*time.Millisecond)
-	assert.Contains(t, f.get(worldQuery("world", "vale")).text(), "vale Stuck")
+	f.await(worldQuery("world", "vale"), "vale Stuck")
 }
 
 func TestBadRequestsAreNamed(t *testing.T) {

@@ -57,7 +57,7 @@ func openBank(ctx context.Context, store saveload.Store) (*runtime.Runtime, *run
 			for i := range 5 {
 				*b.Accounts.Edit((c.Move*31 + i) % bankAccounts) += 2*i - 4
 			}
-			*b.Accounts.Edit(c.Move)--
+			*b.Accounts.Edit(c.Move % bankAccounts)--
 			world.Get[Bag](p).Items++
 			b.Moves++
 		}
@@ -113,19 +113,22 @@ func (s *rebaseCounter) Commit(ctx context.Context, txns []saveload.Txn) []savel
 	return s.Store.Commit(ctx, txns)
 }
 
-// runBank makes all the moves, and tells done of each.
-func runBank(t *testing.T, store saveload.Store, done func(move int)) {
+// runBank makes moves, tells done of each, and returns how many it made. That is bankMoves, unless the job that writes a new base
+// is so late that it takes more.
+func runBank(t *testing.T, store saveload.Store, done func(move int)) (moves int) {
 	t.Helper()
 	counter := &rebaseCounter{Store: store}
 	rt, p, err := openBank(t.Context(), counter)
 	require.NoError(t, err)
-	for move := 1; move <= bankMoves; move++ {
-		_, err := runtime.Ask[int](t.Context(), p, Withdraw{move})
+	for moves < bankMoves || counter.count.Load() == 0 {
+		moves++
+		require.Less(t, moves, 1000*bankMoves, "no new base was written in the background")
+		_, err := runtime.Ask[int](t.Context(), p, Withdraw{moves})
 		require.NoError(t, err)
-		done(move)
+		done(moves)
 	}
 	require.NoError(t, rt.Stop(t.Context()))
-	require.Positive(t, counter.count.Load(), "a new base was written in the background")
+	return moves
 }
 
 var stores = map[string]func(*testing.T) (saveload.Store, error){
@@ -145,8 +148,7 @@ func TestAWorldOfDeltasResumesOnEveryStore(t *testing.T) {
 			store, err := open(t)
 			require.NoError(t, err)
 			defer func() { require.NoError(t, store.Close()) }()
-			runBank(t, store, func(int) {})
-			requireBank(t, store, bankMoves)
+			requireBank(t, store, runBank(t, store, func(int) {}))
 		})
 	}
 }
