@@ -94,6 +94,7 @@ func newEtcd(t testing.TB) *Etcd {
 		cmd := exec.Command(program, append([]string{
 			"--data-dir", e.dataDir(), "--listen-client-urls", e.url, "--advertise-client-urls", e.url,
 			"--listen-peer-urls", "http://" + e.peerAddress, "--initial-advertise-peer-urls", e.peerURL,
+			"--bcrypt-cost", "4", // at the default, a few logins on a busy machine outlast a call
 		}, e.flags...)...)
 		cmd.Dir, cmd.SysProcAttr = e.dir, attributes
 		return cmd
