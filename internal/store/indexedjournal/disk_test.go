@@ -91,6 +91,34 @@ func TestOnAFullDiskTheNextSavesGetTheRoomOfScatteredDeletes(t *testing.T) {
 	}
 }
 
+// Each delete writes a frame, which may be larger than the save that it removes.
+func TestDeletingSmallSavesFromAFullDiskLeavesSweepsRoomToWork(t *testing.T) {
+	t.Parallel()
+	disk := &sizedDisk{FS: crashfs.NewSteady()}
+	disk.capacity.Store(8 << 20)
+	s, err := Open(disk, dir, Config{Memory: 1 << 20})
+	require.NoError(t, err)
+	data, next := strings.Repeat("x", 2<<10), 0
+	fill := func() (saved int) {
+		for {
+			var writes []saveload.Write
+			for i := range 10 {
+				writes = append(writes, put(slot("ana", fmt.Sprint(next+i)), 0, data))
+			}
+			if commit(t.Context(), s, writes...).Err != nil {
+				return saved
+			}
+			next, saved = next+len(writes), saved+len(writes)
+		}
+	}
+	deletes := fill() / 5
+	for i := range deletes {
+		require.NoError(t, commit(t.Context(), s, saveload.Write{Key: slot("ana", fmt.Sprint(i*5)), Kind: saveload.WriteDelete, Expect: 1}).Err)
+		require.Positive(t, s.folder.room(1), "the disk is out of space after %d deletes of %d", i+1, deletes)
+	}
+	require.NoError(t, s.Close())
+}
+
 func TestWithNoSpaceAtAllLoadsWorkAndSavesResume(t *testing.T) {
 	// At first only the journal finds the disk full. If a write of Pebble's came before, the store would refuse the save.
 	var journalFull, full atomic.Bool

@@ -1,6 +1,7 @@
 package indexedjournal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/greenroom/greenroom/internal/store/diskguard"
+	"github.com/greenroom/greenroom/internal/store/journal"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -25,6 +27,8 @@ const (
 	lockFile        = "LOCK"
 	spareFile       = "REWRITE" // a copy that is about to replace a file
 )
+
+var errMarkerDamaged = fmt.Errorf("%w: the file %s is damaged or missing; `greenroom saves repair` writes it anew", saveload.ErrCorrupt, markerFile)
 
 // folder is the directory of one store.
 type folder struct {
@@ -55,6 +59,9 @@ func (f folder) inspect() (exists bool, err error) {
 	if slices.Contains(names, repairFolder) {
 		return false, errRepairInterrupted
 	}
+	if slices.ContainsFunc(names, journal.IsSegment) && slices.ContainsFunc(names, diskguard.IsManifest) {
+		return true, errMarkerDamaged
+	}
 	slices.Sort(names)
 	for _, name := range names {
 		if name != lockFile && name != "lost+found" && !strings.HasPrefix(name, ".") {
@@ -81,7 +88,7 @@ func (f folder) checkFormat() error {
 	}
 	var version int
 	if _, err := fmt.Sscanf(string(text), markerText, &version); err != nil || version < 1 {
-		return fmt.Errorf("the file %s is damaged: %w", markerFile, saveload.ErrCorrupt)
+		return errMarkerDamaged
 	}
 	if version > formatVersion {
 		return fmt.Errorf("%w: the store has format %d, and this program knows formats up to %d",
@@ -144,6 +151,14 @@ func (f folder) draftMarker() error {
 	return errors.Join(f.sync(), f.syncAncestors())
 }
 
+// rewriteMarker does not go by way of the draft, which after a crash would make the store pass for one that is being created.
+func (f folder) rewriteMarker() error {
+	if err := f.write(spareFile, strings.NewReader(fmt.Sprintf(markerText, formatVersion))); err != nil {
+		return err
+	}
+	return f.rename(spareFile, markerFile)
+}
+
 func (f folder) rename(from, to string) error {
 	if err := f.fs.Rename(f.path(from), f.path(to)); err != nil {
 		return err
@@ -204,13 +219,16 @@ func (f folder) settleFile(name string, rewrite bool) error {
 
 // room returns how many bytes may be written before the disk is down to its reserve.
 func (f folder) room(reserve int64) int64 {
+	free, reserve := f.space(reserve)
+	return free - reserve
+}
+
+// space returns the disk's free bytes and its reserve. A configured reserve of 0 means the default.
+func (f folder) space(configured int64) (free, reserve int64) {
 	const unknown, defaultReserve = 1 << 62, 256 << 20
 	usage, err := f.fs.GetDiskUsage(f.dir)
 	if err != nil || usage.TotalBytes == 0 {
-		return unknown
+		return unknown, 0
 	}
-	if reserve == 0 {
-		reserve = int64(min(defaultReserve, usage.TotalBytes/10))
-	}
-	return int64(min(usage.AvailBytes, unknown)) - reserve
+	return int64(min(usage.AvailBytes, unknown)), cmp.Or(configured, int64(min(defaultReserve, usage.TotalBytes/10)))
 }

@@ -9,6 +9,8 @@ import (
 
 // roomFor returns how many bytes may be written before the disk is down to its reserve. If the saves do not fit and a
 // sweep may change that, it first waits a little for the janitor, so that a save which follows a delete finds the room.
+//
+// Deletes and claims may use the reserve. They wait in the same way once half of it is gone, since sweeps need room to free any.
 func (s *Store) roomFor(ctx context.Context, txns []saveload.Txn) int64 {
 	const patience = 2 * time.Second
 	room := s.folder.room(s.config.DiskReserve)
@@ -18,7 +20,11 @@ func (s *Store) roomFor(ctx context.Context, txns []saveload.Txn) int64 {
 			needed += sizeOf(txn)
 		}
 	}
-	if needed == 0 || needed <= room {
+	if needed == 0 && room < 0 {
+		_, reserve := s.folder.space(s.config.DiskReserve)
+		needed = -reserve / 2
+	}
+	if needed <= room {
 		return room
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
