@@ -37,13 +37,15 @@ A store whose index is sound is left as it is. If the command is interrupted, ru
 }
 
 type repairJSON struct {
-	Rebuilt      bool   `json:"rebuilt"`
-	Slots        int    `json:"slots"`
-	FromJournal  int    `json:"from_journal"`
-	Lost         int    `json:"lost"`
-	Unsure       int    `json:"unsure"`
-	DamagedFiles string `json:"damaged_files,omitempty"`
-	UnsureStore  string `json:"unsure_store,omitempty"`
+	Rebuilt          bool   `json:"rebuilt"`
+	Slots            int    `json:"slots"`
+	FromJournal      int    `json:"from_journal"`
+	Lost             int    `json:"lost"`
+	Unsure           int    `json:"unsure"`
+	JournalUnchecked bool   `json:"journal_unchecked,omitempty"`
+	MarkerRewritten  bool   `json:"marker_rewritten,omitempty"`
+	DamagedFiles     string `json:"damaged_files,omitempty"`
+	UnsureStore      string `json:"unsure_store,omitempty"`
 }
 
 func (o *savesOptions) showRepair(cmd *cobra.Command, r *indexedjournal.Repaired) error {
@@ -59,7 +61,10 @@ func (o *savesOptions) showRepair(cmd *cobra.Command, r *indexedjournal.Repaired
 	if r.Erasing {
 		notice(cmd, "an erasure was unfinished, so the damaged files may hold the bytes of an erased user")
 	}
-	summary := repairJSON{r.Rebuilt, r.Slots, r.FromJournal, len(r.Lost), len(r.Unsure), r.DamagedFiles, r.UnsureStore}
+	summary := repairJSON{
+		Rebuilt: r.Rebuilt, Slots: r.Slots, FromJournal: r.FromJournal, Lost: len(r.Lost), Unsure: len(r.Unsure),
+		JournalUnchecked: r.JournalUnchecked, MarkerRewritten: r.MarkerRewritten, DamagedFiles: r.DamagedFiles, UnsureStore: r.UnsureStore,
+	}
 	err := o.result(cmd, summary, "%v", summary)
 	if err == nil && len(findings) > 0 {
 		return errReported
@@ -68,12 +73,22 @@ func (o *savesOptions) showRepair(cmd *cobra.Command, r *indexedjournal.Repaired
 }
 
 func (r repairJSON) String() string {
-	if !r.Rebuilt {
-		return "the index is sound, and nothing was changed; `greenroom saves verify` checks the records"
-	}
 	var text strings.Builder
+	changed := "nothing"
+	if r.MarkerRewritten {
+		text.WriteString("wrote the file GREENROOM anew\n")
+		changed = "nothing else"
+	}
+	if !r.Rebuilt {
+		fmt.Fprintf(&text, "the index is sound, and %s was changed; `greenroom saves verify` checks the records", changed)
+		return text.String()
+	}
 	fmt.Fprintf(&text, "rebuilt the index of %s, %d of them from the journal: %d lost, %d left out\n",
 		countOf(r.Slots, "slot"), r.FromJournal, r.Lost, r.Unsure)
+	if r.JournalUnchecked {
+		text.WriteString("the index no longer said how far the journal goes: if a .records file is missing or cut short too, " +
+			"slots are gone or out of date without being named, so compare them with a backup\n")
+	}
 	if r.Unsure > 0 {
 		fmt.Fprintf(&text, "those left out are in the store %s\n", r.UnsureStore)
 	}

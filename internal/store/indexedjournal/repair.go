@@ -25,6 +25,11 @@ type Repaired struct {
 	Unsure []saveload.Key
 	// Erasing means that an erasure was unfinished, so the damaged files may hold the bytes of an erased user.
 	Erasing bool
+	// JournalUnchecked means that the index no longer said how far the journal goes. So if a file of the journal is missing or cut
+	// short as well, what it held is gone and is not in Lost.
+	JournalUnchecked bool
+	// MarkerRewritten means that the file which marks the folder as a store was damaged or missing.
+	MarkerRewritten bool
 
 	DamagedFiles, UnsureStore string // folders; the second is empty if no key is unsure
 }
@@ -36,9 +41,11 @@ func Repair(ctx context.Context, disk vfs.FS, dir string) (_ *Repaired, err erro
 	if err != nil {
 		return nil, err
 	}
-	if exists, err := s.folder.inspect(); err == nil && !exists {
+	exists, err := s.folder.inspect()
+	markerDamaged := errors.Is(err, errMarkerDamaged)
+	if err == nil && !exists {
 		return nil, fmt.Errorf("no store is there: %w", fs.ErrNotExist)
-	} else if err != nil && !errors.Is(err, errRepairInterrupted) {
+	} else if err != nil && !markerDamaged && !errors.Is(err, errRepairInterrupted) {
 		return nil, err
 	}
 	lock, err := s.folder.lock(false)
@@ -46,6 +53,19 @@ func Repair(ctx context.Context, disk vfs.FS, dir string) (_ *Repaired, err erro
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
+	if markerDamaged {
+		if err := s.folder.rewriteMarker(); err != nil {
+			return nil, diskError(err)
+		}
+	}
+	report, err := s.repairIndex(ctx)
+	if report != nil {
+		report.MarkerRewritten = markerDamaged
+	}
+	return report, err
+}
+
+func (s *Store) repairIndex(ctx context.Context) (*Repaired, error) {
 	swap := replacement{s.folder}
 	begun, err := swap.begunOrDiscarded()
 	if err != nil {
@@ -125,7 +145,7 @@ type rebuilder struct {
 }
 
 func (r *rebuilder) run(ctx context.Context) error {
-	r.report = Repaired{Rebuilt: true, Lost: r.journal.lostWrites}
+	r.report = Repaired{Rebuilt: true, Lost: r.journal.lostWrites, JournalUnchecked: r.index.position.Stamp == 0}
 	r.report.Erasing = r.index.erasing || slices.ContainsFunc(r.files, func(name string) bool { return strings.HasPrefix(name, erasingPrefix) })
 	for _, g := range r.index.gaps {
 		if r.journal.nameless && g.end[0] >= slotPrefix {

@@ -169,6 +169,36 @@ func TestARepairGivesBackEveryValueAndNoDeletedOne(t *testing.T) {
 	}
 }
 
+func TestARepairWritesADamagedMarkerAnew(t *testing.T) {
+	for name, how := range map[string]func([]byte) []byte{"flipped": flipAt(0.2), "halved": halve, "removed": remove} {
+		t.Run(name, func(t *testing.T) {
+			disk := crashfs.NewSteady()
+			want := wornStore(t, disk, 20)
+			changeFiles(t, disk, func(name string) bool { return name == markerFile }, how)
+			_, err := Open(disk, dir, Config{})
+			require.ErrorIs(t, err, saveload.ErrCorrupt)
+			require.ErrorContains(t, err, "greenroom saves repair")
+
+			assert.Equal(t, &Repaired{MarkerRewritten: true}, repair(t, disk))
+			assert.Equal(t, want, values(t, open(t, disk)))
+		})
+	}
+}
+
+func TestARepairSaysWhenNothingShowsThatTheJournalIsComplete(t *testing.T) {
+	disk := crashfs.NewSteady()
+	wornStore(t, disk, 20)
+	changeFiles(t, disk, isIndexFile, remove)
+	assert.True(t, repair(t, disk).JournalUnchecked)
+
+	disk = crashfs.NewSteady()
+	wornStore(t, disk, 1000)
+	changeFiles(t, disk, diskguard.IsTable, flipAt(0.5))
+	report := repair(t, disk)
+	assert.True(t, report.Rebuilt)
+	assert.False(t, report.JournalUnchecked)
+}
+
 func TestABackupCanBeRepaired(t *testing.T) {
 	original, disk := crashfs.NewSteady(), crashfs.NewSteady()
 	want := wornStore(t, original, 50)
