@@ -54,10 +54,11 @@ func (f format) read(n *Node, into reflect.Value) error {
 		// If the result is the same without the keys that the library spells differently, the method has dropped them.
 		r.omitRenamed = true
 		without, err := attempt(r.respell(n, into.Type(), 0))
-		retry = err == nil && reflect.DeepEqual(result.Interface(), without.Interface())
+		retry = err == nil && sameResult(result, without)
 	}
 	if retry {
-		if second, secondErr := attempt(strict); secondErr == nil {
+		// If the library's spelling changes nothing that can be seen, the first result stays, since a closure may hold the keys.
+		if second, secondErr := attempt(strict); secondErr == nil && (err != nil || !sameResult(result, second)) {
 			result, err = second, nil
 		}
 	}
