@@ -91,3 +91,17 @@ func TestARecursiveListTypeEnds(t *testing.T) {
 	type endless []endless
 	assert.Len(t, decode(t, "x", new(endless)), 1)
 }
+
+func TestLargeWholeNumbersReadInEverySpelling(t *testing.T) {
+	for _, text := range []string{
+		"18446744073709551615", "+18446744073709551615", "18_446_744_073_709_551_615",
+		"0xFFFFFFFFFFFFFFFF", "0xFFFF_FFFF_FFFF_FFFF", "0o1777777777777777777777",
+	} {
+		var free any
+		assert.Empty(t, decode(t, text, &free), text)
+		assert.Equal(t, uint64(math.MaxUint64), free, text)
+		var float float64
+		assert.Empty(t, decode(t, text, &float), text)
+		assert.InEpsilon(t, float64(math.MaxUint64), float, 1e-15, text)
+	}
+}

@@ -72,6 +72,9 @@ func parseFloat(text string) (float64, bool) {
 	}
 	number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 	if errors.Is(err, strconv.ErrSyntax) && strings.ContainsAny(text, "xXoObB") {
+		if whole, err := strconv.ParseUint(strings.TrimPrefix(text, "+"), 0, 64); err == nil {
+			return float64(whole), true
+		}
 		whole, err := strconv.ParseInt(text, 0, 64)
 		return float64(whole), err == nil
 	}
@@ -96,7 +99,7 @@ func (n *Node) plain() any {
 		if value, ok := parseInt(n.Text); ok && !strings.Contains(n.Text, ".") {
 			return value
 		}
-		if value, err := strconv.ParseUint(n.Text, 10, 64); err == nil {
+		if value, negative, ok := parseWhole(n.Text); ok && !negative && value > math.MaxInt64 {
 			return value
 		}
 		if value, ok := parseFloat(n.Text); ok {
