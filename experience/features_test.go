@@ -139,6 +139,36 @@ func TestAPluginsFilesForOtherToolsArePassedOver(t *testing.T) {
 	}
 }
 
+func TestFilesForOtherToolsBetweenPluginsArePassedOver(t *testing.T) {
+	for _, folder := range []string{"Plugins/", "Plugins/Vendor/", "Game/plugins/Vendor/ci/", "GameFeatures/Vendor/"} {
+		check := func(text string) experience.Report {
+			return experience.Check(tree(strings.TrimSuffix(folder, "ci/")+"Sub/Sub.uplugin", "{}", folder+"drone.yml", text), nil)
+		}
+		for _, foreign := range []string{"kind: pipeline\nname: default", "{{ x }}", "dependsOn: Build\nname: {{ x }}"} {
+			report := check(foreign)
+			assert.True(t, report.OK(), folder+foreign)
+			assert.Len(t, report.Problems, 1, folder+foreign)
+		}
+		for _, ours := range []string{
+			"kind: GameFeatur", "kind: Game Feature", "kind: Map\nname: [", "kind Experience\nname: A", "knid: Map\nname: [",
+			"kind: Mode\ngameFeatures: [Sub]", "kind: Feature\nactions: [AddComponents]", "kind: &k Map\n---\n[",
+		} {
+			assert.False(t, check(ours).OK(), folder+ours)
+		}
+	}
+}
+
+func TestAForeignKindAwayFromPluginsIsAnError(t *testing.T) {
+	for _, files := range [][]string{
+		{"a.yaml", "Plugins/Sub/Sub.uplugin"},
+		{"modes/a.yaml", "modes/Sub/Sub.uplugin"},
+		{"Plugins/a.yaml", "Sub/Sub.uplugin"},
+		{"GameFeatures/a.yaml", "GameFeatures/.old/Sub.uplugin"},
+	} {
+		assert.False(t, experience.Check(tree(files[0], "kind: pipeline", files[1], "{}"), nil).OK(), files)
+	}
+}
+
 func TestActivationPutsEveryDependencyFirstInAnyGraph(t *testing.T) {
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))

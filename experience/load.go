@@ -72,7 +72,7 @@ func load(fsys fs.FS, vocabulary *Vocabulary) (*Content, []Problem) {
 		l.errorf(0, "there is no content tree: the file system is nil")
 		return l.content, l.problems
 	}
-	l.walk(".", false)
+	l.walk(".", ownFolder)
 	l.collectDescriptors()
 	if len(l.entries) == 0 && !slices.ContainsFunc(l.problems, isError) {
 		l.file = "."

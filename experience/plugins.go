@@ -2,6 +2,7 @@ package experience
 
 import (
 	"bytes"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -101,6 +102,42 @@ func (l *loader) namesUsedAsFeatures() map[string]bool {
 		}
 	}
 	return used
+}
+
+// isPluginsFolder reports whether a folder has a name that Unreal keeps plugins under, and has a descriptor at any depth.
+func isPluginsFolder(fsys fs.FS, dir string) bool {
+	name := strings.ToLower(path.Base(dir))
+	return (name == "plugins" || name == "gamefeatures") && holdsDescriptor(fsys, dir)
+}
+
+func holdsDescriptor(fsys fs.FS, dir string) bool {
+	children, _ := fs.ReadDir(fsys, dir) // the walk reports a folder that cannot be read
+	return slices.ContainsFunc(children, func(child fs.DirEntry) bool {
+		name := child.Name()
+		return !isHidden(name) && (extension(name) == descriptorExt || child.IsDir() && holdsDescriptor(fsys, path.Join(dir, name)))
+	})
+}
+
+// mayPassOver reports whether a file that cannot be read, or that has a "kind" of its own, is taken for another tool's.
+// People also keep definitions between their plugins, so there any sign of one is enough to have its mistakes reported.
+func mayPassOver(text []byte, role folderRole) bool {
+	return role != ownFolder && !namesOurKind(text) && (role == inPlugin || !resemblesDefinition(text))
+}
+
+var (
+	// mistypedKind matches a line such as "knid: Map", "kind Map" or "kind: Game Feature". Its groups are the key and the value.
+	mistypedKind = regexp.MustCompile(`(?m)(?:^|[{,])[ \t\x{a0}"'-]*(\w{3,5})\b[^\w\n&]*(?:&\S+ +)?(\w[\w -]*)`)
+	// ownWord matches the keys and the stock actions that other tools are unlikely to have.
+	ownWord = regexp.MustCompile(`(?i)\b(?:(?:gameFeatures|actionSets|defaultPawnData|defaultExperience|initialState|inputConfig)["']? *:` +
+		`|Add(?:Components|Abilities|InputMapping|InputBinding)\b)`)
+)
+
+// resemblesDefinition reports whether a text looks like a definition with a mistake in the line that gives its kind.
+func resemblesDefinition(text []byte) bool {
+	return ownWord.Match(text) || slices.ContainsFunc(mistypedKind.FindAllSubmatch(text, -1), func(match [][]byte) bool {
+		key, value := string(match[1]), strings.TrimSpace(string(match[2]))
+		return len(suggest.Near(key, []string{"kind"})) > 0 && len(suggest.Near(value, kindNames())) > 0
+	})
 }
 
 var writtenKind = regexp.MustCompile(`(?i)\bkind[\s"']*:[\s\x{a0}"']*(\w+)`)

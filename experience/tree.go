@@ -25,24 +25,40 @@ const (
 
 var errLeavesTree = errors.New("a symbolic link leaves the content tree")
 
-// walk reads the files under dir in order of name. A plugin's folder also holds files that are not ours.
-func (l *loader) walk(dir string, inPlugin bool) {
+// folderRole says whether a folder may also hold files for other tools.
+type folderRole uint8
+
+const (
+	// ownFolder holds only definitions.
+	ownFolder folderRole = iota
+	// betweenPlugins is in a Plugins or GameFeatures folder that holds descriptors, but in no plugin's own folder.
+	betweenPlugins
+	// inPlugin is a folder with a descriptor, or is under one.
+	inPlugin
+)
+
+// walk reads the files under dir in order of name. It is given the role of the folder above.
+func (l *loader) walk(dir string, role folderRole) {
 	children, err := fs.ReadDir(l.fsys, dir)
 	if err != nil {
 		l.file = dir
 		l.errorf(0, "cannot read the folder: %v", cause(err))
 	}
 	isPlugin := slices.ContainsFunc(children, func(c fs.DirEntry) bool { return extension(c.Name()) == descriptorExt })
-	inPlugin = inPlugin || isPlugin
+	if isPlugin {
+		role = inPlugin
+	} else if role == ownFolder && isPluginsFolder(l.fsys, dir) {
+		role = betweenPlugins
+	}
 	for _, child := range children {
 		l.file = path.Join(dir, child.Name())
 		switch name := strings.ToLower(child.Name()); {
-		case name[0] == '.', name == "__macosx", dir == "." && name == assetsDir:
+		case isHidden(name), dir == "." && name == assetsDir:
 		case isPlugin && (name == "binaries" || name == "intermediate" || name == "saved"):
 		case child.IsDir():
-			l.walk(l.file, inPlugin)
+			l.walk(l.file, role)
 		case slices.Contains([]string{".yaml", ".yml", ".json", descriptorExt}, extension(name)):
-			l.readFile(child, inPlugin)
+			l.readFile(child, role)
 		case child.Type()&fs.ModeSymlink != 0:
 			if info, err := fs.Stat(l.fsys, l.file); err != nil || info.IsDir() {
 				l.warnf(0, "passed over: a symbolic link is followed only to a file")
@@ -51,7 +67,9 @@ func (l *loader) walk(dir string, inPlugin bool) {
 	}
 }
 
-func (l *loader) readFile(file fs.DirEntry, inPlugin bool) {
+func isHidden(name string) bool { return name[0] == '.' || strings.EqualFold(name, "__MACOSX") }
+
+func (l *loader) readFile(file fs.DirEntry, role folderRole) {
 	if l.pastLimit {
 		return
 	}
@@ -82,9 +100,9 @@ func (l *loader) readFile(file fs.DirEntry, inPlugin bool) {
 	switch {
 	case ext == descriptorExt:
 		l.descriptors = append(l.descriptors, newDescriptor(l.file, text, documents, fault))
-	case inPlugin && fault != nil && !namesOurKind(text):
+	case fault != nil && mayPassOver(text, role):
 		l.warnf(fault.Line, `passed over: the file has no "kind" of definition (%s)`, fault.Message)
-	case inPlugin && hasForeignKind(documents) && !namesOurKind(text):
+	case hasForeignKind(documents) && mayPassOver(text, role):
 		l.warnf(1, `passed over: the file's "kind" is none of %s`, strings.Join(kindNames(), ", "))
 	case fault != nil:
 		l.errorf(fault.Line, "%s", fault.Message)
