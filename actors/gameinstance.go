@@ -52,7 +52,7 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 	case messages.Close:
 		g.close(m.World, m.Cause)
 	case messages.AlarmsOver:
-		if w := g.worlds[m.World.Name]; w != nil && w.forAlarm && !w.closing {
+		if w := g.worlds[m.World.Name]; w != nil && w.forAlarm && !w.Wanted.Load() && !w.closing {
 			g.close(m.World, worlderr.ErrClosed)
 		}
 	case messages.Ending:
@@ -61,7 +61,6 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 		}
 	case *messages.Lookup:
 		if w := g.worlds[m.Name]; w != nil {
-			w.forAlarm = false
 			w.reachable.OnResolve(m.Reply.Resolve)
 		} else {
 			m.Reply.Resolve(nil, nil)

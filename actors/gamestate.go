@@ -181,6 +181,9 @@ func (s *gameState) publish() { s.link.Activity.Set(s.activity) }
 
 // request serves what needs no running world, and holds the rest until there is one.
 func (s *gameState) request(request engine.Request) {
+	if s.options.ForAlarm {
+		s.alarms.noteUse(request)
+	}
 	switch m := request.(type) {
 	case *messages.Describe:
 		m.Reply.Resolve(s.describe(), nil)

@@ -162,6 +162,14 @@ func (k *alarmKeeper) saved(job *checkpointJob) {
 	k.durable, k.promised, k.durableMail = job.capture.NextAlarm, min(k.promised, job.wakeBy), job.hasMail
 }
 
+// noteUse keeps the world open for a host that has found it with Lookup and does more than look at it.
+func (k *alarmKeeper) noteUse(request engine.Request) {
+	switch request.(type) {
+	case *messages.Command, *messages.Join, *messages.Subscribe, *messages.OpenView, *messages.Step, *messages.SetPace, *messages.SetPaused:
+		k.state.link.Wanted.Store(true)
+	}
+}
+
 // leaveIfDone closes a world that only its alarms have opened, once the work and the letters that those began are done.
 func (k *alarmKeeper) leaveIfDone() {
 	switch s := k.state; {

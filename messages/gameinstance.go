@@ -28,7 +28,7 @@ type AlarmsOver struct{ World *World }
 // Ending tells GameInstance that a world is closing by itself.
 type Ending struct{ World *World }
 
-// Lookup asks GameInstance for an open world. The answer is nil if there is none.
+// Lookup asks GameInstance for an open world. The answer is nil if there is none. It changes nothing.
 type Lookup struct {
 	Ask[*World]
 	Name string

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
@@ -28,6 +29,8 @@ type World struct {
 	Phase    engine.Cell[Phase]    // published by GameMode
 	Activity engine.Cell[Activity] // published by GameState
 	Clock    metrics.Clock
+	// Wanted keeps open a world that was opened for its alarms. GameState or GameMode sets it when a handle uses the world.
+	Wanted atomic.Bool
 }
 
 // NewWorld returns the link to a world that admits so many requests, of which one player may have a quarter.

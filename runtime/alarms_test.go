@@ -103,6 +103,71 @@ func TestAnAlarmLeavesOpenAWorldThatTheHostHasAskedFor(t *testing.T) {
 	})
 }
 
+// ringingTown returns a handle from Lookup to a world that is open only for its alarm, whose work goes on for a minute.
+func (r *realm) ringingTown(rt *runtime.Runtime) *runtime.World {
+	r.onChime = func(_ *Hall, w *world.World) {
+		assert.NoError(r, world.Go(w, func(context.Context) (int, error) {
+			time.Sleep(time.Minute)
+			return 0, nil
+		}, func(int, error) {}))
+	}
+	town := r.open(rt, "town")
+	r.setAlarm(town, time.Hour, "first")
+	r.close(town)
+	time.Sleep(time.Hour + time.Second)
+	town, err := rt.Lookup(r.ctx, "town")
+	require.NoError(r, err)
+	return town
+}
+
+func TestLookingAtAWorldDoesNotKeepItOpenAfterItsAlarm(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start()
+		town := r.ringingTown(rt)
+		r.status(town)
+		r.details(town, runtime.DetailsQuery{})
+		time.Sleep(time.Hour)
+		assert.False(t, r.isOpen(rt, "town"))
+	})
+}
+
+func TestUsingAHandleFromLookupKeepsAWorldOpenAfterItsAlarm(t *testing.T) {
+	for name, use := range map[string]func(*realm, *runtime.World){
+		"a command":      func(r *realm, w *runtime.World) { r.hall(w) },
+		"a join":         func(r *realm, w *runtime.World) { r.join(w, "ana") },
+		"a subscription": func(r *realm, w *runtime.World) { r.subscribe(w) },
+		"a switch":       func(r *realm, w *runtime.World) { require.NoError(r, w.Switch(r.ctx, "")) },
+		"a pause":        func(r *realm, w *runtime.World) { require.NoError(r, w.Pause(r.ctx)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inRealm(t, func(r *realm) {
+				town := r.ringingTown(r.start())
+				use(r, town)
+				time.Sleep(time.Hour)
+				assert.Len(t, r.hall(town).Log, 1)
+			})
+		})
+	}
+}
+
+func TestLookingAtAWorldThatALetterOpenedLeavesItItsSleepAndItsOptions(t *testing.T) {
+	inRealm(t, func(r *realm) {
+		rt := r.start(func(c *runtime.Config) { c.Worlds = append(c.Worlds, runtime.SleepAfter(time.Minute)) })
+		r.close(r.open(rt, "bank"))
+		r.do(r.open(rt, "town"), func(_ *Hall, w *world.World) { assert.NoError(t, world.Send(w, "bank", Deposit{7})) }, runtime.Durable())
+		var asleep []bool
+		for range 3 {
+			time.Sleep(50 * time.Second)
+			bank, err := rt.Lookup(r.ctx, "bank")
+			require.NoError(t, err)
+			_, _ = bank.Details(r.ctx, runtime.DetailsQuery{}) // a world that sleeps has none
+			asleep = append(asleep, r.status(bank).Asleep)
+		}
+		assert.Equal(t, []bool{false, true, true}, asleep)
+		assert.True(t, r.status(r.open(rt, "bank", runtime.Paused())).Paused, "the first Open still sets the options")
+	})
+}
+
 func TestAnAlarmThatFellDueInDowntimeRingsOnce(t *testing.T) {
 	for name, end := range map[string]func(*realm, *runtime.Runtime){
 		"after a stop":  func(r *realm, rt *runtime.Runtime) { require.NoError(r, rt.Stop(r.ctx)) },

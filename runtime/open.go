@@ -103,7 +103,9 @@ func (rt *Runtime) checkOpen(name, url string, options []WorldOption) (open *mes
 	return open, nil
 }
 
-// Lookup returns a handle to a world that is open in this runtime, or saveload.ErrNotFound. It opens and wakes nothing.
+// Lookup returns a handle to a world that is open in this runtime, or saveload.ErrNotFound. It opens and wakes nothing, and
+// keeps nothing open: a world that was opened only for its alarms closes after them, unless the handle has been used by then to
+// send a command, join, subscribe, open a view, set the clock or switch.
 func (rt *Runtime) Lookup(ctx context.Context, name string) (*World, error) {
 	link, err := call(ctx, rt, rt.tree.GameInstance, "a world", func(ask messages.Ask[*messages.World]) any {
 		return &messages.Lookup{Ask: ask, Name: name}
