@@ -39,6 +39,7 @@ type openWorld struct {
 	flushing  bool             // it is closing, but delivers its letters first, and takes others' meanwhile
 	reopens   []*messages.Open // came while it was closing, and are served once it has ended
 	turn      uint64           // the turn that GameState was in at the watchdog's last round
+	tick      uint64           // the last tick that it had run then
 }
 
 type watchdogRound struct{}
@@ -216,16 +217,17 @@ func (g *gameInstance) deliver(c *engine.Context, m *messages.Deliver) {
 	g.open(c, open)
 }
 
-// findStuck reports each world that has been in one turn for a whole round.
+// findStuck reports each world that has been in one turn for a whole round, and has ended no tick. A turn that catches up
+// runs several ticks.
 func (g *gameInstance) findStuck(c *engine.Context) {
 	var stuck []*openWorld
 	for _, w := range g.worlds {
 		if !w.reachable.Done() {
 			continue
 		}
-		turn := w.State.Turn()
-		isStuck := turn != 0 && turn == w.turn
-		w.turn = turn
+		turn, tick := w.State.Turn(), w.Clock.LastRun()
+		isStuck := turn != 0 && turn == w.turn && tick == w.tick
+		w.turn, w.tick = turn, tick
 		if wasStuck := w.Clock.Stuck.Swap(isStuck); isStuck && !wasStuck {
 			stuck = append(stuck, w)
 		}

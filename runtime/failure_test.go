@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -150,6 +151,28 @@ func TestAStuckWorldIsReportedAndDoesNotHoldStopPastItsDeadline(t *testing.T) {
 		assert.Equal(l, time.Second, time.Since(began))
 		assert.Equal(l, "not durable: world stuck: stopping timed out", stopErr.Error())
 		assert.Equal(l, []string{"saved"}, l.view(l.open(l.start(), "healthy")).Notes)
+	})
+}
+
+func TestASlowWorldThatCatchesUpIsNotStuckUntilOneTickIs(t *testing.T) {
+	inLab(t, func(l *lab) {
+		var hangs atomic.Bool
+		release := make(chan struct{})
+		defer close(release)
+		l.game.onTick = func(*Vault, *world.World) {
+			time.Sleep(200 * time.Millisecond)
+			if hangs.Load() {
+				<-release
+			}
+		}
+		rt := l.start(func(c *runtime.Config) { c.Timeouts.Stuck = 300 * time.Millisecond })
+		watcher := rt.Watch()
+		w := l.open(rt, "slow")
+		time.Sleep(time.Minute)
+		assert.Zero(l, len(l.notices(watcher, runtime.NoticeStuck)))
+		hangs.Store(true)
+		time.Sleep(time.Second)
+		assert.True(l, l.status(w).Stuck)
 	})
 }
 

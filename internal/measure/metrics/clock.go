@@ -55,6 +55,9 @@ func (c *Clock) Tick() (tick uint64, late time.Duration) {
 	return c.tick.Load(), time.Duration(c.lateness.Load())
 }
 
+// LastRun returns the number of the last tick without those of the present coast, which pass even while the world is stuck.
+func (c *Clock) LastRun() uint64 { return c.tick.Load() }
+
 // BeginCoast makes Tick count on by itself.
 func (c *Clock) BeginCoast(coast *Coast) {
 	c.mu.Lock()
