@@ -30,7 +30,8 @@ type Options struct {
 	// 128 MiB, and the least is 1 MiB.
 	Memory int64
 	// DiskReserve is how many bytes of the disk to leave free: a save that would take them is refused with
-	// [saveload.ErrFull], while deletes and claims still work. The default is 256 MiB, or a tenth of a smaller disk.
+	// [saveload.ErrFull], while deletes and claims still work. The default is 256 MiB. On a smaller disk it is a tenth
+	// of that disk, or twice the index if that is more.
 	DiskReserve int64
 	// Logger is told about faults and recoveries. With nil, nothing is logged.
 	Logger *slog.Logger

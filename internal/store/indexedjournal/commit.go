@@ -33,7 +33,7 @@ func (s *Store) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outc
 			bytes, writes = bytes+sizeOf(txns[end]), writes+len(txns[end].Writes)
 		}
 		if start > 0 {
-			room = s.folder.room(s.config.DiskReserve)
+			room = s.room()
 		}
 		if end == start {
 			outs[start], end = headrules.Refuse(errTooLarge), start+1

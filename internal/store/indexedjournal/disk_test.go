@@ -114,9 +114,37 @@ func TestDeletingSmallSavesFromAFullDiskLeavesSweepsRoomToWork(t *testing.T) {
 	deletes := fill() / 5
 	for i := range deletes {
 		require.NoError(t, commit(t.Context(), s, saveload.Write{Key: slot("ana", fmt.Sprint(i*5)), Kind: saveload.WriteDelete, Expect: 1}).Err)
-		require.Positive(t, s.folder.room(1), "the disk is out of space after %d deletes of %d", i+1, deletes)
+		require.Positive(t, s.freeBytes(), "the disk is out of space after %d deletes of %d", i+1, deletes)
 	}
 	require.NoError(t, s.Close())
+}
+
+func TestTheDefaultReserveHasRoomForASecondCopyOfTheIndex(t *testing.T) {
+	t.Parallel()
+	disk := &sizedDisk{FS: crashfs.NewSteady()}
+	disk.capacity.Store(6 << 20)
+	s, err := Open(disk, dir, Config{Memory: 1 << 20})
+	require.NoError(t, err)
+	saveTinyValues(t, s)
+	require.NoError(t, s.current.compact(t.Context()))
+	index := s.current.tableBytes()
+	require.Greater(t, index, disk.capacity.Load()/10)
+	require.NoError(t, s.Close())
+	assert.Greater(t, s.freeBytes(), index)
+}
+
+// saveTinyValues fills the disk, and the index most of all.
+func saveTinyValues(t *testing.T, s *Store) {
+	for next := 0; ; next += 100 {
+		var writes []saveload.Write
+		for i := range 100 {
+			writes = append(writes, put(slot("ana", fmt.Sprint(next+i)), 0, "x"))
+		}
+		if err := commit(t.Context(), s, writes...).Err; err != nil {
+			require.ErrorIs(t, err, saveload.ErrFull)
+			return
+		}
+	}
 }
 
 func TestWithNoSpaceAtAllLoadsWorkAndSavesResume(t *testing.T) {

@@ -23,7 +23,7 @@ func (s *Store) Fill(ctx context.Context, entries []saveload.Entry) error {
 			bytes += int64(bytesPerWrite + len(record))
 		}
 	}
-	if bytes > 0 && bytes > s.folder.room(s.config.DiskReserve) {
+	if bytes > 0 && bytes > s.room() {
 		return errReserve
 	}
 	return s.writeAlone(d, int(bytes), func(v *view, f *flight, batch *indexBatch) error {

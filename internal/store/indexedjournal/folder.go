@@ -1,7 +1,6 @@
 package indexedjournal
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -215,20 +214,4 @@ func (f folder) settleFile(name string, rewrite bool) error {
 		return err
 	}
 	return f.fs.Rename(f.path(spareFile), f.path(name))
-}
-
-// room returns how many bytes may be written before the disk is down to its reserve.
-func (f folder) room(reserve int64) int64 {
-	free, reserve := f.space(reserve)
-	return free - reserve
-}
-
-// space returns the disk's free bytes and its reserve. A configured reserve of 0 means the default.
-func (f folder) space(configured int64) (free, reserve int64) {
-	const unknown, defaultReserve = 1 << 62, 256 << 20
-	usage, err := f.fs.GetDiskUsage(f.dir)
-	if err != nil || usage.TotalBytes == 0 {
-		return unknown, 0
-	}
-	return int64(min(usage.AvailBytes, unknown)), cmp.Or(configured, int64(min(defaultReserve, usage.TotalBytes/10)))
 }

@@ -74,6 +74,7 @@ func (s *Store) indexWith(d *database, own *indexBatch) error {
 	}
 
 	d.boundLog(batch.Len())
+	s.tableBytes.Store(d.tableBytes())
 
 	s.mu.Lock()
 	old := s.view
@@ -86,6 +87,8 @@ func (s *Store) indexWith(d *database, own *indexBatch) error {
 	old.release()
 	return nil
 }
+
+func (d *database) tableBytes() int64 { return int64(d.db.Metrics().Table.Local.LiveSize) }
 
 // boundLog follows each batch. It needs indexMu.
 func (d *database) boundLog(batchBytes int) {

@@ -96,6 +96,7 @@ func (s *Store) reopen() {
 }
 
 func (s *Store) install(d *database) {
+	s.tableBytes.Store(d.tableBytes())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.current, s.view, s.cache = d, newView(d, d.landed.Stamp), newCache(s.config.cacheBytes())

@@ -1,19 +1,43 @@
 package indexedjournal
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/greenroom/greenroom/saveload"
 )
 
-// roomFor returns how many bytes may be written before the disk is down to its reserve. If the saves do not fit and a
-// sweep may change that, it first waits a little for the janitor, so that a save which follows a delete finds the room.
+// space returns the disk's free bytes, and how many of them are the reserve.
+func (s *Store) space() (free, reserve int64) {
+	const unknown, mostByDefault = 1 << 62, 256 << 20
+	usage, err := s.folder.fs.GetDiskUsage(s.folder.dir)
+	if err != nil || usage.TotalBytes == 0 {
+		return unknown, 0
+	}
+	// A compaction may write the whole index anew before it frees any of it, while a sweep moves records.
+	byDefault := min(mostByDefault, max(int64(usage.TotalBytes/10), 2*s.tableBytes.Load()))
+	return int64(min(usage.AvailBytes, unknown)), cmp.Or(s.config.DiskReserve, byDefault)
+}
+
+func (s *Store) freeBytes() int64 {
+	free, _ := s.space()
+	return free
+}
+
+// room returns how many bytes may be written before the disk is down to its reserve.
+func (s *Store) room() int64 {
+	free, reserve := s.space()
+	return free - reserve
+}
+
+// roomFor is room for a commit. If the saves do not fit and a sweep may change that, it first waits a little for the
+// janitor, so that a save which follows a delete finds the room.
 //
-// Deletes and claims may use the reserve. They wait in the same way once half of it is gone, since sweeps need room to free any.
+// Deletes and claims may use the reserve. They wait in the same way once a quarter of it is gone, since sweeps need room to free any.
 func (s *Store) roomFor(ctx context.Context, txns []saveload.Txn) int64 {
 	const patience = 2 * time.Second
-	room := s.folder.room(s.config.DiskReserve)
+	room := s.room()
 	var needed int64
 	for _, txn := range txns {
 		if has(txn, saveload.WritePut) {
@@ -21,8 +45,8 @@ func (s *Store) roomFor(ctx context.Context, txns []saveload.Txn) int64 {
 		}
 	}
 	if needed == 0 && room < 0 {
-		_, reserve := s.folder.space(s.config.DiskReserve)
-		needed = -reserve / 2
+		_, reserve := s.space()
+		needed = -reserve / 4
 	}
 	if needed <= room {
 		return room
@@ -43,7 +67,7 @@ func (s *Store) roomFor(ctx context.Context, txns []saveload.Txn) int64 {
 		case more = <-freed:
 		case <-ctx.Done():
 		}
-		room = s.folder.room(s.config.DiskReserve)
+		room = s.room()
 		if !more {
 			break
 		}

@@ -137,7 +137,7 @@ func (s *Store) replaceFiles(ctx context.Context) error {
 // It returns the files from before the rewriting.
 func (s *Store) replaceTables(ctx context.Context) (before []string, err error) {
 	err = s.withDatabase(ctx, func(d *database, ctx context.Context) (err error) {
-		if int64(d.db.Metrics().DiskSpaceUsage()) > s.folder.room(1) {
+		if int64(d.db.Metrics().DiskSpaceUsage()) > s.freeBytes() {
 			return fmt.Errorf("%w: rewriting needs as much free space as the index takes", saveload.ErrFull)
 		}
 		if err := d.compact(ctx); err != nil {

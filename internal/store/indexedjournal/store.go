@@ -72,6 +72,7 @@ type Store struct {
 
 	erasures, scrubbed    atomic.Uint64 // erased bytes may be on disk while these differ
 	lowOnDisk             atomic.Bool   // a write has found the disk down to its reserve
+	tableBytes            atomic.Int64  // the size of the index, as of its last batch
 	sweepAt               time.Time     // the earliest time for the next sweep; only the janitor uses it
 	scrubRequests         chan chan error
 	roomRequests          chan chan bool // for a tight sweep; the answer is whether it left work

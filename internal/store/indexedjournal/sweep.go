@@ -68,7 +68,10 @@ func (s *Store) sweep(ctx context.Context, d *database, how strictness) (more bo
 	if how == relaxed {
 		portion = max(portion, c.live/4)
 	}
-	victims, more := c.victims(how, allowance, portion, s.roomToMove())
+	room := s.roomToMove()
+	// Moves change the index, and a compaction may then need room for a second copy of it.
+	portion = min(portion, max(room-d.tableBytes()/2, room/4))
+	victims, more := c.victims(how, allowance, portion, room)
 	occupied := map[uint64]bool{}
 	for _, g := range victims {
 		if g.live == 0 {
@@ -92,10 +95,10 @@ func (s *Store) sweep(ctx context.Context, d *database, how strictness) (more bo
 // roomToMove returns how many bytes a sweep may write. A dump keeps old segments alive, so moving records frees nothing
 // while one runs. If the disk is also down to its reserve, the answer is 0.
 func (s *Store) roomToMove() int64 {
-	if s.dumping() && s.folder.room(s.config.DiskReserve) <= s.config.segmentBytes() {
+	if s.dumping() && s.room() <= s.config.segmentBytes() {
 		return 0
 	}
-	return s.folder.room(1) / 2
+	return s.freeBytes() / 2
 }
 
 // mergeThreshold returns the size under which segments should be merged, or 0 while there are few such segments. Each

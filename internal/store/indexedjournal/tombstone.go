@@ -52,7 +52,7 @@ func (s *Store) completeTombstones() {
 	d := s.current
 	switch {
 	case s.folder.hasTombstonesAt(d.indexedAtOpening.Stamp):
-	case !d.writable || s.erasures.Load() > 0 || s.folder.room(s.config.DiskReserve) <= 0:
+	case !d.writable || s.erasures.Load() > 0 || s.room() <= 0:
 		return
 	default:
 		if err := s.writeTombstones(d); err != nil {
