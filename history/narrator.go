@@ -25,7 +25,7 @@ type narrator struct {
 
 	cursor     *recording.Cursor
 	passed     int  // how many segments have been looked at for a crash before them
-	present    bool // the user is in the world
+	present    bool // the user is in the world, or may be
 	rolledBack tape.Time
 	afterGap   bool // the last entry that was told is a gap
 	ended      bool
@@ -202,6 +202,9 @@ func (n *narrator) follow(item *recording.Item) {
 	case tape.Rollback:
 		n.tellRollback(item.Moment)
 	case tape.Gap:
+		if item.Missing && n.user != "" && n.recording.Segments[item.Segment].Users.MayInclude(n.user) {
+			n.present = true // their join may be among what is missing
+		}
 		if item.Name != recording.ErasedInput {
 			n.tellOfWorld(Gap, item.Moment, item.Error)
 		} else if !n.afterGap && n.user == "" {

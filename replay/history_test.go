@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -359,6 +360,47 @@ func TestADamagedRecordIsAGapAndLocksNobodyOut(t *testing.T) {
 		assert.Equal(n, []string{
 			"town open Town", "town command Ring", "town close closed", "town gap", "town open Town", "town command Shuffle", "town close closed",
 		}, lines(n.stored(history.Query{})))
+	})
+}
+
+// damagedRecord is a store in which one record can be listed, but not loaded.
+type damagedRecord struct {
+	saveload.Store
+	key saveload.Key
+}
+
+func (s damagedRecord) Load(ctx context.Context, key saveload.Key, revision uint64) (saveload.Record, error) {
+	if key == s.key {
+		return saveload.Record{}, saveload.ErrCorrupt
+	}
+	return s.Store.Load(ctx, key, revision)
+}
+
+func TestADamagedRecordThatHoldsAUsersJoinIsAGapInTheirHistory(t *testing.T) {
+	inTown(t, armory.Rules{}, func(n *town) {
+		w := n.open("town")
+		eve := n.join(w, "eve")
+		n.give(eve, armory.Forge{})
+		require.NoError(n, eve.Leave(n.ctx))
+		require.NoError(n, w.Close(n.ctx))
+		w = n.open("town")
+		n.join(w, "bo")
+		require.NoError(n, w.Close(n.ctx))
+		require.NoError(n, n.rt.FlushRecordings(n.ctx))
+		told := map[string]bool{}
+		require.NoError(n, n.store.Dump(n.ctx, func(e saveload.Entry) error {
+			if !recording.IsKey(e.Key) {
+				return nil
+			}
+			var entries []history.Entry
+			for entry, err := range history.In(damagedRecord{n.store, e.Key}).Entries(n.ctx, history.Query{User: "eve"}) {
+				require.NoError(n, err)
+				entries = append(entries, entry)
+			}
+			told[strings.Join(lines(entries), ", ")] = true
+			return nil
+		}))
+		assert.Equal(n, map[string]bool{"town gap": true, "town join eve, town command eve Forge, town leave eve": true}, told)
 	})
 }
 

@@ -15,6 +15,8 @@ type Item struct {
 	tape.Entry
 	// Segment is an index into the recording's. Place counts the items that come from that segment, from 0.
 	Segment, Place int
+	// Missing marks a gap that the cursor has made, for a segment that cannot be read or for what is lost before it.
+	Missing bool
 }
 
 // Cursor reads the entries of a recording in order. Where some are missing, it makes an entry of kind tape.Gap.
@@ -98,7 +100,7 @@ func (c *Cursor) read(ctx context.Context) error {
 	for _, batch := range batches {
 		if batch.Number <= s.Last && (s.Epoch != c.epoch || batch.Number > c.batch) {
 			for _, e := range batch.Entries {
-				c.items = append(c.items, Item{e, c.next, len(c.items)})
+				c.items = append(c.items, Item{Entry: e, Segment: c.next, Place: len(c.items)})
 			}
 		}
 	}
@@ -114,7 +116,8 @@ func (c *Cursor) expectedAt(s *Segment) uint64 {
 }
 
 func (c *Cursor) addGap(why string, at tape.Moment) {
-	c.items = append(c.items, Item{tape.Entry{Kind: tape.Gap, Moment: at, Error: why}, c.next, len(c.items)})
+	gap := tape.Entry{Kind: tape.Gap, Moment: at, Error: why}
+	c.items = append(c.items, Item{Entry: gap, Segment: c.next, Place: len(c.items), Missing: true})
 }
 
 // TimeLayout is how a time stands in a sentence.
