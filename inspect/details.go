@@ -20,7 +20,7 @@ type pagedList[Row any] struct {
 	Pager pager
 }
 
-// commandRow is a waiting command with what may be shown of its arguments.
+// commandRow is a waiting command with what may be shown of its arguments and its error.
 type commandRow struct {
 	runtime.WaitingCommand
 	Arguments payload
@@ -56,6 +56,9 @@ func pagedListOf[Item, Row any](p runtime.Page[Item], rows []Row, query url.Valu
 
 func (in *inspector) commandRows(commands []runtime.WaitingCommand) (rows []commandRow) {
 	for _, command := range commands {
+		if command.Reason != "" && !in.options.ShowData {
+			command.Reason = hiddenError
+		}
 		rows = append(rows, commandRow{command, in.argumentsOf(command.Arguments)})
 	}
 	return rows

@@ -56,6 +56,10 @@ type (
 	Hang   struct{}
 	Refuse struct{ Secret string }
 
+	// Post sends a Refuse to a world, and Remind sets an alarm for one.
+	Post   struct{ To, Secret string }
+	Remind struct{ Secret string }
+
 	Purse struct{ Secret string }
 	Gift  struct{ Secret string }
 	// Plan sends so many letters to a world that does not exist, and sets so many alarms.
@@ -71,6 +75,8 @@ type fixture struct {
 	handler http.Handler
 	hanging chan struct{}
 	release func() // ends a Hang
+	// onRefuse, if set, runs at the start of each Refuse.
+	onRefuse func()
 }
 
 // start runs worlds that tick only when they are stepped, and fail for good at their first panic.
@@ -96,7 +102,17 @@ func start(t testing.TB, options inspect.Options, adjust ...func(*runtime.Config
 		return true, err
 	})
 	world.Handle(reg, "Refuse", func(_ *Vault, _ *world.World, c Refuse) (bool, error) {
+		if f.onRefuse != nil {
+			f.onRefuse()
+		}
 		return false, fmt.Errorf("there are no %s", c.Secret)
+	})
+	world.Handle(reg, "Post", func(_ *Vault, w *world.World, c Post) (bool, error) {
+		return true, world.Send(w, c.To, Refuse{c.Secret})
+	})
+	world.Handle(reg, "Remind", func(_ *Vault, w *world.World, c Remind) (bool, error) {
+		world.At(w, w.Now(), Refuse(c))
+		return true, nil
 	})
 	world.Handle(reg, "Panic", func(*Vault, *world.World, Panic) (bool, error) { panic("the vault caved in") })
 	world.Handle(reg, "Hang", func(*Vault, *world.World, Hang) (bool, error) {

@@ -152,7 +152,7 @@ func (in *inspector) entryRowOf(e history.Entry) entryRow {
 			row.Incident = href("view", "incident", "name", e.World, "panic", exactTime(e.Time))
 		}
 	case e.Error != "" && e.Kind != history.Panic:
-		row.Error = "an error, whose text is hidden" // the game may have put its data in it
+		row.Error = hiddenError
 	}
 	return row
 }

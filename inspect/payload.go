@@ -26,6 +26,9 @@ type payload struct{ Text, Note string }
 
 var hidden = payload{Note: "Data is hidden. The host can show it with inspect.Options.ShowData."}
 
+// hiddenError stands for the text of a command's error, in which the game may have put its data.
+const hiddenError = "an error, whose text is hidden"
+
 // stateOf shows a component's state.
 func (in *inspector) stateOf(component runtime.ComponentInfo) payload {
 	if !in.options.ShowData {

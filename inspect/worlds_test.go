@@ -6,7 +6,10 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"regexp"
+	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -148,6 +151,34 @@ func TestAWorldsPageShowsItsConnectionsOutboxAndAlarms(t *testing.T) {
 	}
 	require.NoError(t, w.Close(t.Context()))
 	assert.Contains(t, f.get(f.get(worldQuery("world", "vale")).link("See them as of the newest checkpoint.")).text(), "Alarms 60")
+}
+
+func TestWhyALetterGoesBackOrAnAlarmFailsIsData(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, inspect.Options{})
+		from, w := f.open("peak"), f.open("vale")
+		f.onRefuse = sync.OnceFunc(func() { // a sender that hangs cannot take its letter back
+			runtime.AskAsync[bool](from, Hang{})
+			<-f.hanging
+		})
+		f.ask(from, Post{"vale", "pearls"})
+		synctest.Wait()
+		f.ask(w, Remind{"opals"})
+		time.Sleep(4 * time.Second)
+		lists := func(view string) string {
+			_, text, _ := strings.Cut(f.get(worldQuery(view, "vale")).text(), "Outbox")
+			return text
+		}
+		for _, view := range []string{"world", "checkpoint"} {
+			assert.Contains(t, lists(view), "Going back an error, whose text is hidden")
+			assert.Contains(t, lists(view), "Failed 3 times")
+			assert.NotRegexp(t, "pearls|opals", lists(view))
+			assert.NotContains(t, f.get(worldQuery(view, "vale")), "pearls")
+		}
+		f.serve(inspect.Options{ShowData: true})
+		assert.Regexp(t, "Going back there are no pearls.* there are no opals", lists("world"))
+		assert.Contains(t, lists("checkpoint"), "Going back there are no pearls")
+	})
 }
 
 func TestTheLinkToAnOlderCheckpointOutlastsIt(t *testing.T) {
