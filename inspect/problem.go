@@ -27,13 +27,18 @@ func problem(err error, query url.Values) page {
 		p.status, p.Title = http.StatusBadRequest, "Not understood"
 	case errors.Is(err, saveload.ErrNotFound):
 		p.status, p.Title, p.Live = http.StatusNotFound, "Not found", true
-	case errors.Is(err, saveload.ErrCorrupt), errors.Is(err, saveload.ErrTooNew):
+	case unreadable(err):
 		p.status, p.Title = http.StatusInternalServerError, "Cannot be read"
 	default:
 		p.status, p.Title, p.Live = http.StatusServiceUnavailable, "Not available", true
 	}
 	p.Live = p.Live && query.Get("view") != "incident" // each refresh would export it again
 	return p
+}
+
+// unreadable reports whether the store has answered with something that is damaged, or too new for this program.
+func unreadable(err error) bool {
+	return errors.Is(err, saveload.ErrCorrupt) || errors.Is(err, saveload.ErrTooNew)
 }
 
 // explain names what a timeout has waited for. A world that does not answer has an error of its own.

@@ -21,6 +21,8 @@ type faultyStore struct {
 	saveload.Store
 	full, damaged atomic.Bool
 	gate          atomic.Pointer[chan struct{}] // holds commits up until it is closed
+	// loadErr, if set, says why a revision cannot be loaded, or returns nil.
+	loadErr atomic.Pointer[func(key saveload.Key, revision uint64) error]
 }
 
 func startFaulty(t *testing.T) (*fixture, *faultyStore) {
@@ -45,6 +47,11 @@ func (s *faultyStore) Commit(ctx context.Context, txns []saveload.Txn) []saveloa
 func (s *faultyStore) Load(ctx context.Context, key saveload.Key, revision uint64) (saveload.Record, error) {
 	if s.damaged.Load() {
 		return saveload.Record{}, saveload.ErrCorrupt
+	}
+	if loadErr := s.loadErr.Load(); loadErr != nil {
+		if err := (*loadErr)(key, revision); err != nil {
+			return saveload.Record{}, err
+		}
 	}
 	return s.Store.Load(ctx, key, revision)
 }

@@ -13,7 +13,9 @@ func (in *inspector) users(ctx context.Context, query url.Values) (page, error) 
 	s := searchOf(query, "users")
 	exact := func(yield func(saveload.Listing, error) bool) {
 		user, err := in.rt.StoredUser(ctx, s.Typed)
-		if err != nil || user.Profile.Revision > 0 || len(user.Inbox) > 0 {
+		if unreadable(err) {
+			yield(saveload.Listing{Slot: saveload.Slot{User: s.Typed}, Err: err}, nil)
+		} else if err != nil || user.Profile.Revision > 0 || len(user.Inbox) > 0 {
 			yield(saveload.Listing{Slot: saveload.Slot{User: s.Typed}, Info: user.Profile}, err)
 		}
 	}
@@ -26,7 +28,8 @@ type userView struct {
 	Where       runtime.Whereabouts
 	Connection  *runtime.SeatInfo // nil unless their world is open here, and answers
 	TravelingTo string
-	// Err says what could not be read. The page shows the rest.
+	WhereErr    error
+	// Err says that the profile or the inbox could not be read. The page shows the rest.
 	Err        error
 	Profile    saveload.Info
 	Components []componentView
@@ -55,7 +58,7 @@ func (in *inspector) user(ctx context.Context, query url.Values) (page, error) {
 		return page{}, err
 	}
 	stored, err := in.rt.StoredUser(ctx, v.Name)
-	if err != nil && stored.Profile.Revision == 0 {
+	if err != nil && stored.Profile.Revision == 0 && !unreadable(err) {
 		return page{}, err
 	}
 	v.Err, v.Profile, v.Components, v.TravelingTo = explain(err), stored.Profile, in.componentViews(stored.Components), stored.TravelingTo
@@ -64,8 +67,9 @@ func (in *inspector) user(ctx context.Context, query url.Values) (page, error) {
 		earlier, err := in.rt.StoredUserAt(ctx, v.Name, asOf)
 		v.Earlier = &earlierProfile{asOf, earlier, in.componentViews(earlier.Components), explain(err)}
 	}
-	if err := in.locate(ctx, &v); err != nil {
-		v.Err = explain(err)
+	// To locate a user is to read their profile again, and one report of its damage is enough.
+	if err := in.locate(ctx, &v); !unreadable(err) || v.Err == nil {
+		v.WhereErr = explain(err)
 	}
 	v.History, err = in.historyViewOf(ctx, url.Values{"view": {"history"}, "user": {v.Name}})
 	v.HistoryErr = explain(err)

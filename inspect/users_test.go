@@ -3,6 +3,7 @@ package inspect_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/greenroom/greenroom/inspect"
+	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 )
@@ -55,4 +57,42 @@ func TestAProfileIsShownAsOfAnEarlierTime(t *testing.T) {
 		f.serve(inspect.Options{})
 		assert.NotContains(t, f.get(query+"2000-01-01T00:01"), "sword")
 	})
+}
+
+func TestAProfileThatCannotBeReadLeavesTheRestOfTheUsersPage(t *testing.T) {
+	for _, cause := range []error{saveload.ErrCorrupt, saveload.ErrTooNew} {
+		synctest.Test(t, func(t *testing.T) {
+			store := &faultyStore{}
+			f := start(t, inspect.Options{ShowData: true}, func(c *runtime.Config) {
+				store.Store, c.Store, c.Saves.KeepProfiles.For = c.Store, store, time.Hour
+			})
+			w := f.open("vale", runtime.Record(time.Hour))
+			f.join(w, "eve")
+			for _, item := range []string{"sword", "stick"} {
+				time.Sleep(time.Minute)
+				require.NoError(t, runtime.SendToPlayer(t.Context(), f.rt, "eve", Gift{item}))
+			}
+			require.NoError(t, w.Close(t.Context()))
+			f.join(f.open("peak"), "ana")
+			require.NoError(t, runtime.SendToPlayer(t.Context(), f.rt, "ana", Gift{}))
+			flush()
+			newest, err := f.rt.StoredUser(t.Context(), "eve")
+			require.NoError(t, err)
+			store.loadErr.Store(new(func(key saveload.Key, revision uint64) error {
+				if key == driver.ProfileKey("eve") && (revision == 0 || revision == newest.Profile.Revision) {
+					return cause
+				}
+				return nil
+			}))
+
+			page := f.get("?view=user&name=eve")
+			assert.Equal(t, 1, strings.Count(page.text(), cause.Error()), page.text())
+			assert.Regexp(t, `Compare with the profile at .*Inbox not read History .* join vale`, page.text())
+			assert.NotContains(t, page.text(), "No profile is stored")
+			assert.NotEmpty(t, page.link("History"))
+			assert.Regexp(t, `Profile at .*"sword"`, f.get("?view=user&name=eve&at=2000-01-01T00:01:30").text())
+			inspect.SetScanLimit(f.handler, 1)
+			assert.Regexp(t, "eve .*"+cause.Error(), f.get("?view=users&q=eve").text())
+		})
+	}
 }
