@@ -103,4 +103,12 @@ func TestANodeShowsItsOwnWorldsAndSaysWhereTheOthersAre(t *testing.T) {
 	details, err := w.Details(t.Context(), runtime.DetailsQuery{})
 	require.NoError(t, err)
 	assert.Equal(t, []runtime.SeatInfo{{User: "ana", Connected: true}}, details.Seats.Items)
+
+	// A world that hangs on the other node takes only the user's whereabouts from their page.
+	runtime.AskAsync[bool](w, Hang{})
+	<-there.hanging
+	defer there.release()
+	inspect.SetPartTimeout(here.handler, time.Second)
+	here.await("?view=user&name=ana", "join "+far)
+	here.await("?view=user&name=ana", "because their world or its node does not answer")
 }

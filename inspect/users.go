@@ -2,12 +2,15 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"time"
 
 	"github.com/greenroom/greenroom/runtime"
 	"github.com/greenroom/greenroom/saveload"
 )
+
+var errNotLocated = errors.New("it is not known where the user is now, because their world or its node does not answer")
 
 func (in *inspector) users(ctx context.Context, query url.Values) (page, error) {
 	s := searchOf(query, "users")
@@ -86,7 +89,13 @@ func (in *inspector) inboxPage(inbox []runtime.WaitingCommand, query url.Values,
 }
 
 func (in *inspector) locate(ctx context.Context, v *userView) (err error) {
-	v.Where, err = in.rt.LocatePlayer(ctx, v.Name)
+	// The store has just given the profile, so a long wait is for the probe of a world on another node.
+	part, cancel := context.WithTimeout(ctx, in.partTimeout)
+	defer cancel()
+	v.Where, err = in.rt.LocatePlayer(part, v.Name)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return errNotLocated
+	}
 	if err != nil || v.Where.World == "" {
 		return err
 	}
