@@ -53,7 +53,7 @@ func (g *gameInstance) Receive(c *engine.Context, message any) {
 	case messages.Close:
 		g.close(m.World, m.Cause)
 	case messages.AlarmsOver:
-		if w := g.worlds[m.World.Name]; w != nil && w.forAlarm && !w.Wanted.Load() && !w.closing {
+		if w := g.worlds[m.World.Name]; w != nil && w.forAlarm && !w.Wanted.Get() && !w.closing {
 			g.close(m.World, worlderr.ErrClosed)
 		}
 	case messages.Ending:

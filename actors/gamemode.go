@@ -84,7 +84,6 @@ func (g *gameMode) Receive(c *engine.Context, message any) {
 	case messages.Progress:
 		g.progress(m)
 	case *messages.Switch, *messages.SetFeature:
-		g.world.Wanted.Store(true)
 		g.queueSwitch(m.(engine.Request))
 	case *messages.Admit:
 		k, ctx, state := g.claimant(), g.jobs, g.world.State

@@ -81,6 +81,7 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 	case *messages.Halt:
 		s.lives.beginHalt(m)
 	case messages.Switching:
+		s.alarms.noteUse(m)
 		if s.phase.Serves() {
 			s.apply(driver.Switching{UnderWay: m.UnderWay})
 		}
@@ -181,9 +182,7 @@ func (s *gameState) publish() { s.link.Activity.Set(s.activity) }
 
 // request serves what needs no running world, and holds the rest until there is one.
 func (s *gameState) request(request engine.Request) {
-	if s.options.ForAlarm {
-		s.alarms.noteUse(request)
-	}
+	s.alarms.noteUse(request)
 	switch m := request.(type) {
 	case *messages.Describe:
 		m.Reply.Resolve(s.describe(), nil)

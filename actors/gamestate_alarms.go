@@ -163,10 +163,15 @@ func (k *alarmKeeper) saved(job *checkpointJob) {
 }
 
 // noteUse keeps the world open for a host that has found it with Lookup and does more than look at it.
-func (k *alarmKeeper) noteUse(request engine.Request) {
-	switch request.(type) {
-	case *messages.Command, *messages.Join, *messages.Subscribe, *messages.OpenView, *messages.Step, *messages.SetPace, *messages.SetPaused:
-		k.state.link.Wanted.Store(true)
+func (k *alarmKeeper) noteUse(message any) {
+	s := k.state
+	if !s.options.ForAlarm || s.link.Wanted.Get() {
+		return
+	}
+	switch message.(type) {
+	case *messages.Command, *messages.Join, *messages.Subscribe, *messages.OpenView,
+		*messages.Step, *messages.SetPace, *messages.SetPaused, messages.Switching:
+		s.link.Wanted.Set(true)
 	}
 }
 

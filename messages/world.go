@@ -1,7 +1,6 @@
 package messages
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/greenroom/greenroom/experience"
@@ -28,9 +27,8 @@ type World struct {
 	Started  engine.Cell[bool]     // published by GameMode, once Mode and State are set
 	Phase    engine.Cell[Phase]    // published by GameMode
 	Activity engine.Cell[Activity] // published by GameState
+	Wanted   engine.Cell[bool]     // published by GameState, once a handle has used a world that was opened for its alarms
 	Clock    metrics.Clock
-	// Wanted keeps open a world that was opened for its alarms. GameState or GameMode sets it when a handle uses the world.
-	Wanted atomic.Bool
 }
 
 // NewWorld returns the link to a world that admits so many requests, of which one player may have a quarter.
