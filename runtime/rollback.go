@@ -41,25 +41,19 @@ func (rt *Runtime) Rollback(ctx context.Context, name string, revision uint64, o
 	if cutBecause != nil && !options.Force {
 		return 0, about(name, fmt.Errorf("revision %d: %w; Force goes back to the last whole checkpoint, at tick %d", revision, cutBecause, c.Tick))
 	}
-	var newest *driver.Outline
+	var newest *driver.Checkpoint
 	w.newest, err = chain.Open(ctx, rt.worlds(), name, 0)
 	if err == nil {
-		newest, err = driver.ReadOutline(ctx, w.newest)
+		newest, err = driver.ReadWithoutRows(ctx, w.newest)
 	}
 	unreadable := slices.ContainsFunc(unreadableCheckpoint, func(cause error) bool { return errors.Is(err, cause) })
 	switch {
 	case err != nil && (!options.Force || !unreadable):
 		return 0, about(name, err)
-	case err != nil:
-		c.Detach(rt.engine.Random())
-	case newest.Exchanges != c.Exchanges && !options.Force:
+	case !options.Force && c.EntangledWith(newest):
 		return 0, about(name, fmt.Errorf("%w revision %d; rolling back would duplicate or lose items, so it must be forced", ErrEntangled, revision))
-	case newest.Exchanges != c.Exchanges:
-		c.Mail, c.Exchanges = newest.Mail, newest.Exchanges+1
 	}
-	if c.Recorded.Keep > 0 || newest != nil && newest.Recorded.Keep > 0 {
-		c.Recorded.RolledBack = tape.TimeOf(rt.engine.Now())
-	}
+	c.Supersede(newest, rt.engine.Random, tape.TimeOf(rt.engine.Now()))
 	written, err := rt.replace(ctx, w, c)
 	if err == nil && cutBecause != nil {
 		rt.engine.Log().Warn("rolled back to the last whole checkpoint before the damage", "world", name, "tick", c.Tick, "damage", cutBecause)

@@ -67,6 +67,9 @@ import that was interrupted can be run again. A missing store is created.`,
 type importer struct {
 	folder importFolder
 	force  bool
+
+	// storedWorlds are the closed worlds that need no change. An import that was interrupted may not have indexed their alarms.
+	storedWorlds []worldWriter
 }
 
 // importChange is a file to write, and the head that it may replace.
@@ -87,6 +90,9 @@ func (im *importer) plan(ctx context.Context, store saveload.Store, compared *ta
 			same, err := holds(ctx, store, entry, head.Revision, compared)
 			if err != nil && !isUnreadable(err) {
 				return nil, fmt.Errorf("%v: %w", entry.key(), err)
+			}
+			if same && isChained(entry.key(), entry.info()) && head.Holder == "" {
+				im.storedWorlds = append(im.storedWorlds, worldWriter{store: store, key: entry.key(), head: head})
 			}
 			if same {
 				continue
@@ -121,6 +127,11 @@ func (im *importer) write(ctx context.Context, store saveload.Store, changes []i
 		batch []saveload.Write
 		size  int
 	)
+	for _, w := range im.storedWorlds {
+		if err := w.indexAlarms(ctx); err != nil {
+			return fmt.Errorf("%v: %w", w.key, err)
+		}
+	}
 	for _, change := range changes {
 		if isChained(change.entry.key(), change.entry.info()) {
 			if err := im.writeWorld(ctx, store, change, done); err != nil {
@@ -131,6 +142,14 @@ func (im *importer) write(ctx context.Context, store saveload.Store, changes []i
 		saved, err := im.folder.read(*change.entry)
 		if err != nil {
 			return err
+		}
+		if key := change.entry.key(); needsUpgrade(key, saved.info, change.head) {
+			w := worldWriter{store, key, change.head, im.force}
+			if _, err := w.upgradeAndReplace(ctx, saved, im.folder.maxBytes); err != nil {
+				return fmt.Errorf("%v: %w", key, err)
+			}
+			done.add(1, int64(len(saved.payload)))
+			continue
 		}
 		batch, size = append(batch, putWrite(change.entry.key(), change.head, saved, im.force)), size+len(saved.payload)
 		if len(batch) < importBatchSlots && size < importBatchBytes {
@@ -149,8 +168,12 @@ func (im *importer) write(ctx context.Context, store saveload.Store, changes []i
 
 func (im *importer) writeWorld(ctx context.Context, store saveload.Store, change importChange, done *tally) error {
 	w := worldWriter{store, change.entry.key(), change.head, im.force}
+	replace := w.replace
+	if change.head.Revision != 0 {
+		replace = w.replaceWithCopy
+	}
 	read, err := im.folder.readWorld(*change.entry, func(file chain.Content) error {
-		_, err := w.replace(ctx, file, im.folder.maxBytes)
+		_, err := replace(ctx, file, im.folder.maxBytes)
 		return err
 	})
 	if err == nil {

@@ -47,6 +47,16 @@ func headOf(ctx context.Context, store saveload.Store, key saveload.Key) (savelo
 // eachListing visits every key that the query selects, a page at a time. It leaves out the pieces of worlds, and the
 // samples of profiles.
 func eachListing(ctx context.Context, store saveload.Store, space saveload.Space, q saveload.Query, visit func(saveload.Key, saveload.Listing) error) error {
+	return eachKey(ctx, store, space, q, func(key saveload.Key, listing saveload.Listing) error {
+		if chain.IsPiece(key) || retention.IsSamples(key) {
+			return nil
+		}
+		return visit(key, listing)
+	})
+}
+
+// eachKey is eachListing, and leaves nothing out.
+func eachKey(ctx context.Context, store saveload.Store, space saveload.Space, q saveload.Query, visit func(saveload.Key, saveload.Listing) error) error {
 	q.Limit = 1000
 	for {
 		page, err := store.List(ctx, space, q)
@@ -54,11 +64,7 @@ func eachListing(ctx context.Context, store saveload.Store, space saveload.Space
 			return err
 		}
 		for _, listing := range page {
-			key := saveload.Key{Space: space, Slot: listing.Slot}
-			if chain.IsPiece(key) || retention.IsSamples(key) {
-				continue
-			}
-			if err := visit(key, listing); err != nil {
+			if err := visit(saveload.Key{Space: space, Slot: listing.Slot}, listing); err != nil {
 				return err
 			}
 		}

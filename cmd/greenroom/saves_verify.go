@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenroom/greenroom/internal/save/retention"
+	"github.com/greenroom/greenroom/internal/world/alarmindex"
 	"github.com/greenroom/greenroom/internal/world/chain"
+	"github.com/greenroom/greenroom/internal/world/recording"
 	"github.com/greenroom/greenroom/saveload"
 )
 
@@ -60,7 +62,7 @@ type verification struct {
 }
 
 type damageJSON struct {
-	*keyJSON        // nil when the names themselves cannot be read
+	*keyJSON        // nil when the names themselves cannot be read, and for the index of alarms
 	Revision uint64 `json:"revision"` // 0 when the slot's list of revisions is itself damaged
 	Error    string `json:"error"`
 }
@@ -68,25 +70,55 @@ type damageJSON struct {
 // verify writes a result for each damaged record. Its error means that it could not read on.
 func (o *savesOptions) verify(ctx context.Context, cmd *cobra.Command, store saveload.Store, spaces []saveload.Space) (*verification, error) {
 	v := &verification{tally: newTally(cmd, "verifying"), store: store, report: func(d damageJSON) error {
+		if d.keyJSON == nil {
+			return o.result(cmd, d, "%s", d.Error)
+		}
 		if d.Revision == 0 {
 			return o.result(cmd, d, "%v: %s", d.key(), d.Error)
 		}
 		return o.result(cmd, d, "%v, revision %d: %s", d.key(), d.Revision, d.Error)
 	}}
 	for _, space := range spaces {
-		err := eachListing(ctx, store, space, saveload.Query{AllUsers: true}, func(key saveload.Key, _ saveload.Listing) error {
-			v.add(1, 0)
-			err := v.slot(ctx, key)
-			if err == nil && retention.IsProfile(key) {
-				err = v.slot(ctx, retention.SamplesKey(key.User))
-			}
-			return err
+		err := eachKey(ctx, store, space, saveload.Query{AllUsers: true}, func(key saveload.Key, _ saveload.Listing) error {
+			return v.key(ctx, key)
 		})
 		if err != nil {
 			return nil, fmt.Errorf("verifying %v: %w", spaceName(space), err)
 		}
 	}
 	return v, nil
+}
+
+func (v *verification) key(ctx context.Context, key saveload.Key) error {
+	switch {
+	case recording.IsKey(key):
+		return v.ownRecord(ctx, key, new(keyJSONOf(chain.RootKey(recording.WorldOf(key)))), "its recording")
+	case key.Space == saveload.SpaceWorlds && strings.HasPrefix(key.Name, alarmindex.KeyPrefix):
+		return v.ownRecord(ctx, key, nil, "the index of alarms")
+	case chain.IsPiece(key), retention.IsSamples(key): // these are read with their world or profile
+		return nil
+	}
+	v.add(1, 0)
+	err := v.slot(ctx, key)
+	if err == nil && retention.IsProfile(key) {
+		err = v.slot(ctx, retention.SamplesKey(key.User))
+	}
+	return err
+}
+
+// ownRecord reads a record that the runtime keeps beside the worlds, whose key means nothing to people.
+func (v *verification) ownRecord(ctx context.Context, key saveload.Key, owner *keyJSON, what string) error {
+	saved, err := load(ctx, v.store, key, 0)
+	if errors.Is(err, saveload.ErrNotFound) {
+		return nil // a running backend has removed it
+	}
+	v.Records++
+	v.add(0, int64(len(saved.payload)))
+	if !isUnreadable(err) {
+		return err
+	}
+	v.Damaged++
+	return v.report(damageJSON{keyJSON: owner, Error: fmt.Sprintf("%s: %v", what, err)})
 }
 
 func (v *verification) slot(ctx context.Context, key saveload.Key) error {

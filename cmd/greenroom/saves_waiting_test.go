@@ -18,6 +18,7 @@ type (
 	toll   struct{}
 	purse  struct{ Coins int }
 	pay    struct{ Coins int }
+	gift   struct{ Coins int }
 )
 
 // withBelfry runs a backend whose worlds say on a channel when their alarms ring.
@@ -33,13 +34,16 @@ func (f savesFixture) withBelfry(use func(rt *runtime.Runtime, tolled <-chan str
 	world.Handle(r, "Set", func(_ *belfry, w *world.World, after time.Duration) (world.Timer, error) {
 		return world.At(w, w.Now().Add(after), toll{}), nil
 	})
+	world.Handle(r, "Gift", func(_ *belfry, w *world.World, c gift) (struct{}, error) {
+		return struct{}{}, world.SendToPlayer(w, "ana", pay(c))
+	})
 	world.Handle(r, "Toll", func(_ *belfry, w *world.World, _ toll) (struct{}, error) {
 		tolled <- w.Name()
 		return struct{}{}, nil
 	})
 	content := fstest.MapFS{"content.yaml": {Data: []byte(`{kind: Experience, name: Town, default: true, actions: [{type: AddComponents, world: [Belfry], player: [Purse]}]}`)}}
 	f.withStore(func(store saveload.Store) {
-		rt, err := runtime.Start(f.Context(), runtime.Config{Content: content, Registry: r, Store: store})
+		rt, err := runtime.Start(f.Context(), runtime.Config{Content: content, Registry: r, Store: store, Saves: saveload.Options{History: 20}})
 		require.NoError(f, err)
 		defer func() { require.NoError(f, rt.Stop(f.Context())) }()
 		use(rt, tolled)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/greenroom/greenroom/internal/world/chain"
 	"github.com/greenroom/greenroom/internal/world/driver"
 	"github.com/greenroom/greenroom/internal/world/recording"
 	"github.com/greenroom/greenroom/saveload"
@@ -53,8 +51,8 @@ func (o *savesOptions) putCommand() *cobra.Command {
 				if err := checkReplaces(head, saved.info); err != nil && !force {
 					return err
 				}
-				if isChained(key, saved.info) {
-					return o.putWorld(ctx, cmd, worldWriter{store, key, head, force}, saved.payload, maxBytes)
+				if isChained(key, saved.info) || needsUpgrade(key, saved.info, head) {
+					return o.putWorld(ctx, cmd, worldWriter{store, key, head, force}, saved, maxBytes)
 				}
 				return o.put(ctx, cmd, store, putWrite(key, head, saved, force), "saved")
 			})
@@ -118,16 +116,12 @@ func (o *savesOptions) put(ctx context.Context, cmd *cobra.Command, store savelo
 		did, write.Key, info.Revision, countOf(int(info.Size), "byte"))
 }
 
-func (o *savesOptions) putWorld(ctx context.Context, cmd *cobra.Command, w worldWriter, file []byte, maxBytes uint32) error {
-	content, err := chain.ReadFile(bytes.NewReader(file), limitsOf(maxBytes))
+func (o *savesOptions) putWorld(ctx context.Context, cmd *cobra.Command, w worldWriter, file contents, maxBytes uint32) error {
+	info, err := w.replaceWithFile(ctx, file, maxBytes)
 	if err != nil {
 		return err
 	}
-	info, err := w.replace(ctx, content, maxBytes)
-	if err != nil {
-		return err
-	}
-	return o.result(cmd, revisionJSONOf(w.key, info, ""), "saved %v as revision %d (%s)", w.key, info.Revision, countOf(len(file), "byte"))
+	return o.result(cmd, revisionJSONOf(w.key, info, ""), "saved %v as revision %d (%s)", w.key, info.Revision, countOf(len(file.payload), "byte"))
 }
 
 func (o *savesOptions) restoreCommand() *cobra.Command {
@@ -161,7 +155,7 @@ restored in its place. The result gives the tick.`,
 				if err != nil {
 					return err
 				}
-				if isChained(key, earlier.info) {
+				if isChained(key, earlier.info) || needsUpgrade(key, earlier.info, head) {
 					return o.restoreWorld(ctx, cmd, worldWriter{store, key, head, force}, earlier, maxBytes)
 				}
 				return o.put(ctx, cmd, store, putWrite(key, head, earlier, force), fmt.Sprintf("restored revision %d of", earlier.info.Revision))
@@ -254,6 +248,10 @@ func (o *savesOptions) erase(ctx context.Context, cmd *cobra.Command, store save
 		if err != nil {
 			return err
 		}
+	}
+	if profile, err := headOf(ctx, store, driver.ProfileKey(user)); err == nil && profile.Holder != "" {
+		notice(cmd, "the user's profile is claimed. If they are in a world, that world will restart from its last checkpoint, "+
+			"and may record their name again, so run erase once more after that. Erasing from the server avoids both")
 	}
 	if !o.json && !isPostgresStore(o.store) {
 		notice(cmd, "erasing; a directory store rewrites its files, which can take a while")

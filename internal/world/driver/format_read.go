@@ -232,6 +232,15 @@ func ReadOutline(ctx context.Context, s *chain.Snapshot) (*Outline, error) {
 	return &Outline{Checkpoint: c, snapshot: s, components: a.components}, nil
 }
 
+// ReadWithoutRows is ReadOutline for a caller that will not ask for the rows of tables.
+func ReadWithoutRows(ctx context.Context, s *chain.Snapshot) (*Checkpoint, error) {
+	o, err := ReadOutline(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return o.Checkpoint, nil
+}
+
 // ReadLastWhole is ReadOutline, except that if a delta is damaged it returns the last whole checkpoint before it, and the damage.
 func ReadLastWhole(ctx context.Context, s *chain.Snapshot) (o *Outline, damage, err error) {
 	o, damage = ReadOutline(ctx, s)
@@ -246,13 +255,6 @@ func ReadLastWhole(ctx context.Context, s *chain.Snapshot) (o *Outline, damage, 
 		return nil, nil, err
 	}
 	return o, damage, nil
-}
-
-// Detach is for a checkpoint that replaces later ones which cannot be read. Its mail gets a new origin, since the numbers that
-// those have used must not be used again.
-func (c *Checkpoint) Detach(origin uint64) {
-	c.Mail.Origin = origin
-	c.Exchanges++
 }
 
 // EachTableBatch visits the batches that make up the world's tables, oldest first.

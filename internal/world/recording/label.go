@@ -36,6 +36,12 @@ func IsKey(key saveload.Key) bool {
 	return key.Space == saveload.SpaceWorlds && strings.HasPrefix(key.Name, keyPrefix)
 }
 
+// WorldOf returns whose recording a key holds a part of.
+func WorldOf(key saveload.Key) string {
+	world, _, _ := strings.Cut(strings.TrimPrefix(key.Name, keyPrefix), nameEnd)
+	return world
+}
+
 // Content says what a segment holds. The numbers are part of the stored format.
 type Content uint8
 
