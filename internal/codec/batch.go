@@ -67,23 +67,29 @@ func rowShapes[K, V any]() (key, row *root, err error) {
 }
 
 // ReadBatch calls deleted for each deleted key of b, and then put for each row. The row's memory is put's to keep.
-func ReadBatch[K, V any](b RowBatch, deleted func(K), put func(K, *V)) error {
+//
+// It reports whether any key is outdated, which means that it would now be saved as other bytes than b has for it. If normal
+// is not nil, it gives the form in which a key would be saved, as [Keys.Normal] does.
+func ReadBatch[K, V any](b RowBatch, normal func(K) K, deleted func(K), put func(K, *V)) (outdated bool, err error) {
 	keyShape, rowShape, err := rowShapes[K, V]()
 	if err != nil {
-		return err
+		return false, err
 	}
 	rows, keys, err := b.open()
 	if err != nil {
-		return err
+		return false, err
 	}
+	checker := newKeyChecker(keyShape, normal)
 	key, row := new(K), new(V)
 	keyValue, rowValue := reflect.ValueOf(key).Elem(), reflect.ValueOf(row).Elem()
 	d := decoder{reader: keys.reader}
 	for range keys.count {
+		start := d.at
 		keyValue.SetZero()
 		if err := d.value(keyShape.shape, keyValue); err != nil {
-			return err.under("table[key]")
+			return false, err.under("table[key]")
 		}
+		outdated = outdated || checker.applies(d.data[start]) && checker.isOutdated(key, d.data[start:])
 		deleted(*key)
 	}
 	d = decoder{reader: rows.reader}
@@ -93,12 +99,13 @@ func ReadBatch[K, V any](b RowBatch, deleted func(K), put func(K, *V)) error {
 		if !hasLayouts || !keyShape.layout.load(&d.reader, unsafe.Pointer(key)) || !rowShape.layout.load(&d.reader, unsafe.Pointer(row)) {
 			d.at = start
 			if err := d.pair(keyShape.shape, rowShape.shape, keyValue, rowValue); err != nil {
-				return err.under("table")
+				return false, err.under("table")
 			}
 		}
+		outdated = outdated || checker.applies(d.data[start]) && checker.isOutdated(key, d.data[start:])
 		put(*key, row)
 	}
-	return nil
+	return outdated, nil
 }
 
 // BatchWriter encodes rows and deleted keys, and yields a batch whenever it has enough of them.
@@ -174,7 +181,8 @@ func withHead(major byte, count int, items []byte) []byte {
 }
 
 // Splice returns data with the map at path, which is that of a TableField, replaced by the result of applying the
-// batches to it in order. It needs no Go type, and gives the bytes that Marshal would.
+// batches to it in order. It needs no Go type, and gives the bytes that Marshal would. It matches keys by their bytes, so
+// all the batches must encode them in the same way: see [Table.HasOutdatedKeys].
 func Splice(data []byte, path string, batches []RowBatch) ([]byte, error) {
 	start, end, err := findTable(data, path)
 	if err != nil {

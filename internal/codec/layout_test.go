@@ -69,7 +69,8 @@ func TestABatchOfFlatRowsHasTheBytesOfAMap(t *testing.T) {
 
 func readRows[K comparable, V any](put []byte) (map[K]V, error) {
 	rows := map[K]V{}
-	return rows, codec.ReadBatch(codec.RowBatch{Put: put}, nil, func(key K, row *V) { rows[key] = *row })
+	_, err := codec.ReadBatch(codec.RowBatch{Put: put}, nil, nil, func(key K, row *V) { rows[key] = *row })
+	return rows, err
 }
 
 type oneField[T any] struct{ A T }

@@ -17,6 +17,9 @@ type Table interface {
 	Freeze() Rows
 	// Load applies a batch. Deleting an absent key is no error. After an error, part of the batch may be applied.
 	Load(RowBatch) error
+	// HasOutdatedKeys reports whether Load has read a key that would now be saved as other bytes. If so, no changes may be
+	// stored on top of the batches that were loaded, since Splice would take the two encodings for two keys.
+	HasOutdatedKeys() bool
 	// Adopt replaces the table by a cheap copy of what Freeze returned for a table of the same type. Many tables may
 	// adopt one view, on different goroutines. Earlier cursors do not watch the copy.
 	Adopt(Rows)

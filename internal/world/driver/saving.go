@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"hash/maphash"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/save/buffers"
@@ -69,7 +70,8 @@ func fingerprintOf(saved Saved) fingerprint {
 }
 
 // generation identifies, by its address, the stored rows that a component's changes build on. A component keeps its generation
-// when it goes from dormant to live and back, unless it is migrated or its cursors lose track of its changes.
+// when it goes from dormant to live and back, unless it is migrated, its stored keys are outdated, or its cursors lose track of
+// its changes.
 type generation struct{ _ byte }
 
 // encode leaves it to clone to find the memory for fields without rows.
@@ -144,7 +146,7 @@ func (c *instance) tablesChanged() bool {
 // restore loads a saved state, and reports whether the component now is exactly what is stored, so that changes can build on that.
 func (c *instance) restore(saved Saved) (asStored bool, err error) {
 	if saved.Version == c.kind.Version && codec.HasTables(c.kind.GoType) && saved.loadTables(c.value) {
-		return true, nil
+		return !slices.ContainsFunc(codec.Tables(c.value), func(f codec.TableField) bool { return f.Table.HasOutdatedKeys() }), nil
 	}
 	return !codec.HasTables(c.kind.GoType) && len(saved.Tables) == 0, c.kind.decode(saved, c.value)
 }

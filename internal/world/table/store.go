@@ -50,6 +50,8 @@ type store[K comparable, V any] struct {
 	cursors []*cursor[K, V]
 	walks   walks
 	meter   *meter[K, V] // nil unless the table is being measured
+
+	outdatedKeys bool // see HasOutdatedKeys
 }
 
 // find returns nil if there is no such row. The store may be nil.

@@ -211,13 +211,14 @@ func (t *Table[K, V]) Load(batch codec.RowBatch) error {
 		written []slot
 	)
 	rows := loader[K, V]{store: s}
-	err := codec.ReadBatch(batch,
+	outdated, err := codec.ReadBatch(batch, s.rules.Normal,
 		func(key K) {
 			t.Delete(key)
 			deleted = append(deleted, key)
 		},
 		func(key K, value *V) { written = append(written, rows.put(key, value)) })
 	rows.finish()
+	s.outdatedKeys = s.outdatedKeys || outdated
 	if err != nil {
 		return err
 	}
@@ -231,3 +232,6 @@ func (t *Table[K, V]) Load(batch codec.RowBatch) error {
 	}
 	return nil
 }
+
+// HasOutdatedKeys reports whether Load has read a key that would now be saved as other bytes.
+func (t *Table[K, V]) HasOutdatedKeys() bool { return t.store != nil && t.store.outdatedKeys }
