@@ -27,6 +27,9 @@ import (
 //	Changed() bool              asked at each checkpoint; false reuses the bytes from the last one, even for a Durable command;
 //	                            changes to a [Table] are saved regardless
 //	Snapshot() *T               a copy that the world will not change, to be encoded in the background
+//
+// Changed and Snapshot need not mention tables. If T can hold a [Table] that is saved whole with its other fields, such as one in
+// an array or behind a pointer, neither method is called, and each checkpoint encodes the component.
 func Component[T any](r *Registry, name string, options ...ComponentOption) {
 	addComponent[T](r, name, driver.ScopeWorld, worldHooks[T], options)
 }

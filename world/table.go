@@ -11,8 +11,8 @@ import (
 // cost as much as the rows that changed, however many there are. The zero value is an empty table.
 //
 // A table is saved exactly as a map[K]V is, so a field can change from one to the other with no migration. In a
-// command, a reply, an event or a slot, and behind a pointer, in a slice, in a map or in a row, it is copied and saved
-// whole. Assigning a table does not copy its rows, so keep each table in one place, and pass a pointer to it.
+// command, a reply, an event or a slot, behind a pointer, and in an array, a slice, a map or a row, it is copied and
+// saved whole. Assigning a table does not copy its rows, so keep each table in one place, and pass a pointer to it.
 //
 // Rows are values. If V holds slices, maps or pointers, then Get and All return deep copies and Set stores one, so the
 // only way to change a row in place is through Edit or EditAll.

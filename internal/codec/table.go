@@ -94,7 +94,7 @@ type TableField struct {
 }
 
 // Tables returns the tables that are reached from *pointer through saved struct fields alone, in the order of the
-// fields. A table behind a pointer, in a slice, in a map or in a row is saved whole with its holder.
+// fields. A table behind a pointer, or in an array, a slice, a map or a row, is saved whole with its holder.
 func Tables(pointer any) []TableField {
 	value := reflect.ValueOf(pointer)
 	if value.Kind() != reflect.Pointer || value.IsNil() {

@@ -41,6 +41,10 @@ func (r *Registry) Compile() (*Game, error) {
 	for i, c := range r.components {
 		components[i], g.components[c.Name] = &c, &c
 		g.hasTables = g.hasTables || codec.HasTables(c.GoType)
+		if codec.HasUntrackedTables(c.GoType) {
+			// These hooks need not mention tables, so only encoding the component itself is sure to save such a table's rows.
+			c.Hooks.Changed, c.Hooks.Snapshot = nil, nil
+		}
 	}
 	mistakes := append(slices.Clone(r.mistakes), rank(components)...)
 	for _, c := range r.commands {
