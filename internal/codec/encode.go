@@ -227,7 +227,7 @@ func (e *encoder) sortedMap(s *shape, v reflect.Value) *pathError {
 		}
 		e.entries = append(e.entries, at)
 	}
-	return e.sortEntries(start, first)
+	return e.sortEntries(s, start, first)
 }
 
 // mapInOrder sorts the keys before it writes anything, since shared values are numbered as they are written.
@@ -240,7 +240,7 @@ func (e *encoder) mapInOrder(s *shape, v reflect.Value) *pathError {
 		}
 		e.entries = append(e.entries, at)
 	}
-	return e.sortEntries(start, first) // which still finds keys that are saved alike
+	return e.sortEntries(s, start, first) // which still finds keys that are saved alike
 }
 
 // table writes the same bytes as sortedMap does for a map with the same rows, unless pointers in them are shared.
@@ -260,7 +260,7 @@ func (e *encoder) table(s *shape, v reflect.Value) *pathError {
 	if err != nil {
 		return err
 	}
-	return e.sortEntries(start, first)
+	return e.sortEntries(s, start, first)
 }
 
 func (e *encoder) row(s *shape, v reflect.Value) *pathError {
@@ -283,7 +283,7 @@ func (e *encoder) pair(keyShape, elemShape *shape, key, elem reflect.Value, writ
 }
 
 // sortEntries takes the entries from first on, and rewrites the output from start on in the order of their keys' bytes.
-func (e *encoder) sortEntries(start, first int) *pathError {
+func (e *encoder) sortEntries(s *shape, start, first int) *pathError {
 	entries := e.entries[first:]
 	e.entries = e.entries[:first]
 	if len(entries) <= 1 {
@@ -294,10 +294,19 @@ func (e *encoder) sortEntries(start, first int) *pathError {
 	e.scratch = e.scratch[:0]
 	for i, at := range entries {
 		if i > 0 && compare(entries[i-1], at) == 0 {
-			return failure("two keys are both saved as %s", showItem(e.out[at.start:at.keyEnd]))
+			return keysSavedAlike(s, e.out[at.start:at.keyEnd])
 		}
 		e.scratch = append(e.scratch, e.out[at.start:at.end]...)
 	}
 	copy(e.out[start:], e.scratch)
 	return nil
+}
+
+// keysSavedAlike is the error for a map or a table, of shape s, in which two keys have the same bytes.
+func keysSavedAlike(s *shape, key []byte) *pathError {
+	if s.storage != nil || !keyHoldsTime(s.key) {
+		return failure("two keys are both saved as %s", showItem(key))
+	}
+	return failure("two keys are both saved as %s; a map tells equal times apart by their *Location and their monotonic clock, "+
+		"which a load does not keep, so use t.UTC() or t.Unix() as the key, or use a world.Table", showItem(key))
 }

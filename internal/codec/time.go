@@ -3,6 +3,8 @@ package codec
 import (
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 )
@@ -65,6 +67,9 @@ var zones sync.Map // a name to its func() (*time.Location, error)
 
 // loadZone reads each zone from the disk once.
 func loadZone(name string) (*time.Location, error) {
+	if name == "Local" {
+		return time.Local, nil // a program may assign to it, so it is not remembered
+	}
 	load, ok := zones.Load(name)
 	if !ok {
 		load, _ = zones.LoadOrStore(name, sync.OnceValues(func() (*time.Location, error) { return time.LoadLocation(name) }))
@@ -112,4 +117,12 @@ func readInstant(r reader, t *time.Time) error {
 		return err
 	}
 	return errors.New("the save holds a tagged value that is not a time")
+}
+
+// keyHoldsTime reports whether a key is a time, or an array or a struct with one in it.
+func keyHoldsTime(s *shape) bool {
+	if s.kind == reflect.Array && s.elem != nil {
+		return keyHoldsTime(s.elem)
+	}
+	return s.typ == timeType || slices.ContainsFunc(s.fields, func(f field) bool { return keyHoldsTime(f.shape) })
 }
