@@ -115,6 +115,10 @@ func (s *gameState) Receive(c *engine.Context, message any) {
 		s.mail.checked(m)
 	case mailDue:
 		s.mail.due()
+	case receiverFound:
+		s.mail.greeter.found(m)
+	case greetingOver:
+		s.mail.greeter.over(m)
 	case lettersAnswered:
 		s.mail.answered(m)
 	case alarmDue:

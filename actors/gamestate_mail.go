@@ -17,6 +17,7 @@ import (
 type mailer struct {
 	state   *gameState
 	outbox  outbox.Outbox
+	greeter greeter
 	timer   *engine.Timer
 	deleted map[string]time.Time // since when each receiver with doubted letters has been gone
 	flushes []*messages.Flush
@@ -25,7 +26,7 @@ type mailer struct {
 type (
 	mailDue      struct{}
 	flushOverdue struct{}
-	// claimChecked comes before each retry. A world that has been taken over must not send what its successor may take back.
+	// claimChecked comes before each retry, so that a world which has been taken over does not go on trying.
 	claimChecked struct {
 		world *driver.World
 		head  saveload.Head
@@ -44,6 +45,7 @@ type (
 
 func (m *mailer) begin(c *driver.Checkpoint) {
 	m.outbox.Durable, m.outbox.Inherited = c.Mail.Last, c.Mail.Last
+	m.greeter = greeter{mail: m}
 }
 
 func (m *mailer) send() {
@@ -52,12 +54,30 @@ func (m *mailer) send() {
 		return
 	}
 	for _, batch := range m.outbox.Send(s.world.Outbox()) {
-		world, delivered := s.world, driver.Delivered{To: batch.To, UpTo: batch.UpTo()}
-		s.deliver(s.link.Name, batch, engine.Answer(s.c, func(refused []uint64, err error) any {
-			delivered.Refused = refused
-			return lettersAnswered{world: world, Delivered: delivered, err: err}
-		}))
+		if m.greeter.mustGreet(batch) {
+			m.greeter.greet(batch.To)
+		} else {
+			m.deliver(batch)
+		}
 	}
+}
+
+func (m *mailer) deliver(batch outbox.Batch) {
+	s := m.state
+	world, delivered := s.world, driver.Delivered{To: batch.To, UpTo: batch.UpTo()}
+	s.deliver(s.link.Name, batch, engine.Answer(s.c, func(refused []uint64, err error) any {
+		delivered.Refused = refused
+		return lettersAnswered{world: world, Delivered: delivered, err: err}
+	}))
+}
+
+// goesOn reports whether the mail to a receiver may take its next step. If the world has only stopped serving, it waits for a retry.
+func (m *mailer) goesOn(world *driver.World, to string) bool {
+	s := m.state
+	if world == s.world && s.phase.Alive() && !s.phase.Serves() {
+		m.outbox.Failed(to)
+	}
+	return world == s.world && s.phase.Serves()
 }
 
 func (m *mailer) retry() {
@@ -79,11 +99,18 @@ func (m *mailer) checked(claim claimChecked) {
 	case claim.world != s.world || !s.phase.Serves():
 	case claim.err != nil:
 		m.timer = s.c.After(m.outbox.Postpone(), mailDue{})
-	case claim.head.Epoch != s.saver.epoch || claim.head.Holder == "":
-		s.lives.breakLife(fmt.Errorf("%w: %w", worlderr.ErrLost, saveload.ErrFenced))
-	default:
+	case m.holdsClaim(claim.head):
 		m.retry()
 	}
+}
+
+// holdsClaim ends the life if the world's head shows that it has been taken over.
+func (m *mailer) holdsClaim(head saveload.Head) bool {
+	holds := head.Epoch == m.state.saver.epoch && head.Holder != ""
+	if !holds {
+		m.state.lives.breakLife(fmt.Errorf("%w: %w", worlderr.ErrLost, saveload.ErrFenced))
+	}
+	return holds
 }
 
 func (m *mailer) answered(answer lettersAnswered) {
@@ -99,6 +126,8 @@ func (m *mailer) answered(answer lettersAnswered) {
 	switch {
 	case !s.phase.Serves():
 		m.outbox.Failed(answer.To) // the state is being saved for the last time, and must not change
+	case answer.err == nil && answer.UpTo == 0 && !m.greeter.knows(answer.To):
+		m.greeter.checkClaim(answer.To)
 	case answer.err == nil:
 		m.confirmed(answer.Delivered)
 	case untouched && missing && answer.receiver == nil:

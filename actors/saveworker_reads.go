@@ -64,6 +64,10 @@ func (w *saveWorker) onStat(m *messages.Stat) {
 		return
 	}
 	read := w.newRead(m)
+	if m.AtOnce {
+		w.serve(read)
+		return
+	}
 	w.apply(w.ledger.Read(read, m.Key, read.Accepted), nil)
 }
 

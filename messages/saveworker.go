@@ -59,6 +59,8 @@ type Loaded = saveload.Loaded[[]byte]
 type Stat struct {
 	Key   saveload.Key
 	Reply *engine.Promise[saveload.Head]
+	// AtOnce reads the head without waiting for the slot's writes that are under way.
+	AtOnce bool
 }
 
 // List asks SaveWorker for a page of one key space.

@@ -1,9 +1,11 @@
 package runtime_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -292,4 +294,41 @@ func TestALetterDoesNotStartAClockThatWasStopped(t *testing.T) {
 			assert.Positive(l, l.view(to).Tick)
 		})
 	}
+}
+
+// lateReplyStore keeps the answer to a commit back while its gate is shut.
+type lateReplyStore struct {
+	saveload.Store
+	gate atomic.Pointer[chan struct{}]
+}
+
+func (s *lateReplyStore) Commit(ctx context.Context, txns []saveload.Txn) []saveload.Outcome {
+	outcomes := s.Store.Commit(ctx, txns)
+	if gate := s.gate.Swap(nil); gate != nil {
+		<-*gate
+	}
+	return outcomes
+}
+
+func TestAWorldThatHasBeenTakenOverDoesNotSendWhatItsSuccessorHasParked(t *testing.T) {
+	inLab(t, func(l *lab) {
+		store, gate := &lateReplyStore{Store: l.store}, make(chan struct{})
+		first, second := l.start(func(c *runtime.Config) { c.Store = store }), l.start()
+		from := l.open(first, "from", runtime.Stepped)
+		l.save(from)
+		store.gate.Store(&gate)
+		l.post(from, "to", 5)
+		synctest.Wait()
+
+		l.save(l.open(second, "from", runtime.Stepped))
+		synctest.Wait()
+		to := l.open(second, "to", runtime.Stepped)
+		require.NoError(l, to.Close(l.ctx))
+		close(gate)
+		synctest.Wait()
+		_ = first.Stop(l.ctx) // it has lost the world
+
+		time.Sleep(time.Minute)
+		assert.Equal(l, vaultItems+5, l.view(l.open(second, "to")).Items)
+	})
 }

@@ -102,6 +102,9 @@ func (o *Outbox) Doubt(to string, upTo uint64) {
 // Doubted returns the number up to which a receiver may have applied its letters. Only later ones can be taken back.
 func (o *Outbox) Doubted(to string) uint64 { return max(o.Inherited, o.doubted[to]) }
 
+// Greeted says that a batch was held back until its receiver had been looked at, and can now be made anew.
+func (o *Outbox) Greeted(to string) { delete(o.receivers, to) }
+
 // Confirmed says that a receiver has made its batch durable.
 func (o *Outbox) Confirmed(to string) {
 	delete(o.receivers, to)
