@@ -32,7 +32,7 @@ func (v *mirroredView) bind(as goTypes) (View, error) {
 	if bound, known := v.bindings[as]; known {
 		return bound, nil
 	}
-	bound, err := NewView(v.Name, as.key, as.row)
+	bound, err := viewOf(v.Name, as.key, as.row)
 	switch {
 	case err != nil:
 	case v.Key == nil && as.key != nil:

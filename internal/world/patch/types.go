@@ -81,7 +81,19 @@ type Field struct {
 const maxFields = 64
 
 // NewView describes a view whose keys and rows have these Go types. A view of one value has no key type.
-func NewView(name string, key, row reflect.Type) (v View, err error) {
+func NewView(name string, key, row reflect.Type) (View, error) {
+	v, err := viewOf(name, key, row)
+	if err == nil && key != nil {
+		err = v.Key.checkMasks(key, key.String())
+	}
+	if err == nil {
+		err = v.Row.checkMasks(row, row.String())
+	}
+	return v, err
+}
+
+// viewOf is [NewView] for types that a mirror is read into. They send nothing, so they may mask what they like.
+func viewOf(name string, key, row reflect.Type) (v View, err error) {
 	v.Name = name
 	if key != nil {
 		v.Key, err = typeOf(key, key.String(), nil)
