@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/text/names"
 	"github.com/greenroom/greenroom/internal/text/suggest"
 )
@@ -91,7 +92,21 @@ func Find[V any, K comparable](m *Mirror, name string, key K) (value V, found bo
 	if err != nil {
 		return value, false, err
 	}
-	return decodeRow[V](bound.Row, v.rows[string(bound.Key.append(nil, reflect.ValueOf(&key).Elem()))])
+	rowOf := func(key K) *Row { return v.rows[string(bound.Key.append(nil, reflect.ValueOf(&key).Elem()))] }
+	row := rowOf(key)
+	if row == nil {
+		row = rowOf(normalKey(key))
+	}
+	return decodeRow[V](bound.Row, row)
+}
+
+// normalKey returns a key in the form in which a table keeps it, such as a time in UTC. A key that no table can have stays as it is.
+func normalKey[K comparable](key K) K {
+	keys, err := codec.KeysOf[K]()
+	if err != nil || keys.Normal == nil {
+		return key
+	}
+	return keys.Normal(key)
 }
 
 // Value returns a copy of the value of a view that has no rows.
