@@ -57,7 +57,7 @@ func collect(t reflect.Type, parent Field, outer []reflect.Type) (fields []Field
 		case f.Anonymous && !field.tagged && inner.Kind() == reflect.Struct:
 			field.BehindPointer = field.BehindPointer || inner != f.Type
 			fields = append(fields, collect(inner, field, append(outer, t))...)
-		case f.IsExported():
+		case f.IsExported() || f.Anonymous && inner.Kind() == reflect.Struct:
 			fields = append(fields, field)
 		}
 	}

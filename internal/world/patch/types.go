@@ -187,6 +187,11 @@ func structOf(t reflect.Type, path string, outer []reflect.Type) (*Type, error) 
 		if err != nil {
 			return nil, err
 		}
+		// Reflection can set the exported fields of an embedded struct that is not exported. It cannot set that field as a whole,
+		// as a pointer needs, or call its methods.
+		if !t.FieldByIndex(f.Index).IsExported() && fieldType.Kind != Struct {
+			return nil, fmt.Errorf("%s cannot be shown: it embeds %v, which is not exported; give that field an exported name", path, f.Type)
+		}
 		described.Fields = append(described.Fields, Field{Name: f.Name, Type: fieldType, index: f.Index})
 	}
 	if len(described.Fields) == 0 && t.Size() > 0 {
