@@ -265,6 +265,7 @@ func (c *Client) receive(ws *websocket.Conn, m *serverMessage[json.RawMessage]) 
 	case typeGap:
 		notify(c.options.OnEvent, Event{Gap: m.Cause, Tick: m.Tick})
 	case typeTravel:
+		c.session = cmp.Or(m.Session, c.session)
 		c.place(c.User(), m.World)
 		notify(c.options.OnEvent, Event{Traveled: m.World})
 	case typeExperience:

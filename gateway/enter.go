@@ -84,7 +84,7 @@ func (c *connection) awaitHello() (clientMessage, *Error) {
 // join seats the player. The client sees the world's load meanwhile.
 func (c *connection) join(login Login, s session, resumed bool) error {
 	g := c.gateway
-	w, err := c.openWorld(login, resumed)
+	w, err := c.openWorld(login, s, resumed)
 	if err != nil {
 		return err
 	}
@@ -94,25 +94,59 @@ func (c *connection) join(login Login, s session, resumed bool) error {
 	if err != nil {
 		return err
 	}
-	seat := &seat{conn: c, player: player}
+	seat := &seat{conn: c, player: player, session: s}
 	c.onGone(seat.drop)
 	c.onGone(events.Close)
-	return seat.start(s, events)
+	if !resumed {
+		seat.session.earlierWorld = c.markLastWorld(login.User)
+	}
+	return seat.start(events)
+}
+
+// markLastWorld follows the join, because the world that had the player before has saved their profile by then. If the profile
+// cannot be read, the player still plays, and the session has no mark.
+func (c *connection) markLastWorld(user string) string {
+	where, err := c.gateway.rt.LocatePlayer(c.ctx, user)
+	if err != nil {
+		c.gateway.log.Debug("a player's last world could not be read", "user", user, "error", err)
+	}
+	if where.Last == "" {
+		return ""
+	}
+	return nameMark(where.Last)
 }
 
 // openWorld takes a resumed session to the world that its player has traveled to, for as long as that exists.
-func (c *connection) openWorld(login Login, resumed bool) (*runtime.World, error) {
+func (c *connection) openWorld(login Login, s session, resumed bool) (*runtime.World, error) {
 	rt := c.gateway.rt
 	if resumed {
-		where, err := rt.LocatePlayer(c.ctx, login.User)
+		name, err := c.locate(login, s)
 		if err != nil {
 			return nil, err
 		}
-		if name := cmp.Or(where.World, where.Last); name != "" && name != login.World {
+		if name != "" && name != login.World {
 			if w, err := rt.Open(c.ctx, name, "", runtime.ResumeOnly()); !errors.Is(err, saveload.ErrNotFound) {
 				return w, err
 			}
 		}
 	}
 	return rt.OpenAsync(c.ctx, login.World, login.URL, login.WorldOptions...)
+}
+
+// locate returns the world in which a resumed session left off, or nothing if it is for Login to say.
+//
+// A profile never names an ephemeral world as its last. After a login to one, it still names the world from before the session,
+// where the session must not go. A login to a stored world replaces that name, so if the name is there again, the player has
+// traveled back.
+func (c *connection) locate(login Login, s session) (string, error) {
+	rt := c.gateway.rt
+	where, err := rt.LocatePlayer(c.ctx, login.User)
+	if err != nil || where.World != "" || nameMark(where.Last) != s.earlierWorld {
+		return cmp.Or(where.World, where.Last), err
+	}
+	_, err = rt.Revisions(c.ctx, login.World)
+	if errors.Is(err, saveload.ErrNotFound) {
+		return "", nil
+	}
+	return where.Last, err
 }

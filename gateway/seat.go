@@ -15,11 +15,12 @@ const dropWait = time.Second
 type seat struct {
 	conn    *connection
 	player  *runtime.Player
+	session session // after the welcome, only the sender of events uses it
 	leaving atomic.Bool
 }
 
 // start welcomes the client, and then sends it events and patches until the connection ends.
-func (s *seat) start(session session, events *runtime.Subscription) error {
+func (s *seat) start(events *runtime.Subscription) error {
 	c, limits := s.conn, s.conn.gateway.cfg.Limits
 	view, err := runtime.OpenView(c.ctx, s.player)
 	if err != nil {
@@ -27,9 +28,11 @@ func (s *seat) start(session session, events *runtime.Subscription) error {
 	}
 	c.onGone(view.Close)
 	c.seat.Store(s)
+	world := s.player.World().Name()
+	s.session.arriveIn(world)
 	welcomed := make(chan struct{})
 	c.outbox.add(unsent{written: func() { close(welcomed) }, message: outgoing{
-		Type: typeWelcome, Session: session.token, User: s.player.User(), World: s.player.World().Name(),
+		Type: typeWelcome, Session: s.session.fullToken(), User: s.player.User(), World: world,
 		Limits: &statedLimits{
 			MessageBytes: limits.MessageBytes, Depth: limits.Depth, Rate: limits.Rate, Pending: limits.Pending, SilenceMS: limits.Silence.Milliseconds(),
 		},
@@ -68,7 +71,11 @@ func (s *seat) sendEvent(event *runtime.Event) {
 	case event.Reset != nil:
 		c.write(outgoing{Type: typeGap, Cause: gapRestart, Tick: event.Tick})
 	case event.Traveled != "":
-		c.write(outgoing{Type: typeTravel, World: event.Traveled})
+		travel := outgoing{Type: typeTravel, World: event.Traveled}
+		if s.session.arriveIn(event.Traveled) {
+			travel.Session = s.session.fullToken()
+		}
+		c.write(travel)
 		c.gateway.experiences.follow(c, s.player.World())
 	case event.Name != "":
 		c.write(outgoing{Type: typeEvent, Name: event.Name, Value: event.Value, Tick: event.Tick})

@@ -1,7 +1,12 @@
 package gateway_test
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -80,4 +85,83 @@ func TestASessionWhoseWorldIsDeletedResumesWhereTheLoginSays(t *testing.T) {
 	w = s.open("user=ana")
 	w.send(hello(welcome.Session, 2))
 	assert.Contains(t, w.await("welcome").text, `"world":"town"`)
+}
+
+// serveMatch has an ephemeral world "match", which ben keeps running, and a user ana who has played in town before.
+func serveMatch(t *testing.T) *server {
+	s := serveWrapped(t, func(r *runtime.Config, c *gateway.Config) {
+		r.Timeouts.Grace = time.Millisecond
+		c.Login = func(r *http.Request) (gateway.Login, error) {
+			login, err := logIn(r)
+			if login.World == "match" {
+				login.WorldOptions = []runtime.WorldOption{runtime.Ephemeral()}
+			}
+			return login, err
+		}
+	})
+	s.join("ana").earn()
+	_, err := s.dial("user=ben&world=match")
+	require.NoError(t, err)
+	return s
+}
+
+// resumesPastTheGrace breaks ana's socket, waits until no world has her, and resumes.
+func (w *wire) resumesPastTheGrace(query, session string) (world string) {
+	s := w.s
+	_ = w.ws.CloseNow()
+	s.eventually("the seat to be given up", func() bool {
+		where, err := s.rt.LocatePlayer(s.ctx, "ana")
+		return err == nil && where.World == ""
+	})
+	w = s.open(query)
+	w.send(hello(session, 2))
+	var welcome struct{ World string }
+	require.NoError(s, json.Unmarshal([]byte(w.await("welcome").text), &welcome))
+	return welcome.World
+}
+
+func TestASessionResumesOnlyInAWorldThatItHasBeenIn(t *testing.T) {
+	for name, test := range map[string]struct {
+		startsIn, journey, to, endsIn string
+		unheard                       bool
+	}{
+		"it stays in a match":                     {startsIn: "match", endsIn: "match"},
+		"it travels on from a match":              {"match", "travel", "port", "port", true},
+		"it travels back from a match":            {"match", "travel", "town", "town", false},
+		"it explores from a match":                {"match", "explore", "cave", "match", false},
+		"it stays in a world that lasts":          {startsIn: "port", endsIn: "port"},
+		"it travels back from a world that lasts": {"port", "travel", "town", "town", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, query := serveMatch(t), "user=ana&world="+test.startsIn
+			w := s.open(query)
+			w.send(`{"type":"hello"}`)
+			session := w.await("welcome").Session
+			if test.journey != "" {
+				w.send(fmt.Sprintf(`{"type":"ask","id":1,"name":"Do","value":{"What":%q,"With":%q}}`, test.journey, test.to))
+				if travel := w.await("travel"); !test.unheard {
+					session = cmp.Or(travel.Session, session)
+				}
+			}
+			assert.Equal(t, test.endsIn, w.resumesPastTheGrace(query, session))
+		})
+	}
+}
+
+func TestTheGoClientResumesWhereItsMatchHasTakenIt(t *testing.T) {
+	s := serveMatch(t)
+	ana, err := s.dial("user=ana&world=match")
+	require.NoError(t, err)
+	restart := func() {
+		s.stop()
+		s.start()
+		s.network.cut()
+		ana.earn()
+	}
+	restart()
+	require.Equal(t, "match", ana.World())
+	require.NoError(t, ana.do("travel", "town"))
+	ana.arrivesIn("town")
+	restart()
+	assert.Equal(t, "town", ana.World())
 }

@@ -19,11 +19,34 @@ type session struct {
 	token   string
 	began   int64 // in microseconds since 1970
 	attempt uint64
+	// earlierWorld is the mark of the world that the player was last in before this login. It is empty if there is no such world,
+	// and once the session has been in it.
+	earlierWorld string
+}
+
+// fullToken is what the client resumes the session with.
+func (s session) fullToken() string {
+	if s.earlierWorld == "" {
+		return s.token
+	}
+	return s.token + "." + s.earlierWorld
+}
+
+// arriveIn notes that the player is in a world, and reports whether that has changed the full token.
+func (s *session) arriveIn(world string) bool {
+	if s.earlierWorld != nameMark(world) {
+		return false
+	}
+	s.earlierWorld = ""
+	return true
 }
 
 // userMark is the part of a token that keeps one user's unanswered commands from being sent again as another's.
-func userMark(user string) string {
-	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(user))), 36)
+func userMark(user string) string { return nameMark(user) }
+
+// nameMark stands for a name in a token, which has no room for the name itself.
+func nameMark(name string) string {
+	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(name))), 36)
 }
 
 func newSession(user string, began int64) session {
@@ -33,13 +56,17 @@ func newSession(user string, began int64) session {
 func resumedSession(user string, hello clientMessage) (session, *Error) {
 	parts := strings.Split(hello.Session, ".")
 	began, err := strconv.ParseInt(parts[0], 36, 62) // so that a later one can always be counted
-	if err != nil || len(parts) != 3 || len(hello.Session) > maxNameBytes {
+	if err != nil || len(parts) < 3 || len(parts) > 4 || len(hello.Session) > maxNameBytes {
 		return session{}, refusal(codeProtocol, "the session is not one from a welcome")
 	}
 	if parts[1] != userMark(user) {
 		return session{}, refusal(codeUnauthorized, "the session is another user's")
 	}
-	return session{token: hello.Session, began: began, attempt: hello.Attempt}, nil
+	s := session{token: strings.Join(parts[:3], "."), began: began, attempt: hello.Attempt}
+	if len(parts) == 4 {
+		s.earlierWorld = parts[3]
+	}
+	return s, nil
 }
 
 func (s session) before(other session) bool {

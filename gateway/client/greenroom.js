@@ -195,6 +195,7 @@ class Session {
         this.experience = message.experience;
         return this.#tell("experience", message.experience);
       case "travel":
+        this.#token = message.session ?? this.#token;
         this.world = message.world;
         return this.#tell("travel", { world: message.world });
       case "end":

@@ -80,6 +80,32 @@ test("travel", async (t) => {
   await sees(game, "flo", 1);
 });
 
+test("a session resumes with the token that a journey has brought", async (t) => {
+  class Scripted {
+    constructor() {
+      this.hello = new Promise((resolve) => (this.send = (text) => resolve(JSON.parse(text))));
+      queueMicrotask(() => this.onopen());
+      opened(this);
+    }
+    close() {}
+  }
+  let opened;
+  const nextSocket = () => new Promise((resolve) => (opened = resolve));
+  const first = nextSocket();
+  const game = connect(gateway, { WebSocket: Scripted, firstDelay: 5 });
+  t.after(() => game.close());
+  const socket = await first;
+  await socket.hello;
+  const limits = { messageBytes: 1000, depth: 32, rate: 100, pending: 32, silenceMs: 30_000 };
+  const tell = (message) => socket.onmessage({ data: JSON.stringify(message) });
+  tell({ type: "welcome", session: "old", user: "gus", world: "match", limits });
+  tell({ type: "travel", world: "town", session: "new" });
+  tell({ type: "travel", world: "port" });
+  const second = nextSocket();
+  socket.onclose();
+  assert.equal((await (await second).hello).session, "new");
+});
+
 test("errors", async (t) => {
   const { game } = join(t, "ben");
   await assert.rejects(game.ask("Do", { What: "sell out" }), { code: "Game", registered: "SoldOut", outcome: "failed", message: "SoldOut" });
