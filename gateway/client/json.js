@@ -17,13 +17,47 @@ export function parse(text) {
 }
 
 /**
- * It throws on NaN and the infinities, which JSON.stringify would turn into null, and the gateway into 0.
+ * It throws on NaN and the infinities, which JSON.stringify would turn into null, and the gateway into 0. It writes a Map as an
+ * object, a Set as an array and bytes in base64, which is how Go reads them.
  * @param {unknown} value
  */
 export function stringify(value) {
-  const text = JSON.stringify(value, (key, item) => {
+  const text = JSON.stringify(value, function (key, item) {
     if (typeof item === "number" && !Number.isFinite(item)) throw new TypeError(`"${key}" is ${item}, which JSON cannot carry`);
-    return typeof item === "bigint" ? mark + item : item;
+    if (typeof item === "bigint" || isLargeInteger(item)) return mark + BigInt(item);
+    if (this[key] instanceof Uint8Array) return base64(this[key]); // in item, the toJSON of Node's Buffer has replaced the bytes
+    if (item instanceof ArrayBuffer) return base64(new Uint8Array(item));
+    if (item instanceof DataView) return base64(new Uint8Array(item.buffer, item.byteOffset, item.byteLength));
+    if (item instanceof Map) return objectOf(item, key);
+    if (item instanceof Set || ArrayBuffer.isView(item)) return [.../** @type {Iterable<unknown>} */ (item)];
+    return item;
   });
   return text.replace(marked, "$1");
+}
+
+/**
+ * Reports whether a number is past 2^53 and fits 64 bits. JSON.stringify would end it with zeros in place of its last digits.
+ * @param {unknown} item
+ */
+function isLargeInteger(item) {
+  return typeof item === "number" && Math.abs(item) > Number.MAX_SAFE_INTEGER && item >= -(2 ** 63) && item < 2 ** 64;
+}
+
+/** @param {Uint8Array} bytes */
+function base64(bytes) {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+/** @param {Map<any, unknown>} map @param {string} field */
+function objectOf(map, field) {
+  const object = Object.create(null); // so that "__proto__" is a key like any other
+  for (const [key, value] of map) {
+    if (typeof key !== "string" && typeof key !== "bigint" && !Number.isInteger(key)) {
+      throw new TypeError(`"${field}" is a Map with a key that is neither a string nor a whole number, which JSON cannot carry`);
+    }
+    const name = typeof key === "string" ? key : String(BigInt(key));
+    if (name in object) throw new TypeError(`"${field}" is a Map that has the key "${name}" twice`);
+    object[name] = value;
+  }
+  return object;
 }

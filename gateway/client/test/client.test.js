@@ -46,6 +46,17 @@ test("JSON keeps whole numbers exact, and strings as they are", () => {
   assert.equal(stringify(value), text);
 });
 
+test("JSON carries what a view hands out, as Go reads it", () => {
+  const maps = new Map([["__proto__", new Map([[2n ** 63n, 1], [2 ** 60, 2], [-5, 3]])]]);
+  assert.equal(stringify(maps), '{"__proto__":{"9223372036854775808":1,"1152921504606846976":2,"-5":3}}');
+  for (const key of [{}, null, true, 0.5]) assert.throws(() => stringify(new Map([[key, 1]])), /key/);
+  assert.throws(() => stringify(new Map([[1, 1], ["1", 2]])), /twice/);
+  assert.equal(stringify(new Set([1, 2n])), "[1,2]");
+  assert.equal(stringify([Uint8Array.of(0, 255, 1), Buffer.from("hi"), Uint8Array.of(7, 8).buffer, Int16Array.of(-1)]), '["AP8B","aGk=","Bwg=",[-1]]');
+  assert.throws(() => stringify(Float32Array.of(NaN)), /NaN/);
+  assert.equal(stringify([2 ** 60, -(2 ** 63), 2 ** 64, 1e30]), "[1152921504606846976,-9223372036854775808,18446744073709552000,1e+30]");
+});
+
 test("a row with a 64-bit key is found by the number that a reply has for it", () => {
   const description = JSON.stringify({ version: 1, views: [{ name: "lots", key: { kind: "uint64" }, row: { kind: "uint32" } }] });
   const [reset, tick, openGroup, view, rows, put, key, row] = [1, 0, 1, 0, 1, 2, 5, 7];
