@@ -38,7 +38,9 @@ type Login struct {
 	User string
 	// World is where a new session starts. One that resumes goes on in the world that its player has traveled to.
 	World string
-	// URL and WorldOptions are for runtime.Runtime.Open, should World not be open yet.
+	// URL and WorldOptions are for runtime.Runtime.Open, should World not be open yet. They are for no other world: one that a
+	// resumed session opens because its player has traveled there gets only runtime.Config.Worlds. So put an option that every
+	// world needs, such as runtime.ShowOnlyDurable, in runtime.Config.Worlds.
 	URL          string
 	WorldOptions []runtime.WorldOption
 	// JoinOptions are for runtime.World.Join.
