@@ -18,6 +18,8 @@ func (c *Checkpoint) Supersede(newest *Checkpoint, freshOrigin func() uint64, no
 		c.detach(freshOrigin())
 	case c.EntangledWith(newest):
 		c.Mail, c.Exchanges = newest.Mail, newest.Exchanges+1
+	default:
+		c.Mail = newest.Mail // a delivery is no exchange, so the older outbox may hold letters that have gone since
 	}
 	if c.Recorded.Keep > 0 || newest != nil && newest.Recorded.Keep > 0 {
 		c.Recorded.RolledBack = now
