@@ -19,14 +19,18 @@ import (
 func (rt *Runtime) CheckStored(ctx context.Context) ([]*saveload.Error, error) {
 	var problems []*saveload.Error
 	for _, space := range []saveload.Space{saveload.SpaceWorlds, saveload.SpaceProfiles} {
-		for listing, err := range rt.list(ctx, space, "") {
+		for listing, err := range rt.listWithRemains(ctx, space, "") {
 			if err != nil {
 				return problems, err
 			}
 			key := saveload.Key{Space: space, Slot: listing.Slot}
 			var found []error
 			err = engine.Isolate(func() (err error) {
-				found, err = rt.checkStored(ctx, key)
+				if isRemains(listing.Info) {
+					found, err = rt.checkRemains(ctx, key)
+				} else {
+					found, err = rt.checkStored(ctx, key)
+				}
 				return err
 			})
 			if ctx.Err() != nil || errors.Is(err, saveload.ErrUnavailable) || errors.Is(err, ErrStopped) {
@@ -65,6 +69,19 @@ func (rt *Runtime) checkStored(ctx context.Context, key saveload.Key) ([]error, 
 		}
 	}
 	return rt.cfg.Game.CheckCheckpoint(c), err
+}
+
+// checkRemains checks the mail that an ephemeral world has left under its key.
+func (rt *Runtime) checkRemains(ctx context.Context, key saveload.Key) ([]error, error) {
+	loaded, err := rt.stored().Load(ctx, key, 0)
+	if err != nil || !isRemains(loaded.Info) {
+		return nil, err
+	}
+	mail, err := driver.DecodeRemains(loaded.Info, loaded.Value)
+	if err != nil {
+		return nil, err
+	}
+	return rt.cfg.Game.CheckCheckpoint(&driver.Checkpoint{Mail: mail}), nil
 }
 
 // checkUser checks a profile, or an inbox.

@@ -43,6 +43,16 @@ func (rt *Runtime) stored() savecall.Worker {
 
 func (rt *Runtime) list(ctx context.Context, space saveload.Space, prefix string) iter.Seq2[saveload.Listing, error] {
 	return func(yield func(saveload.Listing, error) bool) {
+		for listing, err := range rt.listWithRemains(ctx, space, prefix) {
+			if !isRemains(listing.Info) && !yield(listing, err) {
+				return
+			}
+		}
+	}
+}
+
+func (rt *Runtime) listWithRemains(ctx context.Context, space saveload.Space, prefix string) iter.Seq2[saveload.Listing, error] {
+	return func(yield func(saveload.Listing, error) bool) {
 		query := saveload.Query{AllUsers: true, Prefix: prefix, Limit: listPage}
 		for {
 			m := &messages.List{Space: space, Query: query, Reply: engine.NewPromise[[]saveload.Listing](rt.engine, "a list")}
@@ -54,7 +64,7 @@ func (rt *Runtime) list(ctx context.Context, space saveload.Space, prefix string
 			}
 			for _, listing := range page {
 				key := saveload.Key{Space: space, Slot: listing.Slot}
-				if isRemains(listing.Info) || retention.IsSamples(key) {
+				if retention.IsSamples(key) {
 					continue
 				}
 				if chain.IsPiece(key) || !yield(listing, nil) {

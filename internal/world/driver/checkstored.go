@@ -22,6 +22,25 @@ func (g *Game) CheckCheckpoint(c *Checkpoint) (problems []error) {
 	if err := g.checkPacked(c); err != nil {
 		problems = append(problems, err)
 	}
+	return append(problems, g.unknownCommands(c)...)
+}
+
+// unknownCommands returns an error for each alarm and letter whose command this game lacks. They do not stop the world from
+// opening, but such an alarm keeps failing, and such a letter cannot be run or taken back.
+func (g *Game) unknownCommands(c *Checkpoint) (problems []error) {
+	check := func(holder string, packed Packed) {
+		if g.storedCommand(packed.Name) == nil {
+			problems = append(problems, fmt.Errorf("%w %q in %s", worlderr.ErrUnknownCommand, packed.Name, holder))
+		}
+	}
+	for _, timer := range c.Timers {
+		if timer.IsAlarm {
+			check("an alarm", timer.Command)
+		}
+	}
+	for _, letter := range c.Mail.Outbox {
+		check("a letter to "+ShowAddress(letter.Address()), letter.Command)
+	}
 	return problems
 }
 
