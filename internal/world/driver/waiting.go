@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/world/tape"
 )
@@ -33,15 +34,20 @@ func (b *Books) Waiting(inbox Inbox) (commands []Packed) {
 	return commands
 }
 
-// runWaiting runs the commands that wait for a player: arrivals that were turned back, and then the inbox. Each kind stops at
-// the first command that this world cannot run, which waits for another experience or another world.
+// runWaiting runs the commands that wait for a player: arrivals that were turned back, and then the inbox. A command that this
+// world cannot run waits for another experience or another world. The inbox stops at such a command, since it keeps its order.
 func (p *Player) runWaiting() {
 	w := p.world
 	if !p.present || w.ending {
 		return
 	}
-	for len(p.books.TurnedBack) > 0 && p.takeBack(p.books.TurnedBack[0]) {
-		w.dirty, w.mustSave, p.books.TurnedBack = true, true, p.books.TurnedBack[1:]
+	for i := 0; i < len(p.books.TurnedBack); {
+		if !p.takeBack(p.books.TurnedBack[i]) {
+			i++
+			continue
+		}
+		// A checkpoint in flight may share the list, so it is not changed in place.
+		w.dirty, w.mustSave, p.books.TurnedBack = true, true, slices.Concat(p.books.TurnedBack[:i], p.books.TurnedBack[i+1:])
 	}
 	if len(p.books.TurnedBack) == 0 {
 		p.books.TurnedBack = nil
