@@ -275,10 +275,7 @@ func (s *gameState) serve(request engine.Request) {
 	case *messages.Ring:
 		s.alarms.ring(m)
 	case *messages.Forget:
-		s.saver.writer.AskForRebase() // so that the user's rows leave the store
-		s.players.bars.Forget(m.User)
-		s.recording.flush() // so that an erasure finds all the user's entries in the store
-		s.applyDurably(driver.Forget{User: m.User}, m.Ask)
+		s.players.forget(m)
 	case *messages.Deliver:
 		s.applyDurably(driver.Receive{From: m.From, Letters: m.Letters}, m.Ask)
 	case *messages.Save:

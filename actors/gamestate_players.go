@@ -30,13 +30,17 @@ type (
 
 func (d *playerDesk) join(m *messages.Join) {
 	world := d.state.world
+	private, held := world.Private(m.User)
+	if private && m.Ticket != 0 {
+		m.Refuse(driver.ErrTakesNoTraveler)
+		return
+	}
 	if !d.roster.Has(m.User) {
 		if err := cmp.Or(d.barred(m.User, driver.Visiting), world.HasRoom(m.User, d.roster.Coming())); err != nil {
 			m.Refuse(err)
 			return
 		}
 	}
-	private, held := world.Private(m.User)
 	d.roster.Join(m, !m.Bot && (!private || !held))
 	d.carryOut()
 }
@@ -149,6 +153,18 @@ func (d *playerDesk) evictWithoutWorld(m *messages.Evict) bool {
 		return true
 	}
 	return d.roster.Evict(m, d.state.refusal != nil)
+}
+
+// forget waits for a join of the user that is under way, which would otherwise seat them afterwards.
+func (d *playerDesk) forget(m *messages.Forget) {
+	s := d.state
+	if d.roster.Forget(m.User, m) {
+		return
+	}
+	s.saver.writer.AskForRebase() // so that the user's rows leave the store
+	d.bars.Forget(m.User)
+	s.recording.flush() // so that an erasure finds all the user's entries in the store
+	s.applyDurably(driver.Forget{User: m.User}, m.Ask)
 }
 
 func (d *playerDesk) remap(m *messages.Remap) {

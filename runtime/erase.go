@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/greenroom/greenroom/internal/engine"
 	"github.com/greenroom/greenroom/internal/world/chain"
@@ -39,8 +40,7 @@ func (rt *Runtime) forgetThen(erase eraser) eraser {
 			return done
 		}
 		engine.Job("erase", done, func() (struct{}, error) {
-			forgetErr := rt.forgetEverywhere(user)
-			_, recordingsErr := rt.eraseFromRecordings(user) // before the store clears its files of what has been overwritten
+			forgetErr, recordingsErr := rt.forgetUntilFree(user)
 			if _, err := erase(user).Wait(context.Background()); err != nil {
 				return struct{}{}, err
 			}
@@ -51,6 +51,48 @@ func (rt *Runtime) forgetThen(erase eraser) eraser {
 		})
 		return done
 	}
+}
+
+// forgetRounds bounds how often an erasure has the worlds forget a user who keeps joining them.
+const forgetRounds = 4
+
+// forgetUntilFree takes a user out of the open worlds and the recordings. The user may join a world that has already answered, so
+// it starts again while a world holds their profile.
+func (rt *Runtime) forgetUntilFree(user string) (forgetErr, recordingsErr error) {
+	for round := 1; ; round++ {
+		forgetErr = rt.forgetEverywhere(user)
+		_, recordingsErr = rt.eraseFromRecordings(user) // before the store clears its files of what has been overwritten
+		if forgetErr != nil {
+			return forgetErr, recordingsErr
+		}
+		world, held := rt.profileHolder(user)
+		if !held {
+			return nil, recordingsErr
+		}
+		if round == forgetRounds {
+			return about(world, errors.New("the user keeps joining")), recordingsErr
+		}
+	}
+}
+
+// profileHolder returns the world that has claimed a user's profile, if that world says that it holds it. A claim that a crash has
+// left does not count, and neither does one that cannot be checked, which must not hold the erasure up.
+func (rt *Runtime) profileHolder(user string) (world string, held bool) {
+	ctx, cancel := rt.engine.WithTimeout(context.Background(), rt.cfg.LoadTimeout)
+	defer cancel()
+	head, err := rt.stored().Stat(ctx, driver.ProfileKey(user))
+	if err != nil || head.Holder == "" {
+		return "", false
+	}
+	node, world, _ := strings.Cut(head.Holder, " ")
+	if node == rt.cfg.Node {
+		held, err = call(ctx, rt, rt.tree.GameInstance, "a world to say whether it holds a profile", func(ask messages.Ask[bool]) any {
+			return &messages.Probe{Ask: ask, World: world, User: user}
+		})
+	} else {
+		held, err = rt.holds(ctx, node, world, user)
+	}
+	return world, held && err == nil
 }
 
 func (rt *Runtime) eraseFromRecordings(user string) (found bool, err error) {

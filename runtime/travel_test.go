@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -294,5 +295,67 @@ func TestOrCreateEphemeralResumesAStoredWorld(t *testing.T) {
 		assert.NotContains(t, r.log.String(), "a world failed")
 		r.close(ana.World())
 		assert.Equal(t, 5, r.hall(r.open(rt, "port")).Gold, "it is still a world that is stored")
+	})
+}
+
+func TestATravelerIsTurnedBackWhereTheirProfileWouldBePrivate(t *testing.T) {
+	fork := func(r *realm, rt *runtime.Runtime) *runtime.World {
+		require.NoError(r, rt.Fork(r.ctx, "town", "trial", runtime.ForkOptions{}))
+		return r.open(rt, "trial")
+	}
+	for name, prepare := range map[string]func(*realm, *runtime.Runtime){
+		"a fork":                        func(r *realm, rt *runtime.Runtime) { fork(r, rt) },
+		"a fork that the user is in":    func(r *realm, rt *runtime.Runtime) { r.join(fork(r, rt), "ana") },
+		"a fork that the user has left": func(r *realm, rt *runtime.Runtime) { require.NoError(r, r.join(fork(r, rt), "ana").Leave(r.ctx)) },
+		"the host's bot has the name":   func(r *realm, rt *runtime.Runtime) { r.join(r.open(rt, "trial"), "ana", runtime.AsBot()) },
+		"a restored bot has the name": func(r *realm, rt *runtime.Runtime) {
+			trial := r.open(rt, "trial")
+			r.join(trial, "ana", runtime.AsBot())
+			r.close(trial)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inRealm(t, func(r *realm) {
+				rt := r.start()
+				town := r.open(rt, "town")
+				r.save(town)
+				prepare(r, rt)
+				ana := r.join(town, "ana")
+				r.sail(ana, Sail{To: "trial", Landing: Landing{Fare: 3}})
+
+				ctx, cancel := context.WithTimeout(r.ctx, time.Second)
+				defer cancel()
+				pocket, err := runtime.Ask[Pocket](ctx, ana, ReadPocket{})
+				require.NoError(r, err)
+				assert.Zero(r, pocket.Gold)
+				require.Len(r, pocket.Log, 1)
+				assert.Contains(r, pocket.Log[0], "turned back in town")
+				assert.Contains(r, pocket.Log[0], runtime.ErrRefused.Error())
+			})
+		})
+	}
+}
+
+func TestATurnedBackArrivalThatMustWaitHoldsUpNoOther(t *testing.T) {
+	type Ferry struct{}
+	withFerry := func(c *runtime.Config) {
+		world.Handle(c.Registry, "Ferry", func(*Pocket, *world.Player, Ferry) (struct{}, error) { return struct{}{}, nil },
+			world.OnTurnedBack(func(pocket *Pocket, _ *world.Player, _ Ferry, _ error) { pocket.Log = append(pocket.Log, "no ferry") }))
+	}
+	inRealm(t, func(r *realm) {
+		rt := r.start(withFerry)
+		town := r.open(rt, "town")
+		require.NoError(t, r.join(town, "ana").Drop(r.ctx))
+		r.do(town, func(_ *Hall, w *world.World) { assert.NoError(t, world.Travel(w.Player("ana"), "nowhere", Ferry{})) })
+		require.NoError(t, rt.Stop(r.ctx))
+
+		rt = r.start()
+		ana := r.join(r.open(rt, "town"), "ana")
+		r.sail(ana, Sail{To: "nowhere", Landing: Landing{Fare: 3}})
+		assert.Equal(t, Pocket{0, []string{"turned back in town: not found"}}, r.pocket(ana))
+		require.NoError(t, rt.Stop(r.ctx))
+
+		ana = r.join(r.open(r.start(withFerry), "town"), "ana")
+		assert.Equal(t, Pocket{0, []string{"turned back in town: not found", "no ferry"}}, r.pocket(ana))
 	})
 }

@@ -114,6 +114,9 @@ func (w *World) unseat(p *Player) {
 
 func (w *World) forget(user string) {
 	w.dirty = true
+	if p := w.Player(user); p != nil {
+		p.books.Journey.Ticket = 0 // so that a journey that is under way does not seat the user elsewhere
+	}
 	w.leave(user, errors.New("the user was erased"))
 	w.settle()
 	delete(w.stored.Private, user)

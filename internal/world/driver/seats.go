@@ -195,6 +195,8 @@ func (w *World) prepare(e Entrant) (p *Player, seated bool, err error) {
 	}
 	held := w.seatOf(e.User)
 	switch {
+	case e.Ticket != 0 && (p.private || private):
+		err = ErrTakesNoTraveler
 	case e.Ticket != 0 && e.Ticket != p.books.Journey.Ticket:
 		err = errJourneyOver
 	case held == nil:

@@ -16,6 +16,9 @@ const maxArrivalBytes = 64 << 10
 
 var errJourneyOver = fmt.Errorf("%w: the journey has ended, or another handle has taken it over", worlderr.ErrStale)
 
+// ErrTakesNoTraveler refuses a traveler whose profile would be private in the destination, since a private profile has no journey.
+var ErrTakesNoTraveler = fmt.Errorf("%w: a fork, or a world that has a bot of the player's name, takes no traveler", worlderr.ErrRefused)
+
 // Journey is a player's way to another world. It is in the profile from the call of Travel until the player arrives or is turned
 // back, so it outlasts any crash. The player's handle carries it out.
 type Journey struct {

@@ -42,6 +42,7 @@ type member struct {
 	final   *driver.Profile
 	joins   []*messages.Join // wait for the seat, or for the member to have gone
 	waiting []engine.Request // for the member to have gone
+	forgets []engine.Request // wait for the member to have a seat, or to have gone
 	outcome error            // why the member goes
 }
 
@@ -55,7 +56,7 @@ const (
 	Reconnect             // end User's grace period
 	Welcome               // answer the join in Request with Session
 	Answer                // answer Request with Err, which is nil if its player has left in good order
-	Resubmit              // serve the join in Request as if it had just come
+	Resubmit              // serve Request as if it had just come
 	Dismiss               // end User's subscriptions with Err
 	Release               // release User's profile under Epoch, and call Released
 )
@@ -180,7 +181,7 @@ func (r *Roster) Join(join *messages.Join, fetch bool) {
 		} else {
 			r.Fetched(join.User, messages.Admitted{}, nil)
 		}
-	case m.state < leaving && join.Ticket != 0:
+	case m.state < leaving && join.Ticket != 0 && !m.first.Bot:
 		r.emit(Effect{Kind: Answer, Request: join, Err: worlderr.NotRun(fmt.Errorf("%w: the player has joined under another handle", worlderr.ErrStale))})
 	case m.state < leaving && m.first.Bot != join.Bot:
 		r.emit(Effect{Kind: Answer, Request: join, Err: fmt.Errorf("%w: the name %q is taken", worlderr.ErrRefused, join.User)})
@@ -222,6 +223,31 @@ func (r *Roster) Arrived(a driver.Arrival) {
 	default:
 		r.refuseJoins(m, fmt.Errorf("%w: %w", worlderr.ErrRefused, m.outcome)) // kicked in the turn in which it joined
 	}
+	if m != nil && m.state >= present && m.state != releasing {
+		r.resubmitForgets(m)
+	}
+}
+
+// Forget takes a request to forget a user who is on the way to a seat, and resubmits it once they have one or have gone. For any
+// other user it reports false and keeps nothing. Joins that wait for such a user to have gone are refused.
+func (r *Roster) Forget(user string, request engine.Request) (taken bool) {
+	m := r.members[user]
+	if m == nil {
+		return false
+	}
+	if m.state < present {
+		m.forgets = append(m.forgets, request)
+		return true
+	}
+	r.refuseJoins(m, worlderr.NotRun(fmt.Errorf("%w: the user was erased", worlderr.ErrStale)))
+	return false
+}
+
+func (r *Roster) resubmitForgets(m *member) {
+	for _, request := range m.forgets {
+		r.emit(Effect{Kind: Resubmit, Request: request})
+	}
+	m.forgets = nil
 }
 
 // welcome answers the waiting joins. Each makes the handle from the one before it stale.
@@ -332,6 +358,7 @@ func (r *Roster) Close(cause error) {
 func (r *Roster) Abandon(cause error) {
 	for _, m := range r.in(fetching, entering, present, leaving, saving, releasing) {
 		r.refuseJoins(m, cause)
+		m.waiting, m.forgets = append(m.waiting, m.forgets...), nil
 		r.forget(m, cause)
 	}
 }
@@ -417,6 +444,7 @@ func (r *Roster) forget(m *member, outcome error) {
 	for _, join := range m.joins {
 		r.emit(Effect{Kind: Resubmit, Request: join})
 	}
+	r.resubmitForgets(m)
 }
 
 func (r *Roster) answerWaiting(m *member, outcome error) {
