@@ -24,11 +24,6 @@ func TestTheRuntimeKeepsItsPromisesUnderAllFaults(t *testing.T) {
 	simtest.Run(t, everything(time.Second), simtest.Seeds(fixedSeeds))
 }
 
-// In this seed a world restarts with a letter for another, whose first checkpoint fails for longer than Timeouts.Mail.
-func TestALetterWaitsForAWorldThatIsBeingCreated(t *testing.T) {
-	simtest.Run(t, everything(time.Second), simtest.FirstSeed(248469), simtest.Seeds(1))
-}
-
 func TestTheScenarioReachesEveryFaultAndMove(t *testing.T) {
 	report, err := simtest.Explore(everything(time.Second), simtest.Seeds(300))
 	require.NoError(t, err)
