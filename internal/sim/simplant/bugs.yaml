@@ -47,7 +47,7 @@
       new: "case false:"
 
 - name: reuse-a-record-that-is-sent-again
-  seed: 308
+  seed: 241
   edits:
     - file: internal/save/storejob/batch.go
       old: "return r.Verdict != saveload.Committed"
@@ -103,7 +103,7 @@
       new: ""
 
 - name: leave-with-the-older-profile
-  seed: 5
+  seed: 7
   edits:
     - file: internal/world/roster/roster.go
       old: "profiles = append(profiles, profile)"
@@ -131,7 +131,7 @@
       new: "_ = retry"
 
 - name: checkpoint-in-map-order
-  seed: 16
+  seed: 30
   edits:
     - file: internal/world/roster/roster.go
       old: "return cmp.Compare(a.number, b.number)"
@@ -180,21 +180,21 @@
       new: "frozenTable{table.takeAll(), table.bytes()}"
 
 - name: run-a-feed-past-a-hole
-  seed: 10
+  seed: 17
   edits:
     - file: internal/world/feed/turns.go
       old: "case place.First || known && place.Number == p.succeeded+1:"
       new: "case place.First || known:"
 
 - name: leave-parked-timers-out
-  seed: 16
+  seed: 25
   edits:
     - file: internal/world/driver/timers.go
       old: "all := slices.Clone(t.parked)"
       new: "var all []Timer"
 
 - name: share-the-received-numbers-with-a-capture
-  seed: 52
+  seed: 265
   edits:
     - file: internal/world/driver/capture.go
       old: "w.records.replaceComponents(c.components)"
@@ -219,7 +219,7 @@
       new: "if false {"
 
 - name: apply-a-repeated-packet
-  seed: 15
+  seed: 112
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: internal/cluster/link/link.go
@@ -227,7 +227,7 @@
       new: "\treturn broken, next || f.Number != 0 && f.Number == l.received\n"
 
 - name: resend-what-a-lost-node-may-have-run
-  seed: 15
+  seed: 254
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/guest_proxy.go
@@ -243,7 +243,7 @@
       new: "if n.mesh.Draining(node) { return true }; reply := n.askPeer(node, m)"
 
 - name: follow-a-world-that-was-closed
-  seed: 8833
+  seed: 9595
   scenario: TestAClusterKeepsItsPromises
   edits:
     - file: cluster/guest_dismissal.go
