@@ -333,17 +333,19 @@ func TestAWorldThatHasBeenTakenOverDoesNotSendWhatItsSuccessorHasParked(t *testi
 	})
 }
 
-// beingCreatedStore shows a claim that comes and goes on a world that has never been saved, as when its creation keeps failing.
-// Each attempt to deliver reads that head three times, and only the last of them, which follows the failure, sees the claim.
+// beingCreatedStore shows a claim on a world that has never been saved.
 type beingCreatedStore struct {
 	saveload.Store
-	reads atomic.Int64
+	// Once set, the claim comes and goes, as when the world's creation keeps failing. Each attempt to deliver reads the head
+	// three times, and only the last read, which follows the failure, sees the claim.
+	flickers atomic.Bool
+	reads    atomic.Int64
 }
 
 func (s *beingCreatedStore) Heads(ctx context.Context, keys []saveload.Key) ([]saveload.Head, error) {
 	heads, err := s.Store.Heads(ctx, keys)
 	for i := range heads {
-		if keys[i].Name == "to" && s.reads.Add(1)%3 == 0 {
+		if keys[i].Name == "to" && (!s.flickers.Load() || s.reads.Add(1)%3 == 0) {
 			heads[i].Holder = "its creator"
 		}
 	}
@@ -352,21 +354,17 @@ func (s *beingCreatedStore) Heads(ctx context.Context, keys []saveload.Key) ([]s
 
 func TestAnInheritedLetterWaitsForAReceiverWhoseFirstCheckpointIsLate(t *testing.T) {
 	inLab(t, func(l *lab) {
-		rt := l.start(func(c *runtime.Config) { c.Store = &beingCreatedStore{Store: l.store} })
-		from := l.open(rt, "from", runtime.Stepped)
-		l.save(from)
-		var checkpoints atomic.Int64
-		l.store.onCheckpoint("from", func() error { // The letter is stored, and its parking is not.
-			if checkpoints.Add(1) > 1 {
-				return errDisk
-			}
-			return nil
-		})
+		store := &beingCreatedStore{Store: l.store}
+		from := l.open(l.start(func(c *runtime.Config) { c.Store = store }), "from", runtime.Stepped)
 		l.post(from, "to", 5)
 		synctest.Wait()
 		require.Error(l, l.crash(from))
-		l.store.set(nil)
-		time.Sleep(time.Hour)
+		time.Sleep(time.Minute)
+		synctest.Wait()
+
+		store.flickers.Store(true)
+		time.Sleep(10 * time.Minute)
+		synctest.Wait()
 		assert.Equal(l, 1, l.status(from).Outbox)
 		assert.ErrorIs(l, l.status(from).OutboxErr, saveload.ErrNotFound)
 	})
