@@ -180,19 +180,20 @@ func (m *mailer) failed(to string, err error) {
 	}
 }
 
-// missing is for a receiver that does not exist. Heads outlive deletes, so its head says whether it ever did.
+// missing is for a receiver that was not found.
 func (m *mailer) missing(to string, head *saveload.Head, postedBefore uint64) {
-	s := m.state
-	if len(head.Kept) > 0 {
-		return // it has just been created
+	absence := outbox.AbsenceOf(head)
+	if absence != outbox.JustCreated {
+		m.state.apply(driver.Vanished{To: to, UpTo: postedBefore})
 	}
-	s.apply(driver.Vanished{To: to, UpTo: postedBefore})
-	if head.Revision == 0 && head.Holder == "" {
+	switch absence {
+	case outbox.JustCreated:
+	case outbox.NeverExisted:
 		m.park(to, 0, "does not exist")
-		return
-	}
-	m.park(to, m.outbox.Doubted(to), "has been deleted")
-	if head.Revision > 0 { // otherwise it is being created, and has only not been saved yet
+	case outbox.BeingCreated:
+		m.park(to, m.outbox.Doubted(to), "has not been saved yet")
+	case outbox.Deleted:
+		m.park(to, m.outbox.Doubted(to), "has been deleted")
 		m.dropDoubted(to)
 	}
 }
