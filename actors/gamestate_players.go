@@ -41,6 +41,10 @@ func (d *playerDesk) join(m *messages.Join) {
 			return
 		}
 	}
+	if d.state.Peers.Get() != nil && d.roster.Seated(m.User) {
+		// A node that has written to the player's inbox may have died before it could say so.
+		inboxReader{d.state}.start(inboxDue{CheckInbox: &messages.CheckInbox{User: m.User}})
+	}
 	d.roster.Join(m, !m.Bot && (!private || !held))
 	d.carryOut()
 }

@@ -96,3 +96,32 @@ func TestAClustersStoryTellsACommandOnce(t *testing.T) {
 	require.Contains(t, story, "the end")
 	require.Equal(t, 1, strings.Count(story, "Chalk"), story)
 }
+
+func TestAReconnectingPlayerGetsWhatADeadNodeCouldNotAnnounce(t *testing.T) {
+	simtest.Run(t, func(s *simtest.Sim) {
+		start := func(node *cluster.Cluster) *simtest.Server {
+			return s.Start(runtime.Config{Content: realmContent, Registry: newRealmRegistry(s), Cluster: node})
+		}
+		node := cluster.New(cluster.Config{Lease: bankLease})
+		owner, other := start(node), start(cluster.New(cluster.Config{Lease: bankLease}))
+		s.Until("the nodes to meet", func() bool { return len(node.Members()) == 2 })
+		if node.Locate("hill") != node.Address() {
+			owner, other = other, owner
+		}
+		w, err := owner.Runtime().Open(s.Context(), "hill", "")
+		require.NoError(s, err)
+		_, err = w.Join(s.Context(), "ana")
+		require.NoError(s, err)
+
+		owner.Separate(other, time.Minute)
+		require.NoError(s, runtime.SendToPlayer(s.Context(), other.Runtime(), "ana", crown{}))
+		other.Crash()
+		s.Sleep(time.Second)
+		require.Len(s, simtest.StoredForPlayer[crown](s, "ana"), 1)
+
+		_, err = w.Join(s.Context(), "ana")
+		require.NoError(s, err)
+		s.Sleep(time.Second)
+		require.Equal(s, 1, simtest.StoredProfile[belt](s, "ana").Crowns)
+	}, simtest.Seeds(5))
+}
